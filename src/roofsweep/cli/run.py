@@ -27,7 +27,8 @@ def command(sweep: Path, arguments: Sequence[str], slurm: bool, again: Sequence[
     \b
     roofsweep run sweep.yaml
     """
-    from roofsweep.driver.attempt import Preparation, hold_study
+    from roofsweep.driver.attempt import Preparation
+    from roofsweep.driver.lock import hold_study
     from roofsweep.driver.wiring import MainWiring
     from roofsweep.study.plan import make_plan
 

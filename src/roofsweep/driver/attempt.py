@@ -12,11 +12,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
+from roofsweep.driver.resources import asked_of_scheduler, gpus_held
 from roofsweep.errors import NewerStudyError, StudyError
-from roofsweep.files import locked, read_json, write_json, write_text
-from roofsweep.model import Scalar
+from roofsweep.files import read_json, write_json, write_text
 from roofsweep.runner.environment import THREAD_VARIABLES
 from roofsweep.runner.spec import BUILT_NAME, JobSpec
 from roofsweep.store.read import DATABASE_NAME, Study
@@ -92,7 +92,7 @@ class Preparation:
         inherited = {name: os.environ.get(name) for name in THREAD_VARIABLES}
         (self.attempt.folder / "outcomes").mkdir(exist_ok=True)
         for job in self.jobs:
-            spec = JobSpec(str(self.plan.folder), int(job.resources.get("gpu", 1)), inherited, job.tasks)
+            spec = JobSpec(str(self.plan.folder), gpus_held(job), inherited, job.tasks)
             write_text(self.attempt.folder / "specs" / f"{job.name}.json", json.dumps(spec, default=vars))
 
     def abandon(self) -> None:
@@ -120,11 +120,6 @@ class Preparation:
             folder.rename(self.plan.folder / REPLACED / f"{folder.name}.{datetime.now(UTC):%Y%m%dT%H%M%S%f}")
 
 
-def hold_study(folder: Path) -> IO[bytes]:
-    refusal = f"The study in {folder} is already running. Wait for that run to end, or stop it."
-    return locked(folder / ".work" / "lock", refusal)
-
-
 def _outline(job: PlannedJob) -> dict[str, Any]:
     """What the rules need of a job."""
     variants = list(dict.fromkeys(task.variant for task in job.tasks))
@@ -132,15 +127,9 @@ def _outline(job: PlannedJob) -> dict[str, Any]:
     return {
         "message": f"{job.stage} {'; '.join(variants[:_MOST_NAMED])}{more}",
         "after": job.after,
-        "resources": _asked_of_scheduler(job),
+        "resources": asked_of_scheduler(job),
         "retries": max(task.retries for task in job.tasks),
     }
-
-
-def _asked_of_scheduler(job: PlannedJob) -> dict[str, Scalar]:
-    wants_one_gpu = job.stage != "build" and "gres" not in job.resources
-    resources = ({"gpu": 1} if wants_one_gpu else {}) | job.resources
-    return {key: value for key, value in resources.items() if (key, value) != ("gpu", 0)}
 
 
 def _refuse_imported(database: Path) -> None:

@@ -4,7 +4,8 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-from roofsweep.driver.attempt import REPLACED, hold_study
+from roofsweep.driver.attempt import REPLACED
+from roofsweep.driver.lock import hold_study
 from roofsweep.runner.job import UNFINISHED
 from roofsweep.study.jobs import pending_jobs
 from roofsweep.study.plan import Plan

@@ -14,7 +14,8 @@ import click
 from roofsweep import artifacts
 from roofsweep.drawing import STUDY_FIGURES, VARIANT_FIGURES
 from roofsweep.driver import steps
-from roofsweep.driver.attempt import Attempt, Preparation, hold_study
+from roofsweep.driver.attempt import Attempt, Preparation
+from roofsweep.driver.lock import hold_study
 from roofsweep.errors import RoofsweepError, SweepError
 from roofsweep.files import read_json, write_text
 from roofsweep.runner import locks
