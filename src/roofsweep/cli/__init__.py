@@ -7,6 +7,7 @@ from importlib import import_module
 import click
 
 from roofsweep.errors import RoofsweepError
+from roofsweep.garbage import collect_seldom
 from roofsweep.version import __version__
 
 # Each module has a `command`.
@@ -34,6 +35,7 @@ class _Commands(click.Group):
         return import_module(f"{__name__}.{_MODULES[cmd_name]}").command if cmd_name in _MODULES else None
 
     def invoke(self, ctx: click.Context) -> object:
+        collect_seldom()
         try:
             return super().invoke(ctx)
         except RoofsweepError as error:

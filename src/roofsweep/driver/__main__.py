@@ -8,6 +8,7 @@ from roofsweep import artifacts
 from roofsweep.driver import steps
 from roofsweep.driver.attempt import Attempt
 from roofsweep.errors import RoofsweepError
+from roofsweep.garbage import collect_seldom
 from roofsweep.runner.environment import ATTEMPT_VARIABLE
 from roofsweep.store.read import Study
 
@@ -27,6 +28,7 @@ def main(step: str, threads: str, *paths: str) -> None:
 
 
 if __name__ == "__main__":
+    collect_seldom()
     try:
         main(*sys.argv[1:])
     except (RoofsweepError, OSError) as error:
