@@ -1,12 +1,22 @@
+import gc
 import os
+import sys
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
+from roofsweep.garbage import collect_seldom
 from tests.support.needs import ROOT, need
 
 SLOW = ("workflow/", "torch", "selftest", "runner/")
+
+# Containers often forbid bytecode, and then each of the tests' thousands of processes compiles roofsweep again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False
+# No test multiplies large matrices, and idle BLAS threads spin.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+collect_seldom()
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -15,6 +25,7 @@ settings.load_profile("seeded")
 def pytest_collection_modifyitems(items):
     """The slow files go first, so that no core waits for another at the end."""
     items.sort(key=lambda item: not any(part in item.nodeid.partition("::")[0] for part in SLOW))
+    gc.freeze()  # the tests and all that they import stay to the end
 
 
 @pytest.fixture(scope="session")

@@ -4,8 +4,6 @@ import json
 import re
 import shlex
 import shutil
-import subprocess
-import sys
 from contextlib import chdir
 from importlib.util import find_spec
 
@@ -19,6 +17,7 @@ from roofsweep.store.query import query
 from roofsweep.store.read import Study
 from roofsweep.study.schema import SweepKeys
 from roofsweep.study.sweep import read_sweep
+from tests.support import warm
 from tests.support.needs import ROOT, need
 from tests.support.studies import make_study
 
@@ -78,7 +77,7 @@ def test_commands_on_a_sweep_file_run(project, line):
         shutil.copytree(ROOT / name, project.folder / name, symlinks=True)
     words = shlex.split(line)
     dry = ["-n"] if words[0] == "snakemake" or words[1] == "run" else []
-    done = subprocess.run([sys.executable, "-m", *words, *dry], cwd=project.folder, capture_output=True, text=True)
+    done = warm.run(*words, *dry, cwd=project.folder)
     assert done.returncode == 0, done.stderr
     assert "name=a" in done.stdout + done.stderr or words[1] == "prune"
 

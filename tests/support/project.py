@@ -15,6 +15,7 @@ from roofsweep.driver import steps
 from roofsweep.driver.attempt import Preparation
 from roofsweep.store.read import Study
 from roofsweep.study.plan import make_plan
+from tests.support import warm
 
 PROGRAM = Path(__file__).with_name("program.sh")
 DATABASE = "results/sweep/study.db"
@@ -86,15 +87,15 @@ class Project:
         return self.merge(preparation)
 
     def start(self, *arguments, **options):
-        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-        return subprocess.Popen([sys.executable, "-m", "roofsweep", *arguments], cwd=self.folder, **pipes | options)
+        """Takes Popen's options, and `cold`: see warm.py."""
+        return warm.start("roofsweep", *arguments, cwd=self.folder, **options)
 
-    def roofsweep(self, *arguments, status=0):
-        return finished(self.start(*arguments), status)
+    def roofsweep(self, *arguments, status=0, cold=False):
+        return finished(self.start(*arguments, cold=cold), status)
 
-    def run(self, *arguments, status=0):
+    def run(self, *arguments, status=0, cold=False):
         """The real workflow, as far as the database."""
-        return self.roofsweep("run", "sweep.yaml", DATABASE, *arguments, status=status)
+        return self.roofsweep("run", "sweep.yaml", DATABASE, *arguments, status=status, cold=cold)
 
     def query(self, sql):
         with Study(self.results) as study:

@@ -18,7 +18,7 @@ def test_the_wheel_runs_a_study_from_outside_the_checkout(project, tmp_path, mon
     install = ["pip", "install", "--quiet", "--no-deps", "--no-build-isolation", "--target", tmp_path / "site", ROOT]
     subprocess.run([sys.executable, "-m", *install], check=True, capture_output=True)
     monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site"))
-    done = project.roofsweep("run", "sweep.yaml", "results/sweep/report.html")
+    done = project.roofsweep("run", "sweep.yaml", "results/sweep/report.html", cold=True)
     assert f"{tmp_path}/site/roofsweep/workflow" in done.stderr
     assert (project.results / "report.html").stat().st_size > 10**6
     project.roofsweep("init", "other.yaml")

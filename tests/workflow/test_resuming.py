@@ -25,7 +25,7 @@ def test_kill_9_at_any_moment_repeats_no_finished_run(project):
     chance, kept, kills = random.Random(6), {}, 12
     for kill in range(kills):
         before = len(project.lines())
-        run = project.start("run", "sweep.yaml", DATABASE, stdout=None, stderr=None)
+        run = project.start("run", "sweep.yaml", DATABASE, stdout=None, stderr=None, cold=kill < 2)
         # Start-up takes most of a run, so all but the first kills wait until it measures.
         if kill >= 2:
             wait_until(lambda: len(project.lines()) > before or run.poll() is not None)  # noqa: B023

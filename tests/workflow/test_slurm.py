@@ -41,7 +41,7 @@ def cluster(monkeypatch):
 def test_a_sweep_with_one_failing_variant_is_reported_and_resumed(project, cluster):
     project.write("sweep.yaml", SWEEP)
     project.write("b2.do", "exit 7")
-    done = project.roofsweep("run", "sweep.yaml", "--slurm", *QUICK_POLLING, status=1)
+    done = project.roofsweep("run", "sweep.yaml", "--slurm", *QUICK_POLLING, status=1, cold=True)
     assert "exit status 7" in done.stdout
     assert (project.results / "report.html").exists()
     devices = dict(map(str.split, project.lines()))
@@ -54,6 +54,6 @@ def test_a_sweep_with_one_failing_variant_is_reported_and_resumed(project, clust
     # The resumed job is cancelled once, as a time limit or a lost node would end it.
     project.write("b2.do", 'rm b2.do; SLURM_CONF="$CLUSTER/slurm.conf" scancel "$SLURM_JOB_ID"; sleep 60')
     project.edit('"$CLUSTER', f'"{cluster}', "b2.do")
-    project.run("--slurm", *QUICK_POLLING)
+    project.run("--slurm", *QUICK_POLLING, cold=True)
     assert project.executions() == {"b2": 3}
     assert project.query("SELECT DISTINCT status, runs FROM variants") == [("ok", 2)]

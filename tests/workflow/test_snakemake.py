@@ -3,10 +3,10 @@
 import shutil
 import sqlite3
 import subprocess
-import sys
 
 import pytest
 
+from tests.support import warm
 from tests.support.needs import ROOT
 from tests.support.project import Project, finished
 
@@ -22,10 +22,9 @@ def checkout(tmp_path):
     return Project(tmp_path)
 
 
-def snakemake(checkout, *arguments, status=0):
-    command = [sys.executable, "-m", "snakemake", "--configfile", "sweep.yaml", *arguments]
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-    done = subprocess.run(command, cwd=checkout.folder, **pipes)
+def snakemake(checkout, *arguments, status=0, cold=False):
+    command = ["snakemake", "--configfile", "sweep.yaml", *arguments]
+    done = warm.run(*command, cwd=checkout.folder, stderr=subprocess.STDOUT, cold=cold)
     assert done.returncode == status, done.stdout
     assert "Traceback" not in done.stdout
     return done.stdout
@@ -35,7 +34,7 @@ def test_one_command_makes_everything_and_a_second_runs_no_job(checkout, monkeyp
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
     monkeypatch.setenv("MKL_NUM_THREADS", "7")
     checkout.write("a.do", 'echo "${OMP_NUM_THREADS-unset} $MKL_NUM_THREADS" >threads')
-    assert "name=a" in snakemake(checkout)
+    assert "name=a" in snakemake(checkout, cold=True)
     assert (checkout.folder / "threads").read_text() == "unset 7\n"
     stems = [*FIGURES, *(f"variants/name={name}/{figure}" for name in "ab" for figure in OF_A_VARIANT)]
     names = [f"{stem}.{ending}" for stem in stems for ending in ("svg", "png", "csv")]
