@@ -88,6 +88,14 @@ def test_each_rank_is_a_profile_even_where_mpirun_passes_no_variables(program, t
     script = "import torch; torch.launch('k', int(os.environ['OMPI_COMM_WORLD_RANK']))"
     profiles = program.profile(script, launcher=[str(mpirun)], env=GPU | {"PACKAGES": program.env["PYTHONPATH"]})
     assert [(one.rank, one.kernels[0].launches[0].duration_ns) for one in profiles] == [(2, 2000), (10, 10_000)]
+    assert not profiles[0].warnings
+
+
+def test_programs_that_follow_one_another_are_not_silently_left_out(program):
+    profiles = program.profile(
+        f"import torch; torch.launch('k', 1); {CHILD.format('torch.launch(str(2), 2)')}", env=GPU
+    )
+    assert "only the slowest counts" in profiles[0].warnings[0]
 
 
 @pytest.mark.parametrize(("child", "aborted"), [('torch.launch("k", 9); os._exit(0)', True), ("os._exit(0)", False)])

@@ -1,5 +1,6 @@
 """Reads the notes and traces that the bootstrap left. Standard library only, so that the collector can use it."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +29,10 @@ _NO_GPU_KERNELS = (
     'traced. To time operators on the CPU instead, hide the GPU with `env: {CUDA_VISIBLE_DEVICES: "-1"}`.'
 )
 _NO_OPERATORS = "PyTorch sees no GPU, and ran no operator on the main thread. Check that the program does its work."
+_NOT_ADDED = (
+    "Several processes ran kernels, and only the slowest counts. If they follow one another, sweep each by itself, "
+    "or time them with nsys, rocprofv3 or wall, which add them up."
+)
 _ON_CPU = "PyTorch saw no GPU, so its top-level operators on the CPU stand for kernels. These are not GPU times."
 
 
@@ -48,11 +53,11 @@ def read_run(folder: Path, selection: Selection) -> list[Profile]:
     if not finished:
         raise ReportError(folder, f"{_UNFINISHED} Let it end with sys.exit." if notes else _NEVER_IMPORTED)
     on_cpu = not any(note.get("has_gpu") for note in notes.values())
-    traces = ((Trace(path, on_cpu), note.get("rank")) for path, note in finished.items())
+    busy: list[int | None] = []
     unfinished = [note for path, note in notes.items() if path not in finished]
     is_cut = any(on_cpu or note.get("used_gpu") for note in unfinished)
     try:
-        profiles = chrome.read_traces(traces, selection, ended_well=True)
+        profiles = chrome.read_traces(_traces(finished, on_cpu, busy), selection, ended_well=True)
     except ReportError as error:
         if error.problem != chrome.NO_KERNELS:
             raise
@@ -64,9 +69,21 @@ def read_run(folder: Path, selection: Selection) -> list[Profile]:
         if on_cpu:
             profile.device, profile.vendor = f"CPU operators on {note.get('processor')}", None
             profile.warnings.append(_ON_CPU)
+    if len(profiles) > 1 and len(set(busy)) < len(busy):
+        profiles[0].warnings.append(_NOT_ADDED)
     if is_cut:
         mark_aborted(profiles, _UNFINISHED)
     return profiles
+
+
+def _traces(
+    notes: dict[Path, dict[str, Any]], on_cpu: bool, busy: list[int | None]
+) -> Iterator[tuple[Trace, int | None]]:
+    """One at a time, as they are large. Adds to `busy` the rank of each process that ran kernels."""
+    for path, note in notes.items():
+        trace = Trace(path, on_cpu)
+        busy += [note.get("rank")] * bool(trace.names)
+        yield trace, note.get("rank")
 
 
 def _notes(folder: Path) -> dict[Path, dict[str, Any]]:
