@@ -17,6 +17,9 @@ Scalar = int | float | str
 WHOLE_PROCESS = "(process)"
 """The name of the one kernel of a profile that saw none."""
 
+WINDOW = "window"
+"""The key in `Profile.settings` of a trace that begins in mid-run, whose length sets how many launches it holds."""
+
 LEVELS = ("dram", "l3", "l2", "l1", "shared")
 VECTOR_FLOAT_OPS = ("fp64", "fp32", "fp16")
 PLAIN_OPS = (*VECTOR_FLOAT_OPS, "flop", "int", "inst")

@@ -10,6 +10,9 @@ LONGEST_LABEL = 44
 # The demangler recurses, so a symbol far longer than any real one could overflow the stack.
 LONGEST_SYMBOL = 16_384
 
+RUNTIME_PREFIX = "__amd_rocclr_"
+"""Of the kernels with which ROCm itself copies and fills memory. NVIDIA's tools do not list copies as kernels."""
+
 _SHAPE_SUFFIX = re.compile(r" \[grid [^\]]*\]$")
 _COMPILER_SUFFIX = re.compile(r"( ?\[clone [^\]]*\]| ?\(\.kd\)|\.kd|\.(isra|constprop|part|llvm|intern)\.\w+)+$")
 _TAGS = re.compile(r"\[abi:\w+\]|'(lambda|unnamed)\d*'")

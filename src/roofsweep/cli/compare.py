@@ -72,6 +72,7 @@ def command(
     from roofsweep.analysis.compare.parts import compare_by
     from roofsweep.store.read import Study
     from roofsweep.views.overview import gate_summary
+    from roofsweep.views.troubles import variant_warnings
 
     with_metrics = bool(metrics or pins or metric_threshold is not None)
     if kernels and (gated or kernel):
@@ -86,7 +87,8 @@ def command(
             pair = compare_by(study, baseline, target, by, gated=gated)
         if kernel and pair.kernels:
             pair = narrowed(pair, kernel)
-        found = None
+        warnings = (*pair.total.warnings, *variant_warnings(study, (baseline, target)))
+        pair, found = pair._replace(total=pair.total._replace(warnings=warnings)), None
         if with_metrics:
             found = differences(study, pair.rows, common=metrics != "all", pins=pins, threshold=metric_threshold)
         outcome = gate_summary(gate(study, [(baseline, target)])) if gated else None

@@ -16,15 +16,16 @@ def write_findings(db: sqlite3.Connection, variant_id: int) -> None:
     query = "SELECT quantity, per_s, basis, note FROM _roofs WHERE variant = ?"
     roofs = list(map(Roof._make, db.execute(query, (variant_id,))))
     rates = stored_rates(db, variant_id)
-    for kernel_id, launches, total_ns, signals, rest, profiler in db.execute(
-        "SELECT s.kernel, m.launches, m.total_ns, signals, json_extract(rest, '$.occupancy_limiter', '$.findings'),"
+    for kernel_id, name, launches, total_ns, signals, rest, profiler in db.execute(
+        "SELECT s.kernel, (SELECT name FROM _kernels WHERE id = s.kernel), m.launches, m.total_ns, signals,"
+        " json_extract(rest, '$.occupancy_limiter', '$.findings'),"
         " (SELECT r.profiler FROM _variants v JOIN _runs r ON r.id = shown_run WHERE v.id = ?1) FROM _shown s"
         " CROSS JOIN _measurements m ON m.id = s.measurement CROSS JOIN _details d ON d.measurement = m.id"
         " WHERE s.variant = ?1",
         (variant_id,),
     ).fetchall():
         limiter, findings = json.loads(rest)
-        kernel = Kernel("", [Launch(total_ns, launches=launches)], rates[kernel_id], signals=json.loads(signals))
+        kernel = Kernel(name, [Launch(total_ns, launches=launches)], rates[kernel_id], signals=json.loads(signals))
         kernel.occupancy_limiter = limiter
         bound = find_bound(kernel.rates, kernel.signals)
         figures = (bound.name, bound.speedup_left, bound.kind, bound.busy_pct, bound.roof, bound.pct_of_roof)

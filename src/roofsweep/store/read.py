@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from roofsweep.errors import StudyError, suggest
-from roofsweep.model import Metric, MetricDefinition, Mode, Profile, Rate, Roof, Scalar, SpeedOfLight
+from roofsweep.model import WINDOW, Metric, MetricDefinition, Mode, Profile, Rate, Roof, Scalar, SpeedOfLight
 from roofsweep.store.database import KEYS_A_MEASUREMENT, damaged, open_read_only
 from roofsweep.store.migrate import migrate
 from roofsweep.store.read_profile import load_profile, stored_rates
@@ -57,6 +57,7 @@ class Tally(NamedTuple):
     launch_ns: float | None
     failed_launches: int
     aborted: bool
+    is_window: bool
 
 
 class KernelRow(NamedTuple):
@@ -206,12 +207,12 @@ class Study:
     def tally(self, run: Run) -> Tally:
         ((counts, launch_ns, lost),) = self._select(
             "SELECT json_group_array(launches), sum(m.total_ns / launches),"
-            " (SELECT json_extract(profile, '$.failed_launches', '$.aborted') FROM _runs WHERE id = ?)"
-            " FROM _measurements m WHERE id BETWEEN ? AND ? AND slowest",
+            f" (SELECT json_extract(profile, '$.failed_launches', '$.aborted', '$.settings.{WINDOW}')"
+            " FROM _runs WHERE id = ?) FROM _measurements m WHERE id BETWEEN ? AND ? AND slowest",
             (run.id, run.first_measurement, run.last_measurement),
         )
-        launches, (failed, aborted) = json.loads(counts), json.loads(lost)
-        return Tally(launches, None if None in launches else launch_ns, failed, bool(aborted))
+        launches, (failed, aborted, window) = json.loads(counts), json.loads(lost)
+        return Tally(launches, None if None in launches else launch_ns, failed, bool(aborted), bool(window))
 
     def kernel_rows(self, variant: str) -> list[KernelRow]:
         """The longest first."""

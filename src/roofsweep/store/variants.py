@@ -107,6 +107,11 @@ class Run(NamedTuple):
         return hash(self.id)
 
 
+def step_of(metric: str) -> str:
+    """The key, among a run's metrics, of the worth of the last digit that was printed of this one."""
+    return f"(step) {metric}"
+
+
 RUN_COLUMNS = Run._fields[: Run._fields.index("id")]
 
 

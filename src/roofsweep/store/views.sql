@@ -18,7 +18,7 @@ FROM _variants v JOIN _runs r ON r.variant = v.id;
 
 CREATE VIEW run_metrics AS
 SELECT v.name AS variant, r.name AS run, j.key AS metric, j.value, r.mode
-FROM _variants v JOIN _runs r ON r.variant = v.id, json_each(r.metrics) j;
+FROM _variants v JOIN _runs r ON r.variant = v.id, json_each(r.metrics) j WHERE j.key NOT GLOB '(step) *';
 
 CREATE VIEW pairs AS
 SELECT b.name AS baseline, t.name AS target, p.note

@@ -9,6 +9,7 @@ from roofsweep.analysis.compare.changes import Change, Comparison, has_changed
 from roofsweep.analysis.compare.comparing import compare_pair
 from roofsweep.analysis.compare.ranking import Contest, Place
 from roofsweep.analysis.compare.statistics import leaning
+from roofsweep.analysis.compare.timings import has_window
 from roofsweep.analysis.compare.wording import runs_needed, sentence, verdict_word
 from roofsweep.store.read import Study
 from roofsweep.study.settings import Objective
@@ -136,6 +137,8 @@ def _headline(study: Study, contest: Contest) -> str:
         verb = f"has {goal.name}" if goal.is_printed else "takes"
         return f"{first.variant} {verb} {shown(first.score, goal.unit)}{each}{unranked}"
     if contest.by_both_objectives:
+        if has_window(study, [tuple(study.pooled_runs(place.variant, "timing")) for place in ranked]):
+            return "No winner, as launch counts differ between windows of longer runs"
         threshold = study.settings.compare.threshold
         summed = _leader({place.variant: place.kernel_time_ns for place in ranked}, threshold)
         each = _leader({place.variant: place.launch_time_ns for place in ranked}, threshold)

@@ -1,7 +1,8 @@
 """What went wrong, and what a reader must know: a study's failures and its one list of warnings."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -64,6 +65,12 @@ def warnings(study: Study) -> list[str]:
     return merged(_remarks(study), everyone=len(study.variants))
 
 
+def variant_warnings(study: Study, variants: Iterable[str]) -> list[str]:
+    """Those of the study's that are about how these were measured, whatever they are compared with."""
+    names = list(dict.fromkeys(variants))
+    return merged(chain(_under_a_tool(study, names), _of_variants(study, names)), everyone=len(names))
+
+
 def warning_notes(study: Study) -> list[Note]:
     """As many as a figure has room for."""
     every = warnings(study)
@@ -76,28 +83,27 @@ def _remarks(study: Study) -> Iterator[tuple[str | None, str]]:
     yield from ((None, text) for text in study.settings.warnings)
     yield from ((p.variant, f"Not ranked: it {p.note}.") for c in every for p in c.places if p.note and not p.stage)
     yield from ((None, text) for contest in every for text in contest.warnings)
-    yield from _under_a_tool(study, every)
+    yield from _under_a_tool(study, (place.variant for contest in every for place in contest.places if place.rank))
     for contest in every[: _MOST_PROBLEMS_IF_LARGE if is_large(study) else None]:
         yield from _of_pairs(study, contest)
     yield from ((pair.target, f"Not compared: {pair.note}.") for pair in study.pairs if pair.note)
     yield from ((None, text) for text in study_roof_warnings(study))
-    for name, variant in study.variants.items():
-        yield from ((name, text) for text in variant.warnings)
+    yield from _of_variants(study, study.variants)
+
+
+def _of_variants(study: Study, names: Iterable[str]) -> Iterator[tuple[str, str]]:
+    for name in names:
+        yield from ((name, text) for text in study.variant(name).warnings)
         if shares_are_partial(study, name):
             yield name, str(shares_caveat(study, name))
 
 
-def _under_a_tool(study: Study, every: list[Contest]) -> Iterator[tuple[str, str]]:
+def _under_a_tool(study: Study, names: Iterable[str]) -> Iterator[tuple[str, str]]:
     """The clock, and the program's own, also see the tool that the program runs under."""
-    for place in (
-        place for contest in every for place in contest.places if place.rank and study.settings.goal.run_metric
-    ):
-        runs = study.pooled_runs(place.variant, "timing") or study.pooled_runs(place.variant, "counters")
-        if (tool := runs[0].profiler) not in _ADD_NO_TIME:
-            yield (
-                place.variant,
-                f"The objective was measured under {tool}, which slows the program. Under `wall` it runs alone.",
-            )
+    for name in names if study.settings.goal.run_metric else ():
+        runs = study.pooled_runs(name, "timing") or study.pooled_runs(name, "counters")
+        if runs and (tool := runs[0].profiler) not in _ADD_NO_TIME:
+            yield name, f"The objective was measured under {tool}, which slows the program. Under `wall` it runs alone."
 
 
 def _of_pairs(study: Study, contest: Contest) -> Iterator[tuple[str, str]]:

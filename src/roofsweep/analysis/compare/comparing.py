@@ -9,7 +9,15 @@ from roofsweep.analysis.compare.changes import TOTAL, Change, Comparison, has_ch
 from roofsweep.analysis.compare.doubts import Doubt, Side, Withheld, find_doubt, other_measure, other_work
 from roofsweep.analysis.compare.matching import LONE, Match
 from roofsweep.analysis.compare.statistics import Estimate, Sample, estimate, leaning
-from roofsweep.analysis.compare.timings import Series, kernel_series, like_runs, matched, score, total
+from roofsweep.analysis.compare.timings import (
+    Series,
+    kernel_series,
+    like_runs,
+    matched,
+    score,
+    settling_objective,
+    total,
+)
 from roofsweep.analysis.lookup.kernels import find_kernel, find_kernels
 from roofsweep.model import WHOLE_PROCESS
 from roofsweep.store.read import Study
@@ -161,7 +169,7 @@ class Contrast:
         return withheld(row, "time is missing") if self.faults and not row.per_launch_speedup else row
 
     def _both(self, name: str, label: str, old: Series, new: Series, identical: bool) -> Change:
-        even, objective = old.even and new.even, self._study.settings.objective
+        even, objective = old.even and new.even, settling_objective(self._study, self.runs)
         launch = ("median", old.median, new.median) if even else ("mean", old.mean, new.mean)
         summed = self._estimate(old.sum, new.sum, identical)
         each = self._estimate(*launch[1:], identical) if old.rounds and new.rounds else None

@@ -5,7 +5,15 @@ from typing import Literal, NamedTuple
 
 from roofsweep.analysis.compare.matching import LONE, Match
 from roofsweep.analysis.compare.statistics import leaning
-from roofsweep.analysis.compare.timings import Runs, Series, kernel_series, matched, total
+from roofsweep.analysis.compare.timings import (
+    Runs,
+    Series,
+    has_window,
+    kernel_series,
+    matched,
+    settling_objective,
+    total,
+)
 from roofsweep.analysis.compare.work import OTHER_JOB, more_work
 from roofsweep.analysis.kernel.times import kernel_times
 from roofsweep.store.read import Study
@@ -20,6 +28,10 @@ _VOUCH = "If they do the same job, say so: `compare: {same_job: true}`, or `--sa
 _CHOOSE = (
     "If each launch does the whole job, as in a benchmark that repeats a kernel, choose `objective: launch_time`. If "
     "the launches do it together, choose `objective: kernel_time`. `import`, `show` and `compare` take `--objective`."
+)
+_OF_A_WINDOW = (
+    "The trace is a window of a longer run, so its length sets the counts, and the sums do not compare. Choose "
+    "`objective: launch_time` (`--objective`), or select whole steps with `kernels: {range}` (`import --range`)."
 )
 
 
@@ -95,7 +107,8 @@ def other_work(study: Study, one: Side, other: Side) -> Doubt | None:
 def other_counts(study: Study, one: Side, other: Side) -> Doubt | None:
     """Harnesses launch a faster kernel more often, and other programs do one job in more or fewer launches."""
     old, new = total(study, one.runs), total(study, other.runs)
-    if study.settings.objective or not old.launch_time or not new.launch_time or not new.kernel_time.time_ns:
+    sides = one.runs, other.runs
+    if settling_objective(study, sides) or not old.launch_time or not new.launch_time or not new.kernel_time.time_ns:
         return None
     if old.counts == new.counts and old.launches == new.launches:
         return None
@@ -112,7 +125,7 @@ def other_counts(study: Study, one: Side, other: Side) -> Doubt | None:
         f"With {number(new.launches)} launches against the {number(old.launches)} of {one.variant}, {other.variant} is "
         f"{_factor(each, threshold)} a launch and {_factor(summed, threshold)} summed"
     )
-    return Doubt("launch counts differ", reason, _CHOOSE)
+    return Doubt("launch counts differ", reason, _OF_A_WINDOW if has_window(study, sides) else _CHOOSE)
 
 
 def other_weights(study: Study, one: Side, other: Side) -> Doubt | None:

@@ -10,7 +10,7 @@ from roofsweep.analysis.compare.changes import TOTAL, Change, Comparison
 from roofsweep.analysis.compare.comparing import compare_pair
 from roofsweep.analysis.compare.doubts import Side, other_job
 from roofsweep.analysis.compare.statistics import FEWEST_RUNS, holm, leaning
-from roofsweep.analysis.compare.timings import like_runs
+from roofsweep.analysis.compare.timings import has_window, like_runs
 from roofsweep.analysis.compare.wording import runs_needed, sentence
 from roofsweep.analysis.lookup.metrics import require_metric
 from roofsweep.errors import StudyError
@@ -84,7 +84,7 @@ def _judge(study: Study, pair: Comparison, outcome: GateOutcome) -> None:
     kernels = [] if study.settings.goal.run_metric else pair.kernels
     rows = [pair.total, *(row for row in kernels if _is_tested(row, pair))]
     if pair.doubt:
-        is_open = _is_open(pair.total, settings.threshold)
+        is_open = has_window(study, runs) or _is_open(pair.total, settings.threshold)
         (outcome.broken if is_open else outcome.warnings).append(Remark(target, pair.doubt.sentence))
         rows = rows[is_open or pair.total.speedup is None :]
     slower = _slower(rows, settings.threshold)

@@ -61,7 +61,7 @@ class Place(NamedTuple):
 class Contest(NamedTuple):
     """The variants that do one job, the fastest first. `problem` reads `n=4096`, and is empty if there is but one.
 
-    With a `doubt`, they are only listed by time, and none is the best.
+    With a `doubt`, they are only listed by time, and none is the best. Nor is one that has no ranked rival.
     """
 
     problem: str
@@ -125,7 +125,7 @@ def _contest(study: Study, problem: str, variants: Sequence[Variant]) -> Contest
         if not doubt:
             fastest_ns = samples[order[0].variant].time_ns
             times_best = samples[name].time_ns / fastest_ns if fastest_ns else None
-            place = place._replace(best=rank == 1, tied=tied[rank - 1], times_best=times_best)
+            place = place._replace(best=rank == 1 < len(order), tied=tied[rank - 1], times_best=times_best)
         places.append(place)
     unranked = [_place(study, problem, v, runs[v.name], notes[v.name]) for v in variants if notes[v.name]]
     return Contest(problem, places + unranked, list(_warnings(entrants)), doubt)

@@ -12,7 +12,7 @@ from roofsweep.analysis.compare.matching import Identity, Matching, match_kernel
 from roofsweep.analysis.compare.statistics import Sample, sample
 from roofsweep.model import Mode
 from roofsweep.store.read import Study, Timing
-from roofsweep.store.variants import Run
+from roofsweep.store.variants import Run, step_of
 from roofsweep.study.settings import Objective
 
 Runs = tuple[Run, ...]
@@ -39,6 +39,7 @@ class Total(NamedTuple):
     step: float
     failed_launches: int
     aborted: bool
+    is_window: bool
 
 
 class Series:
@@ -132,7 +133,18 @@ def total(study: Study, runs: Runs) -> Total:
         step,
         sum(tally.failed_launches for tally in tallies),
         any(tally.aborted for tally in tallies),
+        any(tally.is_window for tally in tallies),
     )
+
+
+def has_window(study: Study, sides: Sequence[Runs]) -> bool:
+    return any(runs and total(study, runs).is_window for runs in sides)
+
+
+def settling_objective(study: Study, sides: Sequence[Runs]) -> str | None:
+    """The one that was chosen, if it settles unequal launch counts. A sum cannot, where a window set the counts."""
+    objective = study.settings.objective
+    return None if objective == "kernel_time" and has_window(study, sides) else objective
 
 
 def score(goal: Objective, cost: float) -> float:
@@ -145,12 +157,16 @@ def _of_runs(goal: Objective, runs: Runs) -> tuple[Sample | None, list[float], f
     values = [value for run in runs if (value := run.metric(str(goal.run_metric))) is not None and value > 0]
     if len(values) < len(runs):
         return None, [], 0.0
-    # A program that prints 12 every time has not measured 12.000.
+    # A program that prints 12 every time has not measured 12.000. The clock, and older studies, have no stored step.
     step = min(
-        1.0 if value == int(value) else 10.0 ** int(Decimal(repr(value)).as_tuple().exponent) for value in values
+        run.metric(step_of(str(goal.run_metric))) or _step(value) for run, value in zip(runs, values, strict=True)
     )
     found = sample(values, step)
     return found._replace(mean=-(found.mean or 0.0)) if goal.is_higher_better else found, values, step
+
+
+def _step(value: float) -> float:
+    return 1.0 if value == int(value) else 10.0 ** int(Decimal(repr(value)).as_tuple().exponent)
 
 
 @per_study

@@ -8,7 +8,7 @@ from roofsweep.analysis.kernel.bound import NEAR_PCT, Bound, busy_units, credibl
 from roofsweep.analysis.kernel.execution import with_unit
 from roofsweep.analysis.kernel.remedies import REMEDIES
 from roofsweep.model import LEVELS, Kernel, Roof
-from roofsweep.names import quantity_label
+from roofsweep.names import RUNTIME_PREFIX, quantity_label
 from roofsweep.signals import SIGNALS
 from roofsweep.units import percent
 
@@ -91,6 +91,8 @@ class _Case:
 
 def advise(kernel: Kernel, bound: Bound, roofs: Iterable[Roof] = ()) -> list[Advice]:
     """The largest gain first. `roofs` are the device's. The vendor's own advice is in `Kernel.findings`."""
+    if kernel.name.startswith(RUNTIME_PREFIX):
+        return []  # not the user's to change
     case = _Case(kernel, bound, {roof.quantity: roof for roof in roofs})
     waste = _apply(_WASTE_RULES, case)
     found = waste + _apply(_OTHER_RULES, case)

@@ -66,7 +66,7 @@ def build_profiles(path: Path, recording: Recording, selection: Selection, *, co
             profile.warnings.append(f"Launches left out because ncu could not measure them: {profile.failed_launches}.")
     if len({device for (_, device), _ in kept}) < len(kept):
         profiles[0].warnings.append(
-            "Several processes used one device. Each is taken as a rank, not added to the rest."
+            "Several processes used one device. In ncu's runs each is taken as a rank, not added to the rest."
         )
     if evidence := _early_end(recording):
         mark_aborted(profiles, evidence)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from roofsweep.errors import ReportError
 from roofsweep.garbage import garbage_kept
-from roofsweep.model import Profile
+from roofsweep.model import WINDOW, Profile
 from roofsweep.profilers.grouping import IdleError, mark_aborted
 from roofsweep.profilers.nsys import device, failures
 from roofsweep.profilers.nsys.export import CALLS, Export, opened
@@ -66,6 +66,9 @@ def from_exports(ranks: Mapping[Path, int], selection: Selection) -> list[Profil
         if not profile.kernels:
             timed[0].failed_launches += profile.failed_launches
             timed[0].warnings += profile.warnings
+    if any(_WINDOW in profile.warnings for profile in profiles):
+        for profile in timed:
+            profile.settings[WINDOW] = "begins in mid-run"
     if lost:
         mark_aborted(timed, f"nsys said '{lost[0].partition('. ')[0][:200]}'. {failures.LOST_CURE}")
     return timed

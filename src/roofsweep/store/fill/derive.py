@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from roofsweep.model import Roof
-from roofsweep.names import bare_name
+from roofsweep.names import RUNTIME_PREFIX, bare_name
 from roofsweep.selection import Selection
 from roofsweep.store.fill.pairing import pair_names
 from roofsweep.store.fill.rates import declared_work, effective_rates, rates_from_json
@@ -41,6 +41,7 @@ class _Times(NamedTuple):
 
 
 _ByKernel = dict[int, list[_Measurement]]
+_NOTABLE_SHARE = 0.05
 
 
 def derive(db: sqlite3.Connection, variant_id: int, variant: Variant, runs: Sequence[Run]) -> None:
@@ -62,6 +63,7 @@ def derive(db: sqlite3.Connection, variant_id: int, variant: Variant, runs: Sequ
         warnings += [warning for run in (*counters, *timing) for warning in _recorded(db, run, "warnings")]
         warnings += _run_warnings(runs, timing, counters)
         warnings += _kernel_warnings(variant, timed_kernels, counted_kernels, len(timed))
+        warnings += _runtime_warnings(timed_kernels, times)
     db.execute(
         "UPDATE _variants SET device = ?, shown_run = ?, warnings = ?, profiler = coalesce(profiler, ?) WHERE id = ?",
         (
@@ -181,6 +183,23 @@ def _run_warnings(runs: Sequence[Run], timing: Sequence[Run], counters: Sequence
         )
     if timing and counters and _on_other_devices(timing[0], counters[0]):
         yield f"Its times are from {timing[0].device} and its counters from {counters[0].device}. Measure it again."
+    if timing and counters and (timer := timing[0]).profiler != "wall" and timer.ranks != counters[0].ranks:
+        yield (
+            f"Its processes and devices make other ranks in the timing runs ({timer.ranks} for {timer.profiler}) than "
+            f"in the counter run ({counters[0].ranks} for {counters[0].profiler}). Times and launch counts are the "
+            "timing runs'. Rates and metrics are of the counter run's slowest rank, so may be of other launches."
+        )
+
+
+def _runtime_warnings(timed: _ByKernel, times: dict[int, _Times]) -> Iterator[str]:
+    """With no figure, so that the variants of a study share one warning."""
+    own_ns = sum(times[kernel].total_ns for kernel, (one, *_) in timed.items() if one.name.startswith(RUNTIME_PREFIX))
+    if own_ns > _NOTABLE_SHARE * (all_ns := sum(each.total_ns for each in times.values())):
+        yield (
+            f"{'Most' if 2 * own_ns > all_ns else f'Over {_NOTABLE_SHARE:.0%}'} of the time is in ROCm's own copies "
+            f"and fills (`{RUNTIME_PREFIX}*`), which are not the program's kernels. To leave them out, use "
+            f"`kernels: {{exclude: ^{RUNTIME_PREFIX}}}` (`import --exclude`)."
+        )
 
 
 def _on_other_devices(one: Run, other: Run) -> bool:

@@ -4,11 +4,13 @@ import json
 import math
 import re
 from collections.abc import Mapping
+from decimal import Decimal
 from pathlib import Path
 from typing import NamedTuple
 
 from roofsweep.runner.spec import COMMAND_MARK, CONTINUED_MARK
 from roofsweep.store.fill.logs import COLOUR_CODES
+from roofsweep.store.variants import step_of
 
 _NUMBER = re.compile(r"[-+]?(?:(?:[1-9]\d{0,2}(?:,\d{3})+|\d+)(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?", re.ASCII)
 _LONGEST_QUOTED = 40
@@ -22,7 +24,10 @@ class Printed(NamedTuple):
 
 
 def printed_metrics(log: Path, command: str, metrics: Mapping[str, Mapping[str, str]]) -> dict[str, Printed]:
-    """`command` is the run's own. What stands before it in the log is not the program's."""
+    """`command` is the run's own. What stands before it in the log is not the program's.
+
+    Each number comes with one more, under `step_of` its name: `8.000` says more than `8`.
+    """
     try:
         text = log.read_text(encoding="utf-8", errors="replace")
     except OSError as error:
@@ -31,35 +36,38 @@ def printed_metrics(log: Path, command: str, metrics: Mapping[str, Mapping[str, 
     lines = text.rpartition(f"{COMMAND_MARK}{first}\n")[2].splitlines()
     ours = {mark + line for line in further for mark in (COMMAND_MARK, CONTINUED_MARK)}
     output = COLOUR_CODES.sub("", "\n".join(line for line in lines if line not in ours))
-    return {
-        name: _matched(output, how["pattern"]) if "pattern" in how else _in_json(output, how.get("key", name))
-        for name, how in metrics.items()
-    }
+    found = {}
+    for name, how in metrics.items():
+        number = _matched(output, how["pattern"]) if "pattern" in how else _in_json(output, how.get("key", name))
+        found[name] = Printed(None, number) if isinstance(number, str) else Printed(float(number))
+        if isinstance(number, Decimal) and number:
+            found[step_of(name)] = Printed(10.0 ** int(number.as_tuple().exponent))
+    return found
 
 
-def _matched(output: str, pattern: str) -> Printed:
-    """The last match, since a program reports its progress first."""
+def _matched(output: str, pattern: str) -> Decimal | str:
+    """The last match, since a program reports its progress first. Text in place of a number is the problem."""
     matches = list(re.finditer(pattern, output, re.MULTILINE))
     if not matches:
-        return Printed(None, f"is missing: nothing that the program printed matches '{pattern}'")
+        return f"is missing: nothing that the program printed matches '{pattern}'"
     return _number(next(filter(None, matches[-1].groups()), "") if matches[-1].groups() else matches[-1][0])
 
 
-def _in_json(output: str, key: str) -> Printed:
+def _in_json(output: str, key: str) -> Decimal | str:
     for line in reversed(output.splitlines()):
         try:
-            value, _ = json.JSONDecoder().raw_decode(line[line.index("{") :])
+            value, _ = json.JSONDecoder(parse_float=str).raw_decode(line[line.index("{") :])
             for part in [key] if key in value else key.split("."):
                 value = value[part]
         except (ValueError, KeyError, TypeError, RecursionError):
             continue
         return _number(value if isinstance(value, str) else json.dumps(value))
-    return Printed(None, f"is missing: no line of JSON that the program printed has the key '{key}'")
+    return f"is missing: no line of JSON that the program printed has the key '{key}'"
 
 
-def _number(text: str) -> Printed:
+def _number(text: str) -> Decimal | str:
     """`(\\S+)` also takes the comma or the full stop after a number."""
     bare = text.strip().rstrip(",;").removesuffix(".")
-    if _NUMBER.fullmatch(bare) and math.isfinite(value := float(bare.replace(",", ""))):
-        return Printed(value)
-    return Printed(None, f"reads '{text[:_LONGEST_QUOTED]}', which is no number")
+    if _NUMBER.fullmatch(bare) and math.isfinite(float(digits := bare.replace(",", ""))):
+        return Decimal(digits) if float(digits) else Decimal(0)
+    return f"reads '{text[:_LONGEST_QUOTED]}', which is no number"

@@ -39,13 +39,14 @@ function problemChoice(contest) {
 }
 
 /**
- * Only a best variant gets tiles: with a doubt, any number set apart would pass for the winner's.
+ * Only a best or lone variant gets tiles: with a doubt, any number set apart would pass for the winner's.
  * @param {Data.ContestEntry} contest @param {Data.VariantEntry[]} entrants
  */
 function answerCard(contest, entrants) {
-  const [best, compared] = [entrants.find(({ place }) => place.best), variants.get(contest.compared)];
-  const { score, score_low, score_high } = best?.place ?? {};
   const ranked = entrants.filter(({ place }) => place.rank !== null);
+  const best = ranked.length === 1 ? ranked[0] : ranked.find(({ place }) => place.best);
+  const compared = variants.get(contest.compared);
+  const { score, score_low, score_high } = best?.place ?? {};
   const [tied, failed] = [entrants.filter(({ place }) => place.tied), entrants.filter((one) => one.failed)];
   const tiles = best && [
     figureTile(
