@@ -89,3 +89,15 @@ def test_the_library_wins_among_the_real_gemms_of_one_report(tmp_path, corpus):
     with open_study(tmp_path) as study:
         best = study.ranking().iloc[0]
     assert (best.variant, best.best, best.time_ns) == ("ampere_sgemm_128x64_nn", True, pytest.approx(150e3, rel=0.005))
+
+
+def test_problems_are_in_the_order_of_their_numbers_and_a_later_list_replaces_them(files, tmp_path):
+    with open_study(imported(tmp_path / "s", files, "--params", "mm_{impl}_{n}", "--problem", "n")) as study:
+        assert study.ranking().problem.unique().tolist() == ["n=64", "n=512"]
+    with open_study(imported(tmp_path / "s", files, "--params", "mm_{impl}_{n}", "--problem", "impl")) as study:
+        assert study.ranking().problem.unique().tolist() == ["impl=naive", "impl=tiled_v2"]
+
+
+def test_sums_by_range_are_refused_under_the_time_a_launch(files, tmp_path):
+    compare = ("compare", imported(tmp_path / "s", files), "mm_naive_64", "mm_tiled_v2_64", "--by", "range")
+    assert "Add `--objective kernel_time`" in roofsweep(*compare, "--objective", "launch_time", status=2)

@@ -82,6 +82,8 @@ def test_a_function_that_does_not_fit_says_so_without_a_traceback(plan, bench, m
         ("repeats: 1", "run: ./program.sh", "takes the place of `run`"),
         ("torch", "trace", "Use `torch`"),
         ("torch", "advisor", "would count the set-up and the warm-up"),
+        ("torch", "ncu\ntimer: wall", "wall cannot be confined to a range"),
+        ("torch\ncall: bench.py:work", "wall\nrun: sleep {n}\nkernels: {skip: 1}", "it would leave nothing out"),
         ("repeats: 1", "kernels: {range: inner}", ":4: kernels: the warm-up.*`skip_ranges`: 3"),
     ],
 )

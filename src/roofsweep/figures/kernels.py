@@ -52,7 +52,7 @@ def _draw_pie(page: Page, view: TopKernels, colours: Sequence[str]) -> None:
     x, y = _RADIUS + 26, _RADIUS + 16
     column, whole = view.pie, sum(view.slices)
     page.text(x, y - 5, _shown(whole, column) if whole else MISSING, 10, ha="center", weight="bold")
-    page.text(x, y + 8, "launches" if column == "launches" else "in kernels", SMALL, ha="center", color=GREY)
+    page.text(x, y + 8, "launches" if column == "launches" else "in all", SMALL, ha="center", color=GREY)
     start = -90.0
     for part, colour in zip(view.slices, colours, strict=True) if whole else ():
         pct = 100 * part / whole

@@ -63,7 +63,7 @@ def draw_heat_map(page: Page, cell: Box, sweep: Sweep, panel: HeatMap) -> None:
     known = shades[np.isfinite(shades)]
     if not known.size:
         return
-    each = "Fastest in each cell" if panel.crowded else f"By {' and '.join(panel.parameters)}"
+    each = "Best in each cell" if panel.crowded else f"By {' and '.join(panel.parameters)}"
     left = max(_LEFT, 20 + max(text_width(label, SMALL) for label in _tick_labels(rows).values()))
     box = _frame(page, cell, each, panel.problem, columns, panel.parameters, _COLOUR_BAR, left)
     axes = page.axes(box)
@@ -84,7 +84,8 @@ def _colour_bar(page: Page, beside: Box, mesh: QuadMesh, sweep: Sweep, relative:
     if isinstance(mesh.norm, LogNorm):
         log_ticks(axis, text)
     axis.set_major_formatter(FuncFormatter(lambda value, _: text(value)))
-    _upright(page, beside.right + _COLOUR_BAR - 5, box, "Time over the problem's best" if relative else sweep.label)
+    behind = "Time over the problem's best" if sweep.unit == "ns" else "Times worse than the problem's best"
+    _upright(page, beside.right + _COLOUR_BAR - 5, box, behind if relative else sweep.label)
 
 
 def _mark_cell(axes: Axes, sweep: Sweep, cell: HeatCell, labelled: bool, colour: str) -> None:

@@ -3,9 +3,9 @@
 import re
 from typing import NamedTuple
 
+from roofsweep.profilers.connection import SQLITE_MAGIC
 from roofsweep.profilers.content import decode
 
-_SQLITE = b"SQLite format 3\0"
 _OWN_NUMBER = "or sweep the benchmark with `profiler: wall`, and rank it by what it prints with `metrics`"
 
 
@@ -60,7 +60,7 @@ _TOOLS = (
 
 def refusal(head: bytes) -> str | None:
     """Why a file that starts with `head` is not read, if it is one of these."""
-    text = head.decode("latin-1") if head.startswith(_SQLITE) else decode(head)
+    text = head.decode("latin-1") if head.startswith(SQLITE_MAGIC) else decode(head)
     for tool in _TOOLS:
         if any(all(re.search(pattern, text) for pattern in sign) for sign in tool.signs):
             return f"it comes from {tool.name}, whose files roofsweep does not read. {tool.cure}"

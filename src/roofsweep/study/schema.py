@@ -201,7 +201,7 @@ class MetricKeys(_Keys):
 
 class WorkloadKeys(_Keys):
     profiler: Annotated[ProfilerKeys, _typed("string", "object")] | None = None
-    """ncu, rocprof-compute, advisor or trace; or a mapping of `name` and options."""
+    """ncu, nsys, rocprof-compute, rocprofv3, advisor, torch, trace or wall; or a mapping of `name` and options."""
     timer: Annotated[ProfilerKeys, _typed("string", "object")] | None = None
     """What takes the timing runs: nsys, rocprofv3, torch, wall, trace, or the profiler itself."""
     metrics: dict[str, MetricKeys | None] | None = None

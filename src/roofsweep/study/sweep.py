@@ -164,6 +164,9 @@ def _check_runnable(workload: Workload) -> None:
     if keys.repeats == 0 and not collector_class(keys.profiler.name).has_counters:
         raise workload.error(("repeats",), f"{keys.profiler.name} has timing runs only, so 0 measures nothing. Use 1+.")
     _check_timer(workload, keys.profiler.name)
+    if keys.profiler.name == "wall" and keys.kernels and keys.kernels.model_dump(exclude_defaults=True):
+        cure = "Give this workload `kernels: null`, or choose a profiler that sees kernels."
+        raise workload.error(("kernels",), f"wall times the whole process, so it would leave nothing out. {cure}")
 
 
 def _prepare_call(workload: Workload) -> None:

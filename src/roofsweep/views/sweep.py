@@ -155,7 +155,7 @@ def lines(points: Sequence[SweepPoint], parameter: str, problem: str = "") -> Li
     values = _ordered([point.params[parameter] for point in swept])
     series, crowd = _series(swept, parameter, len({point.workload for point in points}) > 1), []
     if len(series) > _MOST_LINES:
-        series = {"the fastest": list(_fastest(swept, [parameter]).values())}
+        series = {"the best": list(_fastest(swept, [parameter]).values())}
         crowd = [point for point in swept if point.value is not None]
     order = {value: position for position, value in enumerate(values)}
     others = [point for point in points if parameter not in point.params and point.value is not None]

@@ -151,3 +151,11 @@ def test_a_printed_objective_is_shown_in_place_of_the_time(browser, project):
     with Report(browser, project.measure()).lent() as report:
         assert report.headline == "rate=300 is best in speed, unreplicated"
         assert report.column("Ranking", "speed") == ["300", "200"]
+        assert [float(row["speed"]) for row in report.csv("Ranking")] == pytest.approx([300, 200])
+        report.go("comparison")
+        verdict = report.card("Verdict").text_content()
+        assert "speed: 1.50x better in speed" in verdict
+        assert "kernel" not in verdict
+        report.go("workload")
+        (run,) = report.rows("Runs")
+        assert (run["speed"], run["Taken by"], "Wall time" in run, "Kernel time" in run) == ("300", "wall", True, False)

@@ -16,9 +16,9 @@ from pathlib import Path
 from typing import Any, NamedTuple, cast
 
 from roofsweep.errors import ReportError
+from roofsweep.profilers.connection import connect
 from roofsweep.profilers.grouping import UNTIMED
 from roofsweep.profilers.ranges import Stretch
-from roofsweep.profilers.rocprof.formats.connection import connect
 
 REPORT_SUFFIXES = (".nsys-rep", ".qdrep", ".qdstrm")
 KERNELS = "CUPTI_ACTIVITY_KIND_KERNEL"

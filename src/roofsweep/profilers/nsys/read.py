@@ -8,6 +8,7 @@ from pathlib import Path
 from roofsweep.errors import ReportError, RunError
 from roofsweep.model import Profile
 from roofsweep.profilers.collector import ask
+from roofsweep.profilers.connection import SQLITE_MAGIC
 from roofsweep.profilers.content import GZIP_MAGIC, decode, encoding_of, refuse_lfs_pointer, unpacked_head
 from roofsweep.profilers.nsys import export, installation, profiles, stats, tables
 from roofsweep.selection import Selection
@@ -15,7 +16,6 @@ from roofsweep.selection import Selection
 SUFFIXES = (".nsys-rep", ".qdrep")
 
 _REPORT_MAGIC = b"NVIDIA Tegra Profiler Report"
-_SQLITE_MAGIC = b"SQLite format 3\0"
 _END_BYTES = 2**20
 _OTHER_STATS = re.compile(r'Time ?\(%\)[",\s]+Total Time ?\(|SKIPPED: .* does not contain CUDA kernel data')
 # `nsys stats -o` names its files for the report and the table. The short names are those before 2023.
@@ -30,7 +30,7 @@ _BY_HAND = "run `nsys export --type sqlite` on it where it was made, and import 
 
 
 def recognise(path: Path, head: bytes) -> bool:
-    if head.startswith(_SQLITE_MAGIC):
+    if head.startswith(SQLITE_MAGIC):
         return _is_export(path, head)
     if head.startswith(_REPORT_MAGIC):
         return True
@@ -41,7 +41,7 @@ def recognise(path: Path, head: bytes) -> bool:
 def is_redundant(path: Path) -> bool:
     """Whether a folder's search passes this file over: it has no kernels, or one beside it says as much or more."""
     head = _head(path)
-    if head.startswith(_SQLITE_MAGIC):
+    if head.startswith(SQLITE_MAGIC):
         return False
     if head.startswith(_REPORT_MAGIC):
         return _is_beside(path.with_suffix(".sqlite"), path)
@@ -60,7 +60,7 @@ def read(path: Path, selection: Selection) -> list[Profile]:
     refuse_lfs_pointer(path, head := _head(path))
     if head.startswith(_REPORT_MAGIC):
         return _read_report(path, selection)
-    if head.startswith(_SQLITE_MAGIC):
+    if head.startswith(SQLITE_MAGIC):
         return profiles.from_exports({path: 0}, selection)
     return stats.read_stats(path, selection)
 

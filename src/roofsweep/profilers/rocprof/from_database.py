@@ -6,9 +6,9 @@ from pathlib import Path
 
 from roofsweep.errors import ReportError
 from roofsweep.model import Kernel, Launch, Profile
+from roofsweep.profilers.connection import connect
 from roofsweep.profilers.grouping import require_launches
-from roofsweep.profilers.rocprof.formats.connection import connect
-from roofsweep.profilers.rocprof.formats.schema import AnalysisDatabase, Workload
+from roofsweep.profilers.rocprof.formats.schema import ANALYSE_AGAIN, AnalysisDatabase, Workload
 from roofsweep.profilers.rocprof.formulas.device import Device, describe_device
 from roofsweep.profilers.rocprof.metric_tables import MetricTables
 from roofsweep.profilers.rocprof.names import launch_shape, version_numbers
@@ -26,7 +26,7 @@ _TODAYS_FORMULAS = (3, 7)
 
 
 def load(path: Path) -> AnalysisDatabase:
-    with connect(path) as connection:
+    with connect(path, ANALYSE_AGAIN) as connection:
         contents = AnalysisDatabase(connection)
         contents.read_counters()
     if not contents.has_dispatches:

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from roofsweep.errors import ReportError
 from roofsweep.model import Profile
-from roofsweep.profilers.rocprof.formats.connection import is_analysis_database
 from roofsweep.profilers.rocprof.formats.csvfile import HEADER_BYTES, first_row, possible_headers
 from roofsweep.profilers.rocprof.formats.dispatches import pass_files
+from roofsweep.profilers.rocprof.formats.schema import is_analysis_database
 from roofsweep.profilers.rocprof.from_database import read_database
 from roofsweep.profilers.rocprof.from_folder import SYSINFO_MARKS, read_raw
 from roofsweep.profilers.rocprof.from_run import read_ranks

@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from enum import Enum, auto
 from pathlib import Path
 
+from roofsweep.profilers.connection import SQLITE_MAGIC
 from roofsweep.profilers.content import decode, unpacked_head
 from roofsweep.profilers.rocprof.formats.csvfile import possible_headers
 from roofsweep.profilers.rocprof.names import natural_order
@@ -57,7 +58,7 @@ _OF_A_PROCESS = re.compile(r"\d+|(.*[^a-z])?(rank|pid)[_-]?\d+.*", re.IGNORECASE
 
 def kind_of(path: Path, head: bytes) -> Kind | None:
     """By content. Only the totals of kernels and those of anything else have the same columns."""
-    if head.startswith(b"SQLite format 3\0"):
+    if head.startswith(SQLITE_MAGIC):
         return _database_kind(head)
     head = unpacked_head(head)
     text = decode(head).lstrip()

@@ -11,6 +11,7 @@ from roofsweep.analysis.kernel.execution import with_unit
 from roofsweep.analysis.kernel.speed_of_light import SystemRow
 from roofsweep.analysis.kernel.times import TIME_COLUMNS, KernelTimes
 from roofsweep.analysis.lookup.metrics import OWN_COLUMNS
+from roofsweep.model import WHOLE_PROCESS
 from roofsweep.report.text.blocks import Block, Grid, Heading, Items, Paragraph, for_terminal
 from roofsweep.report.text.tables import records
 from roofsweep.units import MISSING, counted, duration, percent, shown
@@ -67,6 +68,9 @@ def grid(headers: Sequence[str], rows: Sequence[Sequence[str]], text_columns: in
 
 def _variant_blocks(view: VariantSummary) -> Iterator[Block]:
     found, variant = view.found, view.found.variant
+    if [kernel.times.kernel for kernel in found.kernels] == [WHOLE_PROCESS] and not (variant.failure or view.warnings):
+        yield Paragraph(found.hint("roofline"))
+        return
     yield Heading(f"Kernels of {variant.name}" + (f" on {variant.device}" if variant.device else ""))
     if variant.failure or not found.kernels:
         yield Paragraph(found.why_empty)

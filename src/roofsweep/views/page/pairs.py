@@ -11,6 +11,7 @@ from roofsweep.analysis.compare.comparing import Contrast, compare_pair
 from roofsweep.analysis.compare.doubts import Withheld
 from roofsweep.analysis.compare.wording import both_ratios, finding, statistic, verdict_word
 from roofsweep.analysis.kernel.times import kernel_times
+from roofsweep.model import WHOLE_PROCESS
 from roofsweep.store.read import Study
 from roofsweep.views.answer import moved_kernels
 from roofsweep.views.comparison import match_note, runs_note
@@ -54,9 +55,10 @@ class ChangeRow(NamedTuple):
 
 
 class Pair(NamedTuple):
-    """`moved` are the positions of the `kernels` that changed the total most."""
+    """`moved` are the positions of the `kernels` that changed the total most. `subject` is what the total is of."""
 
     baseline: str
+    subject: str
     runs_note: str
     total: ChangeRow
     kernels: list[ChangeRow]
@@ -115,9 +117,10 @@ class Pairs:
 
     def _unmatched(self, pair: Contrast, baseline: str, target: str) -> list[tuple[str, str]]:
         """Of each side's longest kernels, among those in the runs that are compared."""
+        sides = (series.keys() - {WHOLE_PROCESS} for series in pair.series)
         old, new = (
             [row.kernel for row in kernel_times(self._study, name) if row.kernel in timed][:_MOST_CHOSEN_A_SIDE]
-            for name, timed in zip((baseline, target), pair.series, strict=True)
+            for name, timed in zip((baseline, target), sides, strict=True)
         )
         if baseline == target:
             return [(one, other) for one, other in product(old, new) if one != other]
@@ -129,6 +132,11 @@ class Pairs:
         whole, positions = pair.total, {id(row): at for at, row in enumerate(pair.kernels)}
         return Pair(
             baseline=whole.baseline,
+            subject="All kernels"
+            if whole.is_of_kernels
+            else str(whole.objective)
+            if whole.is_printed
+            else "The process",
             runs_note=runs_note(whole),
             total=self._row(whole),
             kernels=list(map(self._row, pair.kernels)),

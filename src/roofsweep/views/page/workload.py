@@ -6,12 +6,15 @@ from typing import NamedTuple
 from roofsweep.analysis.kernel.diagnosis import VariantDiagnosis
 from roofsweep.model import Mode, Scalar
 from roofsweep.store.read import Study
-from roofsweep.store.variants import RunStatus
+from roofsweep.store.variants import Run, RunStatus
+from roofsweep.study.settings import WALL_METRIC, Objective
 
 Facts = list[tuple[str, Scalar]]
 
 
 class RunRow(NamedTuple):
+    """The clock gives `wall_ns` in place of `total_ns`. `printed` is the objective, if the program prints that."""
+
     name: str
     mode: Mode
     status: RunStatus
@@ -23,6 +26,9 @@ class RunRow(NamedTuple):
     started: str | None
     report: str | None
     log: str | None
+    profiler: str | None
+    wall_ns: float | None
+    printed: float | None
 
 
 class Measured(NamedTuple):
@@ -52,7 +58,18 @@ def how_measured(study: Study, found: VariantDiagnosis) -> Measured:
         build=declared.build,
         commit=declared.commit,
         work=[(pattern, *pair) for pattern, own in declared.work.items() for pair in own.items()],
-        runs=[RunRow._make(getattr(run, field) for field in RunRow._fields) for run in runs],
+        runs=[_run_row(run, study.settings.goal) for run in runs],
+    )
+
+
+def _run_row(run: Run, goal: Objective) -> RunRow:
+    stored = {field: value for field, value in run._asdict().items() if field in RunRow._fields}
+    is_clock = run.profiler == "wall"
+    stored["total_ns"] = None if is_clock else run.total_ns
+    return RunRow(
+        **stored,
+        wall_ns=run.metric(WALL_METRIC) if is_clock or goal.name == "wall" else None,
+        printed=run.metric(goal.name) if goal.is_printed else None,
     )
 
 

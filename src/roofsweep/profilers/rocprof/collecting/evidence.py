@@ -4,12 +4,12 @@ from pathlib import Path
 
 from roofsweep.errors import ReportError, RunError
 from roofsweep.model import Launch, Mode
+from roofsweep.profilers.connection import connect
 from roofsweep.profilers.grouping import require_launches
 from roofsweep.profilers.rocprof.collecting import layout
 from roofsweep.profilers.rocprof.collecting.failures import NO_KERNEL
-from roofsweep.profilers.rocprof.formats.connection import connect
 from roofsweep.profilers.rocprof.formats.dispatches import Dispatches, pass_files
-from roofsweep.profilers.rocprof.formats.schema import AnalysisDatabase
+from roofsweep.profilers.rocprof.formats.schema import ANALYSE_AGAIN, AnalysisDatabase
 from roofsweep.selection import Selection
 
 
@@ -33,7 +33,7 @@ def _recorded(file: Path) -> tuple[list[str], list[Launch]]:
 
 
 def _analysed(path: Path) -> tuple[list[str], list[Launch]]:
-    with connect(path) as connection:
+    with connect(path, ANALYSE_AGAIN) as connection:
         dispatches = [
             each for workload in AnalysisDatabase(connection).workloads.values() for each in workload.dispatches
         ]

@@ -6,10 +6,12 @@ import sqlite3
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, NamedTuple
 
+from roofsweep.errors import ReportError
 from roofsweep.model import Metric, MetricDefinition
-from roofsweep.profilers.rocprof.formats.connection import table_names
+from roofsweep.profilers.connection import SQLITE_MAGIC, connect, table_names
 from roofsweep.profilers.rocprof.formulas.work import RooflineRow
 from roofsweep.profilers.rocprof.metric_tables import PERCENT_OF_PEAK, MetricTables, direction, plain_unit
 from roofsweep.profilers.rocprof.names import duration_between, kernel_name
@@ -20,6 +22,17 @@ _TABLES_OF_COUNTS = ("10.1", "10.2", "10.3", "10.4", "11.3", "17.6")
 _COUNTS = ("Wave Cycles", "Index Accesses", "Cache Accesses")
 
 SqlRow = dict[str, Any]
+ANALYSE_AGAIN = "Copy it again, or run `rocprof-compute analyze` again."
+
+
+def is_analysis_database(path: Path, head: bytes) -> bool:
+    if not head.startswith(SQLITE_MAGIC):
+        return False
+    try:
+        with connect(path, ANALYSE_AGAIN) as connection:
+            return "compute_workload" in table_names(connection)
+    except ReportError:
+        return b"CREATE TABLE compute_" in head
 
 
 class DispatchRow(NamedTuple):

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from roofsweep.errors import ReportError
+from roofsweep.profilers.connection import connect, table_names
 from roofsweep.profilers.ranges import Stretch
-from roofsweep.profilers.rocprof.formats.connection import connect, table_names
 from roofsweep.profilers.rocprof.names import duration_between, kernel_name
 from roofsweep.profilers.rocprofv3.records import Agent, Dispatch, Process, is_range, range_thread, setup
 

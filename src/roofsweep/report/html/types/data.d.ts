@@ -322,6 +322,9 @@ declare namespace Data {
     started: string | null;
     report: string | null;
     log: string | null;
+    profiler: string | null;
+    wall_ns: number | null;
+    printed: number | null;
   }
   interface Measured {
     system: Array<[string, number | string]>;
@@ -365,6 +368,7 @@ declare namespace Data {
   }
   interface Pair {
     baseline: string;
+    subject: string;
     runs_note: string;
     total: ChangeRow;
     kernels: Array<ChangeRow>;

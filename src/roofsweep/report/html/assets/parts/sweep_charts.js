@@ -222,9 +222,9 @@ function heatMap(chart, across, head) {
     head,
     { id: "heat-map", height: HEIGHT, data: [map], layout, on: ON },
     note(
-      `${sweep.label}${chart.crowded ? ", of each cell's fastest variant" : ""}.`,
-      relative && " Colour is the time over the problem's best.",
-      cells.some(([, id]) => study.variants[id].place.best) && " ★ is the fastest.",
+      `${sweep.label}${chart.crowded ? ", of each cell's best variant" : ""}.`,
+      relative && ` Colour is ${study.is_printed ? "the times worse than" : "the time over"} the problem's best.`,
+      cells.some(([, id]) => study.variants[id].place.best) && " ★ is the best.",
     ),
   );
 }

@@ -70,8 +70,9 @@ export async function verdictCard(sides, pair, matched) {
   if (!pair && !row) return card(head, noVerdict(sides));
   const told = row ?? pair.total;
   const { finding, cause } = told.speedup;
-  const subject = matched ? row.label : row ? `${row.label} against ${row.baseline_label}` : "All kernels";
+  const subject = matched ? row.label : row ? `${row.label} against ${row.baseline_label}` : pair.subject;
   const lacking = !row &&
+    pair.kernels.length > 0 &&
     !isLone(sides) && [
       note("This page has no room for a verdict on these two kernels. This gives one:"),
       h("pre", null, command(sides, true)),
@@ -81,7 +82,7 @@ export async function verdictCard(sides, pair, matched) {
     h(
       "div.tiles",
       null,
-      pair && tile("All kernels", pair.total),
+      pair && tile(pair.subject, pair.total),
       row && tile(matched ? "This kernel" : "These kernels", row),
     ),
     h("p.lead", null, h("b", null, `${subject}: ${finding}`), cause ? `; ${cause}.` : "."),

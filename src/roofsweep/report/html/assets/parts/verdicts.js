@@ -84,8 +84,8 @@ export function changesCard(head, target, pair, options) {
     },
     { field: "baseline_label", title: "Baseline's kernel", only: "csv" },
     { field: "statistic", title: "Time of", kind: "dim" },
-    { field: "baseline_ns", title: "Baseline", ...time, cell: (row) => row.printed?.[0] ?? duration(row.baseline_ns) },
-    { field: "target_ns", title: "Target", ...time, cell: (row) => row.printed?.[1] ?? duration(row.target_ns) },
+    { field: "baseline_ns", title: "Baseline", ...time },
+    { field: "target_ns", title: "Target", ...time },
     {
       title: "Launches",
       value: (row) =>

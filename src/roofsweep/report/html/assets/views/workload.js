@@ -1,8 +1,8 @@
 // How a variant was measured.
 
-import { quantityLabel, workUnit } from "../core/data.js";
+import { quantityLabel, study, workUnit } from "../core/data.js";
 import { badge, card, empty, h, note } from "../core/dom.js";
-import { duration, isNumber, prefixed } from "../core/format.js";
+import { duration, isNumber, prefixed, reading } from "../core/format.js";
 import { gridCard } from "../core/grid.js";
 import { chosenKernel } from "../core/selection.js";
 import { contextBar, whose } from "../parts/context.js";
@@ -69,7 +69,11 @@ function runsCard(variant) {
       unit: "ns",
       numeric: true,
       format: duration,
+      blank: "",
     },
+    { field: "wall_ns", title: "Wall time", unit: "ns", numeric: true, format: duration, blank: "" },
+    { field: "printed", title: study.measure, numeric: true, format: reading, blank: "" },
+    text("profiler", "Taken by"),
     text("device", "Device"),
     text("host", "Host"),
     text("tool_version", "Version"),

@@ -1,4 +1,4 @@
-"""Opens an analysis database without writing to it or beside it. Standard library only."""
+"""Opens another tool's database without writing to it or beside it. Standard library only."""
 
 import shutil
 import sqlite3
@@ -9,12 +9,11 @@ from pathlib import Path
 
 from roofsweep.errors import ReportError
 
-_MAGIC = b"SQLite format 3\0"
-_CURE = "Copy it again, or run `rocprof-compute analyze` again."
+SQLITE_MAGIC = b"SQLite format 3\0"
 
 
 @contextmanager
-def connect(path: Path, cure: str = _CURE) -> Iterator[sqlite3.Connection]:
+def connect(path: Path, cure: str) -> Iterator[sqlite3.Connection]:
     """Even a read-only connection makes files beside a database in WAL mode, as Optiq leaves it; `immutable` does not.
 
     It would miss what is still in a journal, so such a database is read from a copy.
@@ -40,13 +39,3 @@ def connect(path: Path, cure: str = _CURE) -> Iterator[sqlite3.Connection]:
 
 def table_names(connection: sqlite3.Connection) -> set[str]:
     return {name for (name,) in connection.execute("SELECT name FROM sqlite_master WHERE type IN ('table', 'view')")}
-
-
-def is_analysis_database(path: Path, head: bytes) -> bool:
-    if not head.startswith(_MAGIC):
-        return False
-    try:
-        with connect(path) as connection:
-            return "compute_workload" in table_names(connection)
-    except ReportError:
-        return b"CREATE TABLE compute_" in head
