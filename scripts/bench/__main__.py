@@ -14,13 +14,15 @@ import shutil
 import string
 import sys
 import tempfile
+import time
 import zipfile
 from functools import partial
 from pathlib import Path
 
 from measuring import ROOFSWEEP, STEP, Cost, best_of, measure, opening_times, row
 
-from roofsweep.driver.attempt import Preparation
+from roofsweep.driver.attempt import Attempt, Preparation
+from roofsweep.driver.steps import merge_into, merge_runs, read_runs
 from roofsweep.study.plan import make_plan
 
 CORPUS = Path(os.environ.get("ROOFSWEEP_CORPUS", Path(__file__).resolve().parents[3] / "shared" / "corpus"))
@@ -102,6 +104,49 @@ def nothing_to_do(work: Path) -> None:
     row(label, best_of(3, run).seconds, best_of(3, bare).seconds, "s", 1.5)
 
 
+def stored_attempt(work: Path, variants: int, repeats: int) -> Attempt:
+    """The runs that the plan lacks are written as a job would leave them, in a fraction of the time."""
+    write_trace(work / "trace.json", 3)
+    (work / "sweep.yaml").write_text(f"{COPYING_SWEEP}repeats: {repeats}\nmatrix: {{point: {list(range(variants))}}}")
+    preparation = Preparation(make_plan(work / "sweep.yaml", results=work / "results"))
+    result = {
+        "command": "cp",
+        "tool_version": None,
+        "conditions": {},
+        "host": "bench",
+        "started": "2026-01-01T00:00:00",
+    }
+    for task in (task for job in preparation.jobs for task in job.tasks):
+        folder = preparation.plan.folder / task.folder
+        (folder / "report").mkdir(parents=True)
+        os.link(work / "trace.json", folder / "report" / "trace.json")
+        (folder / "result.json").write_text(json.dumps(result))
+    return preparation.attempt
+
+
+def working_files(work: Path) -> None:
+    attempt = stored_attempt(work, 20_000, 1)
+    read_runs(attempt, 2)
+    merge_runs(attempt)
+    shards = sum(path.stat().st_size for path in attempt.study.glob(".work/shards/*"))
+    row(
+        "The shards of 20,000 variants, against their database",
+        shards / 1e6,
+        (attempt.study / "study.db").stat().st_size / 1e6,
+        "MB",
+        1.25,
+    )
+
+
+def rounds(work: Path) -> None:
+    seconds = []
+    for repeats in range(3, 11):
+        attempt, start = stored_attempt(work, 200, repeats), time.process_time()
+        merge_into(attempt, work / "round.db")
+        seconds.append(time.process_time() - start)
+    row("Read a tenth run of each of 200 variants, and merge all", seconds[-1], None, "CPU s", 1)
+
+
 def overhead(work: Path) -> None:
     write_trace(work / "trace.json", 3)
     (work / "sweep.yaml").write_text(f"{COPYING_SWEEP}repeats: 1\nbatch: 1\nmatrix: {{point: [1, 2, 3]}}")
@@ -173,7 +218,8 @@ if __name__ == "__main__":
     if not CORPUS.is_dir():
         sys.exit("The benchmark needs the corpus of real profiles: set ROOFSWEEP_CORPUS.")
     print("| Work | roofsweep | Baseline | Ratio | At most |\n|---|--:|--:|--:|---|")
-    for part in (imports, large_study, nothing_to_do, overhead, launches, million_launches, renames, limits):
+    parts = (imports, large_study, nothing_to_do, working_files, rounds, overhead, launches, million_launches, renames)
+    for part in (*parts, limits):
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             with tempfile.TemporaryDirectory() as folder:
                 part(Path(folder))

@@ -18,11 +18,12 @@ def make_shards(report: str, folder: str, variants: str) -> None:
     """Repeats one real report as the counter run of every variant. The timing runs are its durations with noise."""
     from roofsweep.profilers import reader
     from roofsweep.selection import Selection
-    from roofsweep.store.fill.shards import Recording, write_shard
+    from roofsweep.store.fill.cache import Shards
+    from roofsweep.store.fill.shards import Recording
 
     profile = reader("ncu").read(Path(report), Selection())[0]
     kernels = [_filled(kernel, number) for number, kernel in zip(range(KERNELS), itertools.cycle(profile.kernels))]
-    chance = random.Random(0)
+    chance, shards = random.Random(0), Shards(Path(folder, "shards"))
     for number in range(int(variants)):
         runs = [replace(profile, kernels=kernels)]
         speed = chance.lognormvariate(0, 0.3)
@@ -33,9 +34,9 @@ def make_shards(report: str, folder: str, variants: str) -> None:
                 for kernel in kernels
             ]
             runs.append(replace(profile, mode="timing", kernels=timed))
-        recordings = [Recording(f"run-{repeat}", [run], f"{number}-{repeat}") for repeat, run in enumerate(runs)]
-        write_shard(Path(folder, f"{number}.db"), recordings)
+        shards.put(str(number), [Recording([run], f"{number}-{repeat}") for repeat, run in enumerate(runs)])
         _write_bare_shard(Path(folder, f"{number}.bare"), number, kernels)
+    shards.close()
 
 
 def _filled(kernel: Kernel, number: int) -> Kernel:
@@ -76,18 +77,18 @@ def bare_merge(folder: str, output: str, variants: str) -> None:
 
 def merge(folder: str, output: str, variants: str) -> None:
     from roofsweep.store.fill import merge
-    from roofsweep.store.fill.shards import cached_runs
+    from roofsweep.store.fill.cache import Shards
     from roofsweep.store.variants import Variant, VariantRuns
     from roofsweep.study.settings import Settings
 
-    entries = []
+    entries, shards = [], Shards(Path(folder, "shards"))
     for number, values in zip(range(int(variants)), itertools.product(range(1, 11), repeat=3), strict=False):
         params = dict(zip(("n", "unroll", "tile"), values, strict=True))
         name = ",".join(f"{key}={value}" for key, value in params.items())
         variant = Variant(name, "bench", dict(params), {key: str(value) for key, value in params.items()})
-        runs = cached_runs(Path(folder, f"{number}.db"))
+        runs = shards.get(str(number))
         assert runs is not None
-        entries.append(VariantRuns(variant, runs))
+        entries.append(VariantRuns(variant, [run._replace(name=f"run-{at}") for at, run in enumerate(runs)]))
     merge.merge(Path(output, "study.db"), Settings("bench", "sweep", problem=["n"]), entries)
 
 

@@ -63,8 +63,7 @@ def test_the_runs_read_as_they_did(stored, tmp_path):
         run = PlannedRun(spec["id"], spec["folder"], spec["mode"], spec["repeat"])
         variants.setdefault(blank.name, blank).runs.append(run)
     with open_results(tmp_path, tmp_path) as results:
-        entries = [entry for variant in variants.values() for entry in results.entries(variant)]
-        merge(tmp_path / "study.db", Settings("again"), entries)
+        merge(tmp_path / "study.db", Settings("again"), results.entries(variants.values()))
     assert_holds(tmp_path, stored, views=("runs", "kernels", "launches"))
 
 

@@ -4,10 +4,11 @@ import tempfile
 from pathlib import Path
 
 from roofsweep.model import Kernel, Launch, Profile
+from roofsweep.store.fill.cache import Shards
 from roofsweep.store.fill.importing import ImportOptions, import_results
 from roofsweep.store.fill.inputs import Input
 from roofsweep.store.fill.merge import merge
-from roofsweep.store.fill.shards import Recording, write_shard
+from roofsweep.store.fill.shards import Recording
 from roofsweep.store.read import Study
 from roofsweep.store.variants import Variant, VariantRuns
 from roofsweep.study.settings import Settings
@@ -33,15 +34,16 @@ def variant(name, **fields):
 def make_study(folder, variants, **settings):
     """`variants` maps a name to its runs, or is a list of (Variant, runs). A run is a Profile, or one for each rank."""
     pairs = [(variant(name), runs) for name, runs in variants.items()] if isinstance(variants, dict) else variants
-    with tempfile.TemporaryDirectory() as shards:
-        entries = []
-        for number, (one, runs) in enumerate(pairs):
+    with tempfile.TemporaryDirectory() as scratch:
+        entries, shards = [], Shards(Path(scratch))
+        for one, runs in pairs:
             recordings = [
-                Recording(f"run-{repeat}", run if isinstance(run, list) else [run], f"{one.name}-{repeat}")
+                Recording(run if isinstance(run, list) else [run], f"{one.name}-{repeat}")
                 for repeat, run in enumerate(runs)
             ]
-            stored = write_shard(Path(shards, f"{number}.db"), recordings)
-            entries.append(VariantRuns(one, [run._replace(repeat=repeat) for repeat, run in enumerate(stored, 1)]))
+            stored = enumerate(shards.put(one.name, recordings))
+            entries.append(VariantRuns(one, [run._replace(name=f"run-{at}", repeat=at + 1) for at, run in stored]))
+        shards.close()
         merge(folder / "study.db", Settings(**{"name": "test"} | settings), entries)
     return Study(folder)
 

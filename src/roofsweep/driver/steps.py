@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 from roofsweep.artifacts import remove_all
 from roofsweep.driver.attempt import Attempt
@@ -13,13 +14,15 @@ from roofsweep.errors import StudyError
 from roofsweep.files import write_text
 from roofsweep.runner import locks
 from roofsweep.store.fill.merge import merge
-from roofsweep.store.fill.planned import build_warnings, open_results
+from roofsweep.store.fill.planned import PlannedResults, build_warnings, open_results
 from roofsweep.store.read import DATABASE_NAME
-from roofsweep.store.variants import VariantRuns
 from roofsweep.study.plan import PlannedVariant
+from roofsweep.study.settings import Settings
 from roofsweep.workers import in_parallel
 
 _VARIANTS_A_WORKER = 25
+# Shards that hold just the runs of a database are a little smaller than it.
+_SHARDS_A_DATABASE = 1.25
 
 
 @contextmanager
@@ -34,31 +37,54 @@ def as_step(attempt: Attempt) -> Iterator[None]:
 def read_runs(attempt: Attempt, workers: int) -> None:
     """Fills the cache of shards, from which the merge then copies."""
     _, variants = attempt.read_plan()
-    if (workers := min(workers, math.ceil(len(variants) / _VARIANTS_A_WORKER))) > 1:
-        in_parallel(partial(_read_some, attempt), [variants[first::workers] for first in range(workers)], workers)
-    with _entries(attempt, variants) as entries:
-        unread = sum(bool(variant.failure and variant.failure.stage == "read") for variant, _ in entries)
-    write_text(attempt.read_stamp, str(unread))
+    _read_in_parallel(attempt, variants, workers)
+    with _results(attempt) as results:
+        failures = [variant.failure for variant, _ in results.entries(variants)]
+    write_text(attempt.read_stamp, str(sum(failure.stage == "read" for failure in failures if failure)))
 
 
 def merge_runs(attempt: Attempt) -> None:
     settings, variants = attempt.read_plan()
-    with _entries(attempt, variants) as entries:
+    database = attempt.study / DATABASE_NAME
+    with _results(attempt) as results:
+        entries = results.entries(variants)
         remove_all(attempt.study)
-        warnings = [*settings.warnings, *build_warnings(attempt.study, variants)]
-        merge(attempt.study / DATABASE_NAME, replace(settings, warnings=warnings), entries)
-    used = {run.source for entry in entries for run in entry.runs}
-    for shard in (attempt.study / ".work" / "shards").glob("*"):
-        if shard not in used:
-            shard.unlink()
+        merge(database, _with_warnings(attempt, settings, variants), entries)
+        results.shards.shrink(_SHARDS_A_DATABASE * database.stat().st_size)
+
+
+def merge_into(attempt: Attempt, path: Path, workers: int = 1) -> None:
+    """The study as it stands, at any path. The artifacts and the read stamp stay, and so do runs beyond the plan."""
+    settings, variants = attempt.read_plan()
+    _read_in_parallel(attempt, variants, workers)
+    with _results(attempt) as results:
+        merge(path, _with_warnings(attempt, settings, variants), results.entries(variants))
+        results.shards.shrink(_SHARDS_A_DATABASE * path.stat().st_size, keep_unasked=True)
+
+
+def _with_warnings(attempt: Attempt, settings: Settings, variants: Sequence[PlannedVariant]) -> Settings:
+    return replace(settings, warnings=[*settings.warnings, *build_warnings(attempt.study, variants)])
 
 
 @contextmanager
-def _entries(attempt: Attempt, variants: Sequence[PlannedVariant]) -> Iterator[list[VariantRuns]]:
+def _results(attempt: Attempt) -> Iterator[PlannedResults]:
     with open_results(attempt.study, attempt.folder) as results:
-        yield [entry for variant in variants for entry in results.entries(variant)]
+        results.shards.drop_outdated()
+        yield results
+
+
+def _read_in_parallel(attempt: Attempt, variants: Sequence[PlannedVariant], workers: int) -> None:
+    """Each worker takes neighbours, so that the merge appends one shard after another."""
+    if workers < 2 or len(variants) <= _VARIANTS_A_WORKER:
+        return
+    with _results(attempt) as results:
+        unread = list(filter(results.may_be_unread, variants))
+    size = max(math.ceil(len(unread) / workers), _VARIANTS_A_WORKER)
+    if len(unread) > size:
+        lots = [unread[first : first + size] for first in range(0, len(unread), size)]
+        in_parallel(partial(_read_some, attempt), lots, workers)
 
 
 def _read_some(attempt: Attempt, variants: Sequence[PlannedVariant]) -> None:
-    with _entries(attempt, variants):
-        pass
+    with open_results(attempt.study, attempt.folder) as results:
+        results.entries(variants)

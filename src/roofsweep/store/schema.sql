@@ -1,5 +1,5 @@
 -- The tables of study.db. They are private: views.sql is the public face.
--- A shard, which holds the runs read from one folder or file, has the first part alone filled.
+-- A shard, which holds runs as they were read, has the first part alone filled.
 
 -- Part 1: what was measured. A merge copies it run by run.
 

@@ -2,23 +2,24 @@
 
 import tempfile
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from roofsweep.errors import ReportError, StudyError, suggest
 from roofsweep.files import locked
 from roofsweep.selection import Selection
+from roofsweep.store.fill.cache import Shards
 from roofsweep.store.fill.inputs import Input
 from roofsweep.store.fill.loading import Loaded, load
 from roofsweep.store.fill.merge import merge
 from roofsweep.store.fill.naming import as_repeats, default_names, under_name, under_prefix
 from roofsweep.store.fill.parameters import NamePattern
-from roofsweep.store.fill.shards import READING_CODE
+from roofsweep.store.fill.shards import reading_code
 from roofsweep.store.fill.sources import Source, find_sources
 from roofsweep.store.read import DATABASE_NAME, Study
 from roofsweep.store.variants import Variant, VariantRuns, unique
 from roofsweep.study.settings import Baseline, Settings
-from roofsweep.version import code_digest
 
 
 @dataclass(frozen=True)
@@ -88,11 +89,12 @@ def _load_all(
             else:
                 sources.append((index, found))
     lots: list[list[Loaded]] = [[] for _ in inputs]
-    for index, source in progress(sources):
-        try:
-            lots[index].append(load(source, options.selection, scratch, options.by_kernel))
-        except ReportError as error:
-            outcome.refused.append(error)
+    with closing(Shards(scratch / "shards")) as shards:
+        for index, source in progress(sources):
+            try:
+                lots[index].append(load(source, options.selection, shards, options.by_kernel))
+            except ReportError as error:
+                outcome.refused.append(error)
     return lots
 
 
@@ -106,7 +108,7 @@ def _existing(database: Path) -> tuple[Settings | None, dict[str, VariantRuns], 
                 f"{database} comes from a sweep file, and its next run would drop what is imported. Add a `report:` "
                 f"workload to the sweep file, or join the two elsewhere: roofsweep import -o NEW {database} ..."
             )
-        outdated = study.read_by_other_code(code_digest(*READING_CODE))
+        outdated = study.read_by_other_code(reading_code())
         return study.settings, {entry.variant.name: entry for entry in study.entries()}, outdated
 
 

@@ -12,7 +12,8 @@ from roofsweep.model import Profile
 from roofsweep.names import labels
 from roofsweep.profilers import collector_class, reader
 from roofsweep.selection import Selection
-from roofsweep.store.fill.shards import Recording, cached_runs, shard_path, write_shard
+from roofsweep.store.fill.cache import Shards
+from roofsweep.store.fill.shards import Recording
 from roofsweep.store.fill.sources import STUDY, Source, content_digest
 from roofsweep.store.read import Study
 from roofsweep.store.variants import Declared, Run, Variant, VariantRuns, unique
@@ -27,7 +28,7 @@ class Loaded(NamedTuple):
     settings: Settings | None = None
 
 
-def load(source: Source, selection: Selection, shards: Path, by_kernel: bool = False) -> Loaded:
+def load(source: Source, selection: Selection, shards: Shards, by_kernel: bool = False) -> Loaded:
     """If `by_kernel`, each kernel is a variant, named by its label."""
     if source.kind == STUDY:
         return _load_study(source, selection, by_kernel)
@@ -35,8 +36,7 @@ def load(source: Source, selection: Selection, shards: Path, by_kernel: bool = F
         raise ReportError(source.shown, f"{source.kind} records no ranges. Leave `range` out, or select by name.")
     chosen = {key: value for key, value in asdict(selection).items() if value}
     content = digest([content_digest(source.path), chosen, *["by kernel"] * by_kernel])
-    shard = shard_path(shards, content)
-    runs = cached_runs(shard) or write_shard(shard, _recordings(source, selection, content, by_kernel))
+    runs = shards.get(content) or shards.put(content, _recordings(source, selection, content, by_kernel))
     repeats: dict[str, list[Run]] = {}
     for run in runs:
         repeats.setdefault(run.workload or "workload", []).append(run)
@@ -74,7 +74,7 @@ def _recordings(source: Source, selection: Selection, content: str, by_kernel: b
     for profile in _split_by_kernel(profiles) if by_kernel else profiles:
         runs.setdefault((profile.workload, seen[profile.workload, profile.rank]), []).append(profile)
         seen[profile.workload, profile.rank] += 1
-    return [Recording(source.shown.name, ranks, digest([content, *key])) for key, ranks in runs.items()]
+    return [Recording(ranks, digest([content, *key])) for key, ranks in runs.items()]
 
 
 def _split_by_kernel(profiles: Sequence[Profile]) -> Iterator[Profile]:

@@ -3,7 +3,7 @@
 import json
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -24,11 +24,12 @@ from roofsweep.runner.spec import (
 )
 from roofsweep.runner.stages import selection_for
 from roofsweep.selection import Selection
+from roofsweep.store.fill.cache import Shards
 from roofsweep.store.fill.loading import Loaded, load
 from roofsweep.store.fill.logs import with_excerpt
 from roofsweep.store.fill.naming import under_name
 from roofsweep.store.fill.printed import printed_metrics
-from roofsweep.store.fill.shards import Recording, cached_runs, shard_path, write_shard
+from roofsweep.store.fill.shards import Recording
 from roofsweep.store.fill.sources import find_sources
 from roofsweep.store.variants import INCOMPLETE, NO_COUNTERS, NOT_RUN, Declared, Failure, Run, Variant, VariantRuns
 from roofsweep.study.plan import PlannedRun, PlannedVariant
@@ -45,9 +46,18 @@ class PlannedResults:
         self._study = study
         self._attempt = attempt
         self._scratch = scratch
-        self.shards = study / ".work" / "shards"
+        self.shards = Shards(study / ".work" / "shards")
 
-    def entries(self, planned: PlannedVariant) -> list[VariantRuns]:
+    def entries(self, variants: Iterable[PlannedVariant]) -> list[VariantRuns]:
+        """Reads the runs that no shard holds yet."""
+        with closing(self.shards):
+            return [entry for planned in variants for entry in self._entries(planned)]
+
+    def may_be_unread(self, planned: PlannedVariant) -> bool:
+        results = _attempts(planned.runs, self._result, {})
+        return bool(planned.reports) or not all(self.shards.get(_key(planned, *each)) for each in results)
+
+    def _entries(self, planned: PlannedVariant) -> list[VariantRuns]:
         """One entry, unless the variant is a report that holds several."""
         if planned.reports:
             return self._report_entries(planned)
@@ -116,7 +126,7 @@ class PlannedResults:
         """Adds the variant's warnings to `remarks`, one for each subject."""
         finished = [run for run in planned.runs if (self._study / run.folder).is_dir()]
         problems: dict[PlannedRun, Exception] = {}
-        results = dict(_attempts(finished, lambda run: read_json(self._study / run.folder / RESULT_NAME), problems))
+        results = dict(_attempts(finished, self._result, problems))
         stored = self._read(planned, results, problems)
         runs = []
         for run in planned.runs:
@@ -135,6 +145,9 @@ class PlannedResults:
             runs.append(stored.get(run, Run("", run.mode))._replace(**own))
         return runs
 
+    def _result(self, run: PlannedRun) -> Any:
+        return read_json(self._study / run.folder / RESULT_NAME)
+
     def _metrics(
         self, planned: PlannedVariant, run: PlannedRun, result: dict[str, Any], remarks: dict[str, str]
     ) -> dict[str, float | None]:
@@ -151,15 +164,11 @@ class PlannedResults:
     def _read(
         self, planned: PlannedVariant, results: dict[PlannedRun, Any], problems: dict[PlannedRun, Exception]
     ) -> dict[PlannedRun, Run]:
-        """A variant's runs share a shard: opening one for each run would double the time of a large merge."""
-        digests = {run: digest([run.id, result["host"], result["started"]]) for run, result in results.items()}
-        stored = cached_runs(shard_path(self.shards, list(digests.values()), planned.kernels))
-        if stored is None and digests:
-            profiles = dict(_attempts(results, lambda run: self._profiles(planned, run, results[run]), problems))
-            digests = {run: digests[run] for run in profiles}
-            recordings = [Recording(run.folder, profiles[run], own) for run, own in digests.items()]
-            stored = write_shard(shard_path(self.shards, list(digests.values()), planned.kernels), recordings)
-        return dict(zip(digests, stored or (), strict=True))
+        keys = {run: _key(planned, run, result) for run, result in results.items()}
+        unread = [run for run, key in keys.items() if not self.shards.get(key)]
+        for run, profiles in _attempts(unread, lambda run: self._profiles(planned, run, results[run]), problems):
+            self.shards.put(keys[run], [Recording(profiles, _digest(run, results[run]))])
+        return {run: found[0] for run, key in keys.items() if (found := self.shards.get(key))}
 
     def _profiles(self, planned: PlannedVariant, run: PlannedRun, result: dict[str, Any]) -> list[Profile]:
         folder = self._study / run.folder / REPORT_FOLDER
@@ -213,6 +222,14 @@ def build_warnings(study: Path, variants: Sequence[PlannedVariant]) -> Iterator[
                     "the parameter has an effect, and that no build reuses what another left in the source folder."
                 )
                 return
+
+
+def _digest(run: PlannedRun, result: dict[str, Any]) -> str:
+    return digest([run.id, result["host"], result["started"]])
+
+
+def _key(planned: PlannedVariant, run: PlannedRun, result: dict[str, Any]) -> str:
+    return digest([run.id, result["host"], result["started"], planned.kernels])
 
 
 def _tool_remarks(planned: PlannedVariant, run: Run, result: dict[str, Any]) -> dict[str, str]:

@@ -1,26 +1,22 @@
-"""Writing profiles into a shard: a small database that a merge copies from without reading the vendor's files again."""
+"""Writing profiles into a shard: a database that a merge copies from without reading the vendor's files again."""
 
 import hashlib
 import json
 import math
 import sqlite3
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import cache
 from itertools import chain
 from operator import attrgetter
-from pathlib import Path
 from typing import NamedTuple
 
-from roofsweep.errors import StudyError
-from roofsweep.files import digest
-from roofsweep.garbage import garbage_kept
 from roofsweep.model import Kernel, Launch, Metric, MetricDefinition, Profile, SpeedOfLight
-from roofsweep.store.database import KEYS_A_MEASUREMENT, creating, open_read_only
-from roofsweep.store.variants import RUN_COLUMNS, Run, stored_runs
+from roofsweep.store.database import KEYS_A_MEASUREMENT
+from roofsweep.store.variants import RUN_COLUMNS, Run
 from roofsweep.version import code_digest
 
-READING_CODE = ("profilers", "model.py", "names.py", "selection.py", "store/fill", "store/schema.sql")
+_READING_CODE = ("profilers", "model.py", "names.py", "selection.py", "store/fill", "store/schema.sql")
 DETAIL_FIELDS = (
     "instructions",
     "units",
@@ -35,6 +31,8 @@ DETAIL_FIELDS = (
 )
 PROFILE_FIELDS = ("vendor", "architecture", "settings", "system", "hints")
 
+_STORED = (*RUN_COLUMNS, "id", "variant", "profile")
+_RUN_INSERTION = f"INSERT INTO main._runs ({', '.join(_STORED)}) VALUES ({', '.join('?' * len(_STORED))})"
 _LAUNCHES_A_STATEMENT = 100
 _LARGEST_INTEGER = 2**63 - 1
 
@@ -42,40 +40,23 @@ _LARGEST_INTEGER = 2**63 - 1
 class Recording(NamedTuple):
     """One run: a profile for each rank."""
 
-    name: str
     profiles: Sequence[Profile]
     digest: str
-    report: str | None = None
-    log: str | None = None
 
 
-def shard_path(shards: Path, *key: object) -> Path:
+def reading_code() -> str:
     """A shard is only as good as the code that read it, so other code makes its own."""
-    return shards / f"{digest([*key, code_digest(*READING_CODE)])}.db"
+    return code_digest(*_READING_CODE)
 
 
-def cached_runs(shard: Path) -> list[Run] | None:
-    try:
-        db = open_read_only(shard)
-    except StudyError:
-        return None
-    try:
-        return stored_runs(db, shard)
-    finally:
-        db.close()
+def next_ids(db: sqlite3.Connection) -> tuple[int, int]:
+    """Of a run and of a measurement, in a database that is empty or a shard."""
+    last = db.execute("SELECT id, last_measurement FROM _runs ORDER BY id DESC LIMIT 1").fetchall()
+    return (last[0][0] + 1, last[0][1] + 1) if last else (1, 1)
 
 
-def write_shard(path: Path, recordings: Iterable[Recording]) -> list[Run]:
-    with garbage_kept(), creating(path) as db:
-        for recording in recordings:
-            _write_run(db, recording)
-        return stored_runs(db, path)
-
-
-def insert_run(db: sqlite3.Connection, run: Run, variant: int | None, profile: str | None) -> int | None:
-    columns = (*RUN_COLUMNS, "variant", "profile")
-    statement = f"INSERT INTO _runs ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})"
-    return db.execute(statement, (*run[: len(RUN_COLUMNS)], variant, profile)).lastrowid
+def insert_run(db: sqlite3.Connection, run: Run, variant: int | None, profile: str | None) -> None:
+    db.execute(_RUN_INSERTION, (*run[: len(RUN_COLUMNS)], run.id, variant, profile))
 
 
 def quantile(ordered: Sequence[float], fraction: float) -> float:
@@ -84,11 +65,12 @@ def quantile(ordered: Sequence[float], fraction: float) -> float:
     return below + (ordered[math.ceil(place)] - below) * (place % 1)
 
 
-def _write_run(db: sqlite3.Connection, recording: Recording) -> None:
+def write_run(db: sqlite3.Connection, name: str, recording: Recording) -> Run:
     profiles = recording.profiles
     slowest = max(profiles, key=_total_ns)
     catalog: dict[MetricDefinition, int] = {}
-    first = last = db.execute("SELECT coalesce(max(last_measurement), 0) + 1 FROM _runs").fetchone()[0]
+    number, first = next_ids(db)
+    last = first
     _write_figures(db, first, catalog, slowest.speed_of_light, slowest.metrics)
     kernels = [(profile.rank, kernel) for profile in profiles for kernel in profile.kernels]
     longest = {kernel.name: kernel for _, kernel in sorted(kernels, key=lambda ranked: _kernel_ns(ranked[1]))}
@@ -102,11 +84,9 @@ def _write_run(db: sqlite3.Connection, recording: Recording) -> None:
         [(catalog_id, position, *definition) for definition, position in catalog.items()],
     )
     run = Run(
-        name=recording.name,
+        name=name,
         mode=slowest.mode,
-        log=recording.log,
         digest=recording.digest,
-        report=recording.report,
         workload=slowest.workload,
         profiler=slowest.profiler,
         device=" + ".join(sorted({profile.device for profile in profiles if profile.device})) or None,
@@ -121,15 +101,17 @@ def _write_run(db: sqlite3.Connection, recording: Recording) -> None:
         catalog=catalog_id,
         first_measurement=first,
         last_measurement=last,
+        id=number,
     )
-    rest = {name: getattr(slowest, name) for name in PROFILE_FIELDS} | {
+    rest = {field: getattr(slowest, field) for field in PROFILE_FIELDS} | {
         "roofs": [roof for roof in slowest.roofs if math.isfinite(roof.per_s)],
         "warnings": list(dict.fromkeys(warning for profile in profiles for warning in profile.warnings)),
         "failed_launches": sum(profile.failed_launches for profile in profiles),
-        "read_by": code_digest(*READING_CODE),
+        "read_by": reading_code(),
         "aborted": any(profile.aborted for profile in profiles),
     }
     insert_run(db, run, None, _json(rest))
+    return run
 
 
 def _write_kernel(db: sqlite3.Connection, measurement: int, rank: int, slowest: bool, kernel: Kernel) -> None:

@@ -1,0 +1,82 @@
+"""Copying runs from one database to another inside SQLite, so that no measured value passes through Python."""
+
+import sqlite3
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from roofsweep.store.database import KEYS_A_MEASUREMENT, read_only_uri
+from roofsweep.store.fill.shards import insert_run, next_ids
+from roofsweep.store.variants import Run
+
+# The tables that are copied with a run. The first column of each is a measurement's id, times this.
+_MEASURED = {"_measurements": 1, "_details": 1, "_launches": 1, "_speed_of_light": 1, "_values": KEYS_A_MEASUREMENT}
+
+
+class _Move(NamedTuple):
+    """`first` and `last` are its measurements in the source, and `shift` is added to their ids."""
+
+    old_id: int | None
+    new: Run
+    variant: int | None
+    first: int
+    last: int
+    shift: int
+
+
+def copy_runs(db: sqlite3.Connection, runs: Sequence[tuple[Run, int | None]]) -> list[Run]:
+    """Adds each run under its variant's id. They are numbered as given, but each source is opened only once."""
+    copies, moves = [], defaultdict(list)
+    first_id, measurement = next_ids(db)
+    for number, (run, variant) in enumerate(runs, first_id):
+        first, last = run.first_measurement, run.last_measurement
+        if run.source is None or first is None or last is None:
+            copies.append(run._replace(id=number))
+            insert_run(db, copies[-1], variant, None)
+            continue
+        shift, measurement = measurement - first, measurement + last - first + 1
+        copies.append(run._replace(id=number, first_measurement=first + shift, last_measurement=last + shift))
+        moves[run.source].append(_Move(run.id, copies[-1], variant, first, last, shift))
+    statements = {_statement(db, table): scale for table, scale in _MEASURED.items()}
+    for source, own in moves.items():
+        _copy_from(db, source, own, statements)
+    return copies
+
+
+def _copy_from(db: sqlite3.Connection, source: Path, moves: Sequence[_Move], statements: dict[str, int]) -> None:
+    db.commit()  # SQLite attaches and detaches nothing inside a transaction
+    db.execute("ATTACH ? AS source", (read_only_uri(source),))
+    for first, last, shift in _stretches(moves):
+        for statement, scale in statements.items():
+            db.execute(statement, (shift * scale, first * scale, (last + 1) * scale - 1))
+        db.execute(
+            "INSERT OR IGNORE INTO main._kernels (id, name) SELECT id, name FROM source._kernels"
+            " WHERE id IN (SELECT kernel FROM source._measurements WHERE id BETWEEN ? AND ?)",
+            (first, last),
+        )
+    for catalog in dict.fromkeys(move.new.catalog for move in moves):
+        if not db.execute("SELECT 1 FROM main._definitions WHERE catalog = ? LIMIT 1", (catalog,)).fetchall():
+            db.execute("INSERT INTO main._definitions SELECT * FROM source._definitions WHERE catalog = ?", (catalog,))
+    for move in moves:
+        ((profile,),) = db.execute("SELECT profile FROM source._runs WHERE id = ?", (move.old_id,))
+        insert_run(db, move.new, move.variant, profile)
+    db.commit()
+    db.execute("DETACH source")
+
+
+def _stretches(moves: Sequence[_Move]) -> Iterator[tuple[int, int, int]]:
+    """Runs that are neighbours on both sides are copied as one."""
+    first = moves[0].first
+    for move, following in zip(moves, [*moves[1:], None], strict=True):
+        if not following or (following.first, following.shift) != (move.last + 1, move.shift):
+            yield first, move.last, move.shift
+            first = following.first if following else 0
+
+
+def _statement(db: sqlite3.Connection, table: str) -> str:
+    key, *others = (column[1] for column in db.execute(f"PRAGMA table_info({table})"))
+    return (
+        f"INSERT INTO main.{table} SELECT {key} + ?, {', '.join(others)} FROM source.{table}"
+        f" WHERE {key} BETWEEN ? AND ?"
+    )
