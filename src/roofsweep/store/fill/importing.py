@@ -16,7 +16,7 @@ from roofsweep.store.fill.merge import merge
 from roofsweep.store.fill.naming import as_repeats, default_names, under_name, under_prefix
 from roofsweep.store.fill.parameters import NamePattern
 from roofsweep.store.fill.shards import reading_code
-from roofsweep.store.fill.sources import Source, find_sources
+from roofsweep.store.fill.sources import STUDY, Source, find_sources
 from roofsweep.store.read import DATABASE_NAME, Study
 from roofsweep.store.variants import Variant, VariantRuns, unique
 from roofsweep.study.settings import Baseline, Settings
@@ -93,6 +93,7 @@ def _load_all(
         for index, source in progress(sources):
             try:
                 lots[index].append(load(source, options.selection, shards, options.by_kernel))
+                outcome.refused += lots[index][-1].problems
             except ReportError as error:
                 outcome.refused.append(error)
     return lots
@@ -114,7 +115,7 @@ def _existing(database: Path) -> tuple[Settings | None, dict[str, VariantRuns], 
 
 def _replace_readings(entries: dict[str, VariantRuns], lots: Sequence[list[Loaded]], outdated: set[str]) -> bool:
     """A file that is imported again is read again, so that a mended reader mends its numbers."""
-    files = [loaded for lot in lots for loaded in lot if not loaded.settings]
+    files = [loaded for lot in lots for loaded in lot if loaded.source.kind != STUDY]
     fresh = {
         run.digest: run for loaded in files for _, runs in loaded.entries for run in runs if run.digest in outdated
     }

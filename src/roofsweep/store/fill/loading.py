@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from roofsweep.errors import ReportError, StudyError
 from roofsweep.files import digest
@@ -13,28 +13,35 @@ from roofsweep.names import labels
 from roofsweep.profilers import collector_class, reader
 from roofsweep.selection import Selection
 from roofsweep.store.fill.cache import Shards
+from roofsweep.store.fill.run_folders import RunFolders
 from roofsweep.store.fill.shards import Recording
-from roofsweep.store.fill.sources import STUDY, Source, content_digest
+from roofsweep.store.fill.sources import RUNS, STUDY, Source, content_digest
 from roofsweep.store.read import Study
 from roofsweep.store.variants import Declared, Run, Variant, VariantRuns, unique
 from roofsweep.study.settings import Settings
 
 
 class Loaded(NamedTuple):
-    """What one source holds. Its variants are named "" if it has but one, unless it is a study."""
+    """What one source holds. Its variants are named "" if it has but one, unless it is a study or its runs.
+
+    Only those have `settings`. `problems` name the runs that are left out.
+    """
 
     source: Source
     entries: list[VariantRuns]
     settings: Settings | None = None
+    problems: Sequence[ReportError] = ()
 
 
 def load(source: Source, selection: Selection, shards: Shards, by_kernel: bool = False) -> Loaded:
     """If `by_kernel`, each kernel is a variant, named by its label."""
     if source.kind == STUDY:
         return _load_study(source, selection, by_kernel)
+    chosen = {key: value for key, value in asdict(selection).items() if value}
+    if source.kind == RUNS:
+        return _load_runs(source, chosen, shards, by_kernel)
     if selection.range and not collector_class(source.kind).has_ranges:
         raise ReportError(source.shown, f"{source.kind} records no ranges. Leave `range` out, or select by name.")
-    chosen = {key: value for key, value in asdict(selection).items() if value}
     content = digest([content_digest(source.path), chosen, *["by kernel"] * by_kernel])
     runs = shards.get(content) or shards.put(content, _recordings(source, selection, content, by_kernel))
     repeats: dict[str, list[Run]] = {}
@@ -60,6 +67,15 @@ def _load_study(source: Source, selection: Selection, by_kernel: bool) -> Loaded
             return Loaded(source, study.entries(), study.settings)
     except StudyError as error:
         raise ReportError(source.shown, str(error).replace(str(source.path), "it", 1)) from error
+
+
+def _load_runs(source: Source, kernels: dict[str, Any], shards: Shards, by_kernel: bool) -> Loaded:
+    if by_kernel:
+        raise ReportError(source.shown, "a study's runs cannot be split by kernel. Import one run's folder instead.")
+    folders = RunFolders(source, kernels, shards)
+    entries = folders.entries()
+    timers = {run.profiler for _, runs in entries for run in runs if run.mode == "timing"}
+    return Loaded(source, entries, Settings("", objective="wall" if timers == {"wall"} else None), folders.problems)
 
 
 def _recordings(source: Source, selection: Selection, content: str, by_kernel: bool) -> list[Recording]:

@@ -7,10 +7,9 @@ from dataclasses import replace
 from roofsweep.errors import ReportError, StudyError
 from roofsweep.store.fill.loading import Loaded
 from roofsweep.store.fill.naming import stem
+from roofsweep.store.fill.run_folders import UNNAMED_WORKLOAD
 from roofsweep.store.variants import VariantRuns
 from roofsweep.study.matrix import Value, unquoted_value
-
-UNNAMED_WORKLOAD = "imported"
 
 _EXAMPLE = "Write it like 'mm_{impl}_{n}', with * for a part that only tells repeats apart."
 

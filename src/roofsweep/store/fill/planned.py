@@ -8,11 +8,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from roofsweep.errors import ReportError, RunError
-from roofsweep.files import digest, read_json
+from roofsweep.errors import ReportError
+from roofsweep.files import read_json
 from roofsweep.model import Profile, Roof
-from roofsweep.profilers import collector_class, reader
-from roofsweep.profilers.timers import distortion_note
 from roofsweep.runner.spec import (
     BUILD_LOG_NAME,
     BUILT_NAME,
@@ -22,18 +20,17 @@ from roofsweep.runner.spec import (
     Outcome,
     read_outcome,
 )
-from roofsweep.runner.stages import selection_for
 from roofsweep.selection import Selection
 from roofsweep.store.fill.cache import Shards
 from roofsweep.store.fill.loading import Loaded, load
 from roofsweep.store.fill.logs import with_excerpt
 from roofsweep.store.fill.naming import under_name
 from roofsweep.store.fill.printed import printed_metrics
+from roofsweep.store.fill.runs import UNREADABLE, read_profiles, run_digest, shard_key, tool_remarks, wall_metric
 from roofsweep.store.fill.shards import Recording
 from roofsweep.store.fill.sources import find_sources
 from roofsweep.store.variants import INCOMPLETE, NO_COUNTERS, NOT_RUN, Declared, Failure, Run, Variant, VariantRuns
 from roofsweep.study.plan import PlannedRun, PlannedVariant
-from roofsweep.study.settings import WALL_METRIC
 from roofsweep.units import counted
 
 _NEVER_REACHED = Outcome("not run", "Its job ended before it got this far. Run again.")
@@ -55,7 +52,7 @@ class PlannedResults:
 
     def may_be_unread(self, planned: PlannedVariant) -> bool:
         results = _attempts(planned.runs, self._result, {})
-        return bool(planned.reports) or not all(self.shards.get(_key(planned, *each)) for each in results)
+        return bool(planned.reports) or not all(self.shards.get(shard_key(planned, *each)) for each in results)
 
     def _entries(self, planned: PlannedVariant) -> list[VariantRuns]:
         """One entry, unless the variant is a report that holds several."""
@@ -138,7 +135,7 @@ class PlannedResults:
                 own |= {"report": f"{run.folder}/{REPORT_FOLDER}", "log": f"{run.folder}/{LOG_NAME}"}
             if run in stored:
                 own["metrics"] = json.dumps(self._metrics(planned, run, results[run], remarks))
-                remarks |= _tool_remarks(planned, stored[run]._replace(**own), results[run])
+                remarks |= tool_remarks(planned, stored[run]._replace(**own), results[run])
             if run in problems:
                 cure = f"If the run is damaged, `roofsweep run --again '{planned.name}'` measures it again."
                 own |= {"status": "failed", "reason": f"{problems[run]} {cure}"}
@@ -158,28 +155,20 @@ class PlannedResults:
             for name, (_, problem) in found.items():
                 if problem:
                     remarks.setdefault(name, f"The metric '{name}' {problem}. Log: {log}")
-        wall = {WALL_METRIC: result["wall_ns"]} if "wall_ns" in result else {}
-        return wall | {name: printed.value for name, printed in found.items()}
+        return wall_metric(result) | {name: printed.value for name, printed in found.items()}
 
     def _read(
         self, planned: PlannedVariant, results: dict[PlannedRun, Any], problems: dict[PlannedRun, Exception]
     ) -> dict[PlannedRun, Run]:
-        keys = {run: _key(planned, run, result) for run, result in results.items()}
+        keys = {run: shard_key(planned, run, result) for run, result in results.items()}
         unread = [run for run, key in keys.items() if not self.shards.get(key)]
-        for run, profiles in _attempts(unread, lambda run: self._profiles(planned, run, results[run]), problems):
-            self.shards.put(keys[run], [Recording(profiles, _digest(run, results[run]))])
-        return {run: found[0] for run, key in keys.items() if (found := self.shards.get(key))}
 
-    def _profiles(self, planned: PlannedVariant, run: PlannedRun, result: dict[str, Any]) -> list[Profile]:
-        folder = self._study / run.folder / REPORT_FOLDER
-        tool = result.get("tool") or str(planned.profiler)
-        profiles = reader(tool).read_run(folder, selection_for(tool, run.mode, planned.kernels))
-        for profile in profiles:
-            profile.mode = run.mode
-            profile.host, profile.started, profile.command = result["host"], result["started"], result["command"]
-            profile.tool_version = profile.tool_version or result["tool_version"]
-            profile.conditions = result["conditions"] | profile.conditions
-        return profiles
+        def read(run: PlannedRun) -> list[Profile]:
+            return read_profiles(self._study / run.folder / REPORT_FOLDER, planned, run, results[run])
+
+        for run, profiles in _attempts(unread, read, problems):
+            self.shards.put(keys[run], [Recording(profiles, run_digest(run, results[run]))])
+        return {run: found[0] for run, key in keys.items() if (found := self.shards.get(key))}
 
     def _report_entries(self, planned: PlannedVariant) -> list[VariantRuns]:
         own = self._variant(planned)
@@ -197,7 +186,9 @@ class PlannedResults:
             try:
                 if isinstance(found, ReportError):
                     raise found
-                yield load(found, selection, self.shards)
+                loaded = load(found, selection, self.shards)
+                errors += loaded.problems
+                yield loaded
             except ReportError as error:
                 errors.append(error)
 
@@ -224,31 +215,13 @@ def build_warnings(study: Path, variants: Sequence[PlannedVariant]) -> Iterator[
                 return
 
 
-def _digest(run: PlannedRun, result: dict[str, Any]) -> str:
-    return digest([run.id, result["host"], result["started"]])
-
-
-def _key(planned: PlannedVariant, run: PlannedRun, result: dict[str, Any]) -> str:
-    return digest([run.id, result["host"], result["started"], planned.kernels])
-
-
-def _tool_remarks(planned: PlannedVariant, run: Run, result: dict[str, Any]) -> dict[str, str]:
-    tool = str(run.profiler)
-    if run.mode == "timing":
-        note = None if planned.names_timer else distortion_note(tool, result.get("why_no_timer"))
-        return {"(timer)": note} if note and run.repeat == 1 and not run.alongside else {}
-    if planned.kernels.get("range") and not collector_class(result.get("tool") or str(planned.profiler)).has_ranges:
-        return {"(range)": f"{tool} sees no ranges, so its counters are of launches outside the range too."}
-    return {}
-
-
 def _attempts(
     runs: Iterable[PlannedRun], read: Callable[[PlannedRun], Any], problems: dict[PlannedRun, Exception]
 ) -> Iterator[tuple[PlannedRun, Any]]:
     for run in runs:
         try:
             yield run, read(run)
-        except (ReportError, RunError, OSError, ValueError) as error:
+        except UNREADABLE as error:
             problems[run] = error
 
 

@@ -2,6 +2,7 @@
 
 import glob
 import hashlib
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -10,19 +11,21 @@ from roofsweep.errors import ReportError
 from roofsweep.files import file_digest
 from roofsweep.profilers import PROFILERS, reader, unread
 from roofsweep.profilers.content import refuse_lfs_pointer
+from roofsweep.runner.spec import REPORT_FOLDER, RESULT_NAME, SPEC_NAME
 from roofsweep.store.database import is_study
 from roofsweep.store.fill import archives
 from roofsweep.store.read import DATABASE_NAME
 
-STUDY = "study"
+STUDY, RUNS = "study", "runs"
 
 _HEAD_BYTES = 2**20
 _DEEPEST_ARCHIVE = 3
+_RUN_NAME = re.compile(r".*-[0-9a-f]{16}(\.\d{8}T\d+.*)?", re.DOTALL)  # the time follows if it was set aside
 _FORMATS = "docs/formats.md lists what can be read."
 
 
 class Source(NamedTuple):
-    """`kind` is a profiler's name, or STUDY. `shown` is where the user knows it: in an archive, below its path."""
+    """`kind` is a profiler's name, STUDY or RUNS. `shown` is where the user knows it: in an archive, below its path."""
 
     path: Path
     shown: Path
@@ -46,6 +49,16 @@ def find_sources(path: Path, scratch: Path, ignore: Path | None = None) -> Itera
         yield item
     if not found:
         yield from search.passed_over or [ReportError(path, f"it holds no profile that roofsweep knows. {_FORMATS}")]
+
+
+def run_folders(folder: Path) -> list[Path]:
+    """Those in `folder` that a job of ours stored, whole or damaged."""
+    return [
+        child
+        for child in sorted(folder.glob("[!.]*"))
+        if _RUN_NAME.fullmatch(child.name)
+        and sum((child / name).exists() for name in (SPEC_NAME, RESULT_NAME, REPORT_FOLDER)) > 1
+    ]
 
 
 def content_digest(path: Path) -> str:
@@ -81,10 +94,14 @@ class _Search:
         # A study's folder also holds its runs and its export, which are the same results again.
         if (path / DATABASE_NAME).is_file() and is_study(_head(path / DATABASE_NAME)):
             yield Source(path / DATABASE_NAME, shown / DATABASE_NAME, STUDY)
-        elif kind := _recognise(path, b""):
+        elif (path / ".work").is_dir() and run_folders(path / RUNS):
+            yield Source(path / RUNS, shown / RUNS, RUNS)  # what lies beside them is older, or no run
+        elif not (runs := set(run_folders(path))) and (kind := _recognise(path, b"")):
             yield Source(path, shown, kind)
         else:
-            for child in sorted(path.iterdir()):
+            if runs:
+                yield Source(path, shown, RUNS)
+            for child in sorted(set(path.iterdir()) - runs):
                 if not child.name.startswith(".") and child.name != "__MACOSX":
                     yield from self.visit(child, shown / child.name, named=False, depth=depth)
 

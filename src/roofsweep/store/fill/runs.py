@@ -1,0 +1,52 @@
+"""Reading one run that a job stored."""
+
+from pathlib import Path
+from typing import Any
+
+from roofsweep.errors import ReportError, RunError
+from roofsweep.files import digest
+from roofsweep.model import Profile
+from roofsweep.profilers import collector_class, reader
+from roofsweep.profilers.timers import distortion_note
+from roofsweep.runner.stages import selection_for
+from roofsweep.store.variants import Run
+from roofsweep.study.plan import PlannedRun, PlannedVariant
+from roofsweep.study.settings import WALL_METRIC
+
+UNREADABLE = (ReportError, RunError, OSError, ValueError)
+
+Result = dict[str, Any]
+
+
+def run_digest(run: PlannedRun, result: Result) -> str:
+    return digest([run.id, result["host"], result["started"]])
+
+
+def shard_key(planned: PlannedVariant, run: PlannedRun, result: Result) -> str:
+    return digest([run.id, result["host"], result["started"], planned.kernels])
+
+
+def read_profiles(report: Path, planned: PlannedVariant, run: PlannedRun, result: Result) -> list[Profile]:
+    tool = result.get("tool") or str(planned.profiler)
+    profiles = reader(tool).read_run(report, selection_for(tool, run.mode, planned.kernels))
+    for profile in profiles:
+        profile.mode = run.mode
+        profile.host, profile.started, profile.command = result["host"], result["started"], result["command"]
+        profile.tool_version = profile.tool_version or result["tool_version"]
+        profile.conditions = result["conditions"] | profile.conditions
+    return profiles
+
+
+def wall_metric(result: Result) -> dict[str, float | None]:
+    return {WALL_METRIC: result["wall_ns"]} if "wall_ns" in result else {}
+
+
+def tool_remarks(planned: PlannedVariant, run: Run, result: Result) -> dict[str, str]:
+    """Warnings, by their subject."""
+    tool = str(run.profiler)
+    if run.mode == "timing":
+        note = None if planned.names_timer else distortion_note(tool, result.get("why_no_timer"))
+        return {"(timer)": note} if note and run.repeat == 1 and not run.alongside else {}
+    if planned.kernels.get("range") and not collector_class(result.get("tool") or str(planned.profiler)).has_ranges:
+        return {"(range)": f"{tool} sees no ranges, so its counters are of launches outside the range too."}
+    return {}
