@@ -4,7 +4,8 @@
 set -euo pipefail
 
 tools=${ROOFSWEEP_TOOLS:-$HOME/.cache/roofsweep-tools}
-packages=(build-essential git chromium slurmctld slurmd slurm-client munge iproute2 environment-modules)
+packages=(build-essential git chromium chromium-headless-shell environment-modules
+    slurmctld slurmd slurm-client munge iproute2)
 
 if ! dpkg -s "${packages[@]}" >/dev/null 2>&1; then
     apt-get update -qq

@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 from playwright.sync_api import sync_playwright
 
@@ -6,12 +8,15 @@ from tests.report.html.made_up import BEST, sweep_study
 from tests.support.needs import program
 
 _FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+# Or, with a debugger attached, V8 parses Plotly a second time to find its lines.
+_FLAGS += ["--js-flags=--no-enable-lazy-source-positions"]
 
 
 @pytest.fixture(scope="module")
 def browser():
     """Not for the whole session: while Playwright runs, nothing else in the process can start an event loop."""
-    chromium = program("chromium")
+    # The shell is the same engine, without a browser's window to draw for each page.
+    chromium = shutil.which("chromium-headless-shell") or program("chromium")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium, args=_FLAGS)
 
