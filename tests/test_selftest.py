@@ -4,7 +4,6 @@ import os
 import re
 import shlex
 import subprocess
-import sys
 import time
 from importlib.util import find_spec
 from zipfile import ZipFile
@@ -24,7 +23,7 @@ from roofsweep.study.plan import make_plan
 from tests.support import ncu_standin, nsys_standin, rocprof_standin, rocprofv3_standin
 from tests.support.commands import roofsweep
 from tests.support.needs import ROOT, need, program, torch_python
-from tests.support.project import is_alive
+from tests.support.project import is_alive, run_jobs
 
 PLANTED = "planted-7f3a9c"
 
@@ -49,9 +48,7 @@ def quickly(monkeypatch):
     def measure(arguments, log, limit_s):
         preparation = Preparation(make_plan(log.parent / arguments[0], results=log.parent / "results"), ())
         preparation.start()
-        for job in preparation.jobs:
-            spec = preparation.attempt.folder / "specs" / f"{job.name}.json"
-            subprocess.run([sys.executable, "-m", "roofsweep.runner", spec, spec.with_suffix(".done")], check=True)
+        run_jobs(preparation)
         steps.read_runs(preparation.attempt, 1)
         steps.merge_runs(preparation.attempt)
         return True

@@ -70,8 +70,7 @@ class Project:
         return preparation
 
     def start_job(self, preparation, job, **options):
-        spec = preparation.attempt.folder / "specs" / f"{job.name}.json"
-        return subprocess.Popen([sys.executable, "-m", "roofsweep.runner", spec, spec.with_suffix(".done")], **options)
+        return subprocess.Popen([sys.executable, "-m", *runner(preparation, job)], **options)
 
     def merge(self, preparation):
         with chdir(self.folder):
@@ -82,8 +81,7 @@ class Project:
     def measure(self, again=()):
         """The workflow's jobs in order, without the seconds that Snakemake takes to start."""
         preparation = self.prepare(again)
-        for job in preparation.jobs:
-            assert self.start_job(preparation, job).wait() == 0
+        run_jobs(preparation)
         return self.merge(preparation)
 
     def start(self, *arguments, **options):
@@ -106,6 +104,16 @@ class Project:
         done = subprocess.run(["git", *identity, *arguments], cwd=self.folder, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
         return done.stdout.strip()
+
+
+def runner(preparation, job):
+    spec = preparation.attempt.folder / "specs" / f"{job.name}.json"
+    return "roofsweep.runner", spec, spec.with_suffix(".done")
+
+
+def run_jobs(preparation):
+    for job in preparation.jobs:
+        assert warm.start(*runner(preparation, job), cwd=".", stdout=None, stderr=None).wait() == 0
 
 
 def finished(process, status=0):

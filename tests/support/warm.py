@@ -1,31 +1,35 @@
-"""`python -m MODULE` in a process of its own, without the two seconds that importing Snakemake takes.
+"""`python -m MODULE` in a process of its own, without the seconds that importing Snakemake and matplotlib takes.
 
-The forks of one server share a hash seed, and what a library read from the environment as it was imported. A test
-to which that matters asks for a `cold` start.
+The forks of one server share a hash seed, have all of roofsweep imported, and keep what a library read from the
+environment as it was imported. A test to which that matters, or in which a file hides a module,
+asks for a `cold` start.
 """
 
 import atexit
-import json
 import os
 import select
 import signal
 import socket
 import subprocess
 import sys
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from subprocess import PIPE, STDOUT
+from subprocess import DEVNULL, PIPE, STDOUT
+
+from tests.support.warm_call import call
 
 _FIRST_ENVIRONMENT = dict(os.environ)
+_running = set()  # a fork is killed once nothing holds its connection
 
 
 def start(*arguments, cwd, cold=False, stdout=PIPE, stderr=PIPE, **options):
-    """A Popen, or a Fork in its place. What a fork cannot do, such as run beside another, gets a cold start."""
+    """A Popen, or a Fork in its place. Any other option of Popen, or another PYTHONPATH, makes a start cold."""
     arguments = list(map(str, arguments))
     is_usual = not options and _for_python(os.environ) == _for_python(_FIRST_ENVIRONMENT)
-    if is_usual and not cold and (Fork.last is None or Fork.last.poll() is not None):
+    if is_usual and not cold and sys.platform == "linux":
         return Fork(arguments, cwd, stdout, stderr)
     options = {"stdout": stdout, "stderr": stderr, "text": True} | options
     return subprocess.Popen([sys.executable, "-m", *arguments], cwd=cwd, **options)
@@ -40,24 +44,22 @@ def run(*arguments, **options):
 class Fork:
     """As much of Popen as the tests use."""
 
-    last = None
-
     def __init__(self, arguments, cwd, stdout, stderr):
         self.args, self.returncode = arguments, None
         self.stdout, out = _stream(stdout, 1)
         self.stderr, err = _stream(out if stderr == STDOUT else stderr, 2)
-        request = {"arguments": arguments, "cwd": str(Path(cwd).resolve()), "env": dict(os.environ)}
-        socket.send_fds(_server(), [json.dumps(request).encode()], [out, err])
+        self._connection, self.pid = call(_server(), arguments, cwd, [out, err])
         os.close(out)
         os.close(err)
-        self.pid = int(_server().recv(16))
-        Fork.last = self
+        _running.add(self)
 
     def wait(self, timeout=None):
         if self.returncode is None:
-            if not select.select([_server()], [], [], timeout)[0]:
+            if not select.select([self._connection], [], [], timeout)[0]:
                 raise subprocess.TimeoutExpired(self.args, timeout)
-            self.returncode = int(_server().recv(16))
+            self.returncode = int(self._connection.recv(16))
+            self._connection.close()
+            _running.remove(self)
         return self.returncode
 
     def poll(self):
@@ -89,7 +91,7 @@ def _stream(asked, inherited):
     if asked == PIPE:
         ours, theirs = os.pipe()
         return os.fdopen(ours), theirs
-    if asked == subprocess.DEVNULL:
+    if asked == DEVNULL:
         return None, os.open(os.devnull, os.O_WRONLY)
     return None, os.dup(inherited if asked is None else asked if isinstance(asked, int) else asked.fileno())
 
@@ -106,18 +108,19 @@ def _for_python(env):
 
 @cache
 def _server():
-    ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
-    with theirs:
-        command = [sys.executable, "-P", Path(__file__).with_name("warm_server.py"), str(theirs.fileno())]
-        unused = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL}
-        server = subprocess.Popen(command, env=_FIRST_ENVIRONMENT, pass_fds=[theirs.fileno()], **unused)
+    """Its address."""
+    folder = tempfile.TemporaryDirectory()  # a short path, for the socket
+    address = f"{folder.name}/socket"
+    with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as listener:
+        listener.bind(address)
+        listener.listen()
+        script, number = Path(__file__).with_name("warm_server.py"), listener.fileno()
+        command = [sys.executable, "-P", script, folder.name, str(number)]
+        server = subprocess.Popen(command, env=_FIRST_ENVIRONMENT, pass_fds=[number], stdin=PIPE, stdout=DEVNULL)
 
     @atexit.register
     def stop():
-        if Fork.last:
-            Fork.last.kill()
-            Fork.last.wait()
-        ours.close()
-        server.wait()
+        server.communicate()
+        folder.cleanup()
 
-    return ours
+    return address
