@@ -82,3 +82,38 @@ def test_a_steady_number_with_trailing_zeros_is_gated(project):
     project.measure()
     assert "1.25x worse in ms" in roofsweep("compare", project.results, "ms=4", "ms=5", "--gate", status=3)
     assert project.query("SELECT DISTINCT metric FROM run_metrics ORDER BY 1") == [("ms",), ("wall_ns",)]
+    project.edit("(\\S+)", "(\\d)\\.")
+    project.measure()
+    said = roofsweep("compare", project.results, "ms=4", "ms=5")
+    assert ("inconclusive" in said, "too few digits" in said, "would settle" in said) == (True, True, False)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "line", "expected"),
+    [
+        (r"rate ([\d.]+)", "rate 1.2e+06", None),
+        (r"rate ([\d.]+)", "rate 1,200.5", None),
+        (r"(\d+) items/s", "12.7 items/s", None),
+        (r"([\d.]+) items/s", "1.2e+06 items/s", None),
+        (r"rate (\d+)", "gemm2 rate 12. Done", 12),
+        (r"rate (-?[\d.]+)", "rate -1.5, 200 items", -1.5),
+        (r"(\d+) ms", "step-12 ms", 12),
+        (r"^\d+,(\d+)", "64,128,256", 128),
+        (r"^(\d+),", "64,128,256", 64),
+    ],
+)
+def test_a_part_of_a_number_is_not_taken_for_it(tmp_path, pattern, line, expected):
+    (tmp_path / "log").write_text(f"7.5\n{line}\n")
+    value, problem = printed_metrics(tmp_path / "log", "", {"rate": {"pattern": pattern}})["rate"]
+    assert (value, "only a part of" in (problem or "")) == (expected, expected is None)
+
+
+def test_a_limit_holds_for_a_printed_number(project):
+    sweep = "profiler: wall\nrun: echo 10.00 {error}\nmatrix: {error: [1, 5, 6, none]}\nrepeats: 2\nobjective: ms\n"
+    metrics = "metrics: {ms: {pattern: '^(10\\S+)', better: lower}, error: {pattern: '^10\\S+ (.+)'}}\n"
+    project.write("sweep.yaml", sweep + metrics + "compare: {limits: {error: 5}}")
+    project.measure()
+    compare = ("compare", "--gate", project.results, "error=1")
+    roofsweep(*compare, "error=5")
+    assert "error is 6, above the limit of 5" in roofsweep(*compare, "error=6", status=3)
+    assert "a run did not print it" in roofsweep(*compare, "error=none", status=1)

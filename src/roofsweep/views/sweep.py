@@ -4,13 +4,13 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import pairwise
-from statistics import fmean, geometric_mean
 from typing import NamedTuple
 
 from pandas import DataFrame, concat
 
 from roofsweep.analysis.cache import per_study
 from roofsweep.analysis.compare.ranking import Place, contests
+from roofsweep.analysis.compare.timings import mean_of
 from roofsweep.analysis.kernel.times import kernel_times
 from roofsweep.analysis.lookup.metrics import Column, find_metric, suggest_metric
 from roofsweep.errors import StudyError
@@ -191,13 +191,11 @@ def heat_map(found: Sweep, points: Sequence[SweepPoint], parameters: tuple[str, 
 
 
 def _run_metric_values(study: Study, variants: Sequence[str], metric: str) -> tuple[str, dict[str, float]]:
-    """By the ranking's mean, the geometric one, unless a value is not above 0."""
     found = {}
     for name in variants:
         runs = study.pooled_runs(name, "timing") or study.pooled_runs(name, "counters")
-        values = [value for run in runs if (value := run.metric(metric)) is not None]
-        if values and len(values) == len(runs):
-            found[name] = geometric_mean(values) if min(values) > 0 else fmean(values)
+        if (value := mean_of(runs, metric)) is not None:
+            found[name] = value
     if not found:
         raise StudyError(f"no variant has '{metric}' in all of its runs. The study's warnings say why.")
     return "ns" if metric == WALL_METRIC else "", found

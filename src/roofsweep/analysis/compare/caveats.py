@@ -15,6 +15,7 @@ from roofsweep.study.settings import Objective
 from roofsweep.units import counted, number, some
 
 TOO_SHORT = "The time is below the timer's resolution, so there is no ratio. Give each launch more work."
+TOO_FEW_DIGITS = "The objective is printed with too few digits for a verdict. Print more, as more runs will not help."
 
 _ONE_SITTING_S = 600
 _SIDES = ("baseline", "target")
@@ -50,6 +51,13 @@ def _lacks_metric(goal: Objective, runs: Runs) -> str:
     if goal.is_printed:
         return f"has no {goal.name} in {where}"
     return f"has no wall time in {where}, which was imported or stored without one; `run --again` measures it"
+
+
+def is_rounded_away(study: Study, sides: Sequence[Runs]) -> bool:
+    """Whether a side prints one number every time, whose last digit is worth more than the threshold."""
+    threshold = study.settings.compare.threshold
+    wholes = (total(study, runs) for runs in sides if study.settings.goal.is_printed)
+    return any(len(set(whole.scores)) == 1 and whole.step > threshold * whole.scores[0] for whole in wholes)
 
 
 def share_runs(study: Study, baseline: str, target: str) -> bool:

@@ -95,6 +95,8 @@ class Contrast:
     def total(self, kernels: list[Change], warnings: list[str], doubt: Doubt | None) -> Change:
         old, new = (total(self._study, runs) for runs in self.runs)
         found = self._estimate(old.sample, new.sample, self._shares_runs)
+        if found.verdict == "inconclusive" and caveats.is_rounded_away(self._study, self.runs):
+            found, warnings = found._replace(runs_needed=None), [*warnings, caveats.TOO_FEW_DIGITS]
         goal = self._study.settings.goal
         by_launch = goal.name == "launch_time"
         before, after = (score(goal, side.sample.time_ns) if side.sample else None for side in (old, new))

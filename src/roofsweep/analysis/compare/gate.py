@@ -10,7 +10,7 @@ from roofsweep.analysis.compare.changes import TOTAL, Change, Comparison
 from roofsweep.analysis.compare.comparing import compare_pair
 from roofsweep.analysis.compare.doubts import Side, other_job
 from roofsweep.analysis.compare.statistics import FEWEST_RUNS, holm, leaning
-from roofsweep.analysis.compare.timings import has_window, like_runs
+from roofsweep.analysis.compare.timings import has_window, like_runs, mean_of
 from roofsweep.analysis.compare.wording import runs_needed, sentence
 from roofsweep.analysis.lookup.metrics import require_metric
 from roofsweep.errors import StudyError
@@ -95,7 +95,7 @@ def _judge(study: Study, pair: Comparison, outcome: GateOutcome) -> None:
     outcome.regressions += [Remark(target, _named(row)) for row in named]
     outcome.warnings += [Remark(target, text) for text in _doubts([row for row in rows if row not in slower], rows)]
     for metric, limit in settings.limits.items():
-        _check_limit(study, pair, metric, limit, outcome)
+        (_check_printed if metric in study.settings.metrics else _check_limit)(study, pair, metric, limit, outcome)
 
 
 def _is_open(whole: Change, threshold: float) -> bool:
@@ -164,6 +164,15 @@ def _check_limit(study: Study, pair: Comparison, metric: str, limit: Limit, outc
                 outcome.warnings.append(Remark(target, f"{row.label} has no '{metric}', so its limit is unchecked."))
             elif breach := _breach(limit, before, new[name]):
                 outcome.regressions.append(Remark(target, f"{row.label} {metric} is {number(new[name])}, {breach}."))
+
+
+def _check_printed(study: Study, pair: Comparison, metric: str, limit: Limit, outcome: GateOutcome) -> None:
+    target = pair.total.target
+    before, value = (mean_of(runs, metric) for runs in like_runs(study, pair.total.baseline, target))
+    if value is None or (before is None and limit.growth is not None):
+        outcome.broken.append(Remark(target, f"The limit on '{metric}' cannot be checked: a run did not print it."))
+    elif breach := _breach(limit, before, value):
+        outcome.regressions.append(Remark(target, f"{metric} is {number(value)}, {breach}."))
 
 
 def _numbers(study: Study, variant: str, metric: str) -> dict[str, float]:

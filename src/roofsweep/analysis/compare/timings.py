@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from decimal import Decimal
 from functools import cached_property
+from statistics import fmean, geometric_mean
 from typing import NamedTuple
 
 from roofsweep.analysis.cache import per_study
@@ -150,6 +151,15 @@ def settling_objective(study: Study, sides: Sequence[Runs]) -> str | None:
 def score(goal: Objective, cost: float) -> float:
     """From what a sample of the objective gives to the objective's own terms."""
     return 1 / cost if goal.is_higher_better else cost
+
+
+def mean_of(runs: Sequence[Run], metric: str) -> float | None:
+    """The ranking's mean, the geometric one, unless a value is not above 0. None unless every run has the number."""
+    values = [value for run in runs if (value := run.metric(metric)) is not None]
+    if not values or len(values) < len(runs):
+        return None
+    # Logarithms would put a steady 5 just over a limit of 5.
+    return values[0] if len(set(values)) == 1 else geometric_mean(values) if min(values) > 0 else fmean(values)
 
 
 def _of_runs(goal: Objective, runs: Runs) -> tuple[Sample | None, list[float], float]:

@@ -50,7 +50,26 @@ def _matched(output: str, pattern: str) -> Decimal | str:
     matches = list(re.finditer(pattern, output, re.MULTILINE))
     if not matches:
         return f"is missing: nothing that the program printed matches '{pattern}'"
-    return _number(next(filter(None, matches[-1].groups()), "") if matches[-1].groups() else matches[-1][0])
+    last = matches[-1]
+    group = next((at for at, text in enumerate(last.groups(), 1) if text), 1) if last.groups() else 0
+    if last[group] and (whole := _cut_from(output, last, group)):
+        return f"reads '{last[group][:_LONGEST_QUOTED]}', which is only a part of '{whole}'. Let the group be (\\S+)"
+    return _number(last[group] or "")
+
+
+def _cut_from(output: str, match: re.Match[str], group: int) -> str | None:
+    """The number that runs on where the pattern ends, as 1.2e+06 does for `([\\d.]+)`."""
+    start, end = match.span(group)
+    line_start = output.rfind("\n", 0, start) + 1
+    for number in _NUMBER.finditer(output, line_start):
+        first, last = number.start() + (number[0][0] in "+-"), number.start() + len(number[0].removesuffix("."))
+        if (first < start == match.start() and last == end) or (
+            last > end == match.end() and number.start() <= start <= first
+        ):
+            return number[0][:_LONGEST_QUOTED]
+        if last >= end:
+            break
+    return None
 
 
 def _in_json(output: str, key: str) -> Decimal | str:
