@@ -49,6 +49,9 @@ def readers_folder(tmp_path_factory):
     """What the manual assumes that its reader has."""
     folder = tmp_path_factory.mktemp("manual")
     names = ("before", "after", "tile=32", "tile=16,n=4096")
+    earlier = make_study(folder / "results" / "gemm", {"after": [profile(3)]}, run_tag="earlier")
+    earlier.close()
+    earlier.path.rename(earlier.path.with_name("previous.db"))
     make_study(folder / "results" / "gemm", {name: [profile(2 if name == "before" else 1)] for name in names}).close()
     (folder / "old-results").mkdir()
     for duration, name in enumerate(("old.json", "new.json", "old-results/gemm.json", "mm_naive_64.json"), 1):

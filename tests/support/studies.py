@@ -31,14 +31,17 @@ def variant(name, **fields):
     return Variant(name, "test" if "=" in words[0] else words[0], params, written, **fields)
 
 
-def make_study(folder, variants, **settings):
-    """`variants` maps a name to its runs, or is a list of (Variant, runs). A run is a Profile, or one for each rank."""
+def make_study(folder, variants, run_tag="", **settings):
+    """`variants` maps a name to its runs, or is a list of (Variant, runs). A run is a Profile, or one for each rank.
+
+    Runs of one name in two studies are the same measurement, unless `run_tag` differs.
+    """
     pairs = [(variant(name), runs) for name, runs in variants.items()] if isinstance(variants, dict) else variants
     with tempfile.TemporaryDirectory() as scratch:
         entries, shards = [], Shards(Path(scratch))
         for one, runs in pairs:
             recordings = [
-                Recording(run if isinstance(run, list) else [run], f"{one.name}-{repeat}")
+                Recording(run if isinstance(run, list) else [run], f"{run_tag}{one.name}-{repeat}")
                 for repeat, run in enumerate(runs)
             ]
             stored = enumerate(shards.put(one.name, recordings))

@@ -20,6 +20,7 @@ from roofsweep.study.pairs import Pair
 from roofsweep.study.settings import Settings
 
 DATABASE_NAME = "study.db"
+PREVIOUS_NAME = "previous.db"
 
 
 class Timing(NamedTuple):

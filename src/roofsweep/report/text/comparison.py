@@ -15,6 +15,7 @@ from roofsweep.report.text.blocks import Block, Grid, Heading, Items, Paragraph
 from roofsweep.report.text.tables import plain
 from roofsweep.units import MISSING, counted, duration, interval, number, prefixed, ratio
 from roofsweep.views.comparison import ComparisonSummary
+from roofsweep.views.edit import EditSummary
 from roofsweep.views.overview import GateSummary
 
 # With these the Markdown stays within the 65,536 characters of a pull-request comment.
@@ -43,7 +44,25 @@ def comparison_blocks(view: ComparisonSummary, most_lines: int | None) -> Iterat
         cells = [_cells(row, view.noun, len(view.rows) > 2) for row in view.rows]
         yield Grid(cells, ("launches", "baseline", "target", "speed-up", "change a run"))
         yield Paragraph(view.footnote)
-    for title, lines in view.sections.items():
+    yield from _sections(view.sections, most_lines)
+
+
+def edit_blocks(view: EditSummary, most_lines: int | None) -> Iterator[Block]:
+    yield Heading(view.headline)
+    if view.rows:
+        yield Grid(list(map(_edit_cells, view.rows)), ("previous", "now", "speed-up"))
+        yield Paragraph(view.footnote)
+    yield from _sections(view.sections, most_lines)
+
+
+def _edit_cells(row: Change) -> dict[str, str | Text]:
+    old, new = row.shown
+    what = statistic(row) if row.statistic else ""
+    return {"variant": Text(plain(row.target)), "of": what, "previous": old, "now": new, **verdict_cells(row)}
+
+
+def _sections(sections: dict[str, list[str]], most_lines: int | None) -> Iterator[Block]:
+    for title, lines in sections.items():
         yield Heading(title)
         yield Items(lines, most_lines or len(lines))
 
