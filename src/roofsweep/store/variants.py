@@ -45,7 +45,8 @@ class Failure(NamedTuple):
 class Declared:
     """What the sweep file said of a variant. `work` is by kernel pattern, then by op or level, for one launch.
 
-    One that `is_one_kernel` was cut out of a profile of several.
+    One that `is_one_kernel` was cut out of a profile of several. With `repeats: auto`, `auto_repeats` holds the fewest
+    and the most timing runs. `best_counters` and `top_counters` are the `best` and the `top` of `counters`.
     """
 
     work: dict[str, dict[str, float]] = field(default_factory=dict)
@@ -56,6 +57,9 @@ class Declared:
     commit: str | None = None
     warnings: list[str] = field(default_factory=list)
     is_one_kernel: bool = False
+    auto_repeats: list[int] | None = None
+    best_counters: int | None = None
+    top_counters: int | None = None
 
     @property
     def launch_limit(self) -> int | None:

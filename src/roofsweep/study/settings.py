@@ -64,6 +64,7 @@ class Compare(_Immutable):
     """`aliases` maps a pattern for the target's kernel to patterns for the baseline's kernels that it replaces.
 
     `same_job` vouches that the variants of a problem do one job, however their kernels and their work differ.
+    `inconclusive` is what a gate makes of a verdict that is not settled.
     """
 
     threshold: float = 0.02
@@ -72,6 +73,16 @@ class Compare(_Immutable):
     limits: Mapping[str, Limit] = field(default_factory=dict)
     pins: Sequence[str] = ()
     same_job: bool = False
+    inconclusive: Literal["pass", "fail"] = "pass"
+
+
+@dataclass(frozen=True)
+class Search:
+    """The variants were picked from so many valid `points`. `cut_short` says that the time budget ended it."""
+
+    points: int
+    seed: int = 0
+    cut_short: bool = False
 
 
 @dataclass(frozen=True)
@@ -102,6 +113,7 @@ class Settings(_Immutable):
     warnings: Sequence[str] = ()
     objective: str | None = None
     metrics: Mapping[str, Direction | None] = field(default_factory=dict)
+    search: Search | None = None
 
     @property
     def goal(self) -> Objective:
@@ -112,7 +124,8 @@ class Settings(_Immutable):
     def from_json(cls, stored: Any) -> "Settings":
         limits = {metric: Limit(**limit) for metric, limit in stored["compare"]["limits"].items()}
         compare = Compare(**stored["compare"] | {"limits": limits})
-        return cls(**stored | {"compare": compare, "plots": Plots(**stored["plots"])})
+        search = Search(**stored["search"]) if stored.get("search") else None
+        return cls(**stored | {"compare": compare, "plots": Plots(**stored["plots"]), "search": search})
 
     def judged(self, objective: str | None, threshold: float | None = None, same_job: bool = False) -> "Settings":
         """With those that are given in place of its own."""
