@@ -29,11 +29,14 @@ _HOLDS_SEVERAL = (".db", ".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz
 
 
 class PlannedRun(NamedTuple):
+    """`selection` is JSON, for a counter run that was confined to fewer launches than its variant's `kernels`."""
+
     id: str
     folder: str
     mode: Mode
     repeat: int
     alongside: str | None = None
+    selection: str | None = None
 
 
 @dataclass
