@@ -167,3 +167,9 @@ def test_an_archive_of_runs_and_another_profile_gives_both(runs, tmp_path):
     archive = Path(shutil.make_archive(str(tmp_path / "lot"), "zip", runs.folder))
     with import_study(tmp_path / "imported", archive) as study:
         assert {name: len(study.runs(name)) for name in study.variants} == {"k": 2, "loose": 1}
+
+
+def test_no_variable_of_a_spec_reaches_the_database(runs):
+    runs.add(100, [1], site={"env": {"TOKEN": "planted-value"}})
+    assert runs.imported() == {"k": [100]}
+    assert b"planted-value" not in (runs.folder.with_name("imported") / "study.db").read_bytes()
