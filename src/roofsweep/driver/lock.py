@@ -1,5 +1,9 @@
 """One process at a time changes a study."""
 
+import os
+import socket
+from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 from typing import IO
 
@@ -7,5 +11,13 @@ from roofsweep.files import locked
 
 
 def hold_study(folder: Path) -> IO[bytes]:
-    refusal = f"The study in {folder} is already running. Wait for that run to end, or stop it."
-    return locked(folder / ".work" / "lock", refusal)
+    path = folder / ".work" / "lock"
+    holder = ""
+    with suppress(OSError):
+        holder = path.read_text(errors="replace").partition("\n")[0]
+    file = locked(path, f"The study in {folder} is already running{holder}. Wait for that run to end, or stop it.")
+    own = f", as process {os.getpid()} on {socket.gethostname()} since {datetime.now():%Y-%m-%d %H:%M}\n"
+    with suppress(OSError):  # `prune` must work on a full disk
+        file.truncate(0)
+        os.write(file.fileno(), own.encode())
+    return file
