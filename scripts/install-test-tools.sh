@@ -1,11 +1,11 @@
 #!/usr/bin/env bash
-# Installs the programs that the whole test suite uses: Chromium, Slurm, environment modules, two releases
-# of Nsight Compute, and PyTorch. For Debian, as root, with micromamba on PATH.
+# Installs the programs that the whole test suite uses: Chromium, Slurm, Open MPI, environment modules, two
+# releases of Nsight Compute, and PyTorch. For Debian, as root, with micromamba on PATH.
 set -euo pipefail
 
 tools=${ROOFSWEEP_TOOLS:-$HOME/.cache/roofsweep-tools}
 packages=(build-essential git chromium chromium-headless-shell environment-modules
-    slurmctld slurmd slurm-client munge iproute2)
+    slurmctld slurmd slurm-client munge iproute2 openmpi-bin libopenmpi-dev)
 
 if ! dpkg -s "${packages[@]}" >/dev/null 2>&1; then
     apt-get update -qq

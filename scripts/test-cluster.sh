@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# A one-node Slurm on loopback with two fake GPUs, for tests. Needs root and Debian's slurmctld, slurmd and munge.
+# A one-node Slurm on loopback with four fake GPUs, for tests. Needs root and Debian's slurmctld, slurmd and munge.
 #     scripts/test-cluster.sh start DIR && . DIR/env     ...     scripts/test-cluster.sh stop DIR
 set -euo pipefail
 [ $# -eq 2 ] || { echo "usage: $0 start|stop DIR" >&2; exit 2; }
@@ -16,8 +16,9 @@ configure() {
     host=$(hostname -s)
     mkdir -p "$dir"/{state,spool,bin}
     (umask 077 && head -c 128 /dev/urandom >"$dir/munge.key")
-    for gpu in 0 1; do [ -e "$dir/gpu$gpu" ] || mknod "$dir/gpu$gpu" c 1 3; done
+    for gpu in 0 1 2 3; do [ -e "$dir/gpu$gpu" ] || mknod "$dir/gpu$gpu" c 1 3; done
     echo "Name=gpu Type=fake File=$dir/gpu[0-1]" >"$dir/gres.conf"
+    echo "Name=gpu Type=fake-8gb File=$dir/gpu[2-3]" >>"$dir/gres.conf"
     echo "CgroupPlugin=cgroup/v1" >"$dir/cgroup.conf"
     cat >"$SLURM_CONF" <<CONF
 ClusterName=test
@@ -45,7 +46,7 @@ SchedulerParameters=batch_sched_delay=0,sched_interval=1
 KillWait=2
 ReturnToService=2
 GresTypes=gpu
-NodeName=$host NodeAddr=127.0.0.1 CPUs=8 RealMemory=64000 Gres=gpu:fake:2
+NodeName=$host NodeAddr=127.0.0.1 CPUs=8 RealMemory=64000 Gres=gpu:fake:2,gpu:fake-8gb:2
 PartitionName=cpu Nodes=ALL Default=YES State=UP
 PartitionName=gpu Nodes=ALL State=UP
 CONF

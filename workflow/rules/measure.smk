@@ -15,7 +15,7 @@ rule build:
     priority: 4
     retries: study.retries
     resources:
-        **study.resources("build"),
+        **study.resources("build", workflow),
     params:
         spec=f"{study.work}/specs/{{job}}.json",
         what=study.message,
@@ -38,7 +38,7 @@ rule check:
     priority: 3
     retries: study.retries
     resources:
-        **study.resources("check"),
+        **study.resources("check", workflow),
     params:
         spec=f"{study.work}/specs/{{job}}.json",
         what=study.message,
@@ -61,7 +61,7 @@ rule roofs:
     priority: 2
     retries: study.retries
     resources:
-        **study.resources("roofs"),
+        **study.resources("roofs", workflow),
     params:
         spec=f"{study.work}/specs/{{job}}.json",
         what=study.message,
@@ -84,7 +84,7 @@ rule profile:
     priority: 1
     retries: study.retries
     resources:
-        **study.resources("profile"),
+        **study.resources("profile", workflow),
     params:
         spec=f"{study.work}/specs/{{job}}.json",
         what=study.message,

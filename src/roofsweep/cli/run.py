@@ -22,12 +22,13 @@ def command(sweep: Path, arguments: Sequence[str], slurm: bool, again: Sequence[
     """Build, check and profile what is not done yet, then make the results.
 
     Results land in results/<study>/, below the current folder. Other arguments go to Snakemake: -n for a dry run,
-    paths to make those files alone, --config KEY=VALUE to override a key.
+    paths to make those files alone, --config KEY=VALUE to override a key. -F and -R profile mean --again '*'.
 
     \b
     roofsweep run sweep.yaml
     """
     from roofsweep.driver.attempt import Preparation
+    from roofsweep.driver.forcing import forced_again
     from roofsweep.driver.lock import hold_study
     from roofsweep.driver.wiring import MainWiring
     from roofsweep.study.plan import make_plan
@@ -39,6 +40,7 @@ def command(sweep: Path, arguments: Sequence[str], slurm: bool, again: Sequence[
         os.chdir(folders[-1])
     overrides = overrides_of(_take(rest, ("-C", "--config"), many=True))
     slurm_flags = _slurm_flags() if slurm else []
+    again = [*again, *forced_again(rest)]
     wiring = MainWiring.prepared = MainWiring(Preparation(make_plan(sweep, overrides), again))
     is_dry = bool(_DRY_RUN_FLAGS & set(rest))
     if not is_dry:

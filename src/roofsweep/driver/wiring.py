@@ -15,18 +15,21 @@ from roofsweep import artifacts
 from roofsweep.drawing import STUDY_FIGURES, VARIANT_FIGURES
 from roofsweep.driver import steps
 from roofsweep.driver.attempt import Attempt, Preparation
+from roofsweep.driver.forcing import forced_again
 from roofsweep.driver.lock import hold_study
+from roofsweep.driver.resources import SAVED_GPUS, memory_with_saved_gpus
+from roofsweep.driver.stopping import Stopper, record_unfinished
 from roofsweep.errors import RoofsweepError, SweepError
 from roofsweep.files import read_json, write_text
 from roofsweep.runner import locks
+from roofsweep.runner.allocation import save_allocation
 from roofsweep.runner.environment import ATTEMPT_VARIABLE, PYTHON_VARIABLE
-from roofsweep.runner.spec import Outcome, read_outcome, write_outcome
+from roofsweep.runner.interrupts import interruption_mark
 from roofsweep.store.read import DATABASE_NAME
 from roofsweep.study.plan import RESULTS, make_plan
 
-# For a job whose workload leaves out a resource that another workload sets. The Slurm profile has the same.
+# Where the profile gives no number. The Slurm profile has the same.
 _USUAL_RESOURCES = {"runtime": 120, "mem_mb": 8000}
-_LOST = "Its job was refused by the scheduler, or ended before it began. See Snakemake's messages, and run again."
 
 
 class Wiring:
@@ -55,14 +58,14 @@ class Wiring:
     def message(self, wildcards: Any) -> str:
         return str(self.jobs[wildcards.job]["message"])
 
-    def resources(self, stage: str) -> dict[str, Callable[[Any], object]]:
+    def resources(self, stage: str, workflow: Any) -> dict[str, Callable[[Any], object]]:
         """Only those that some job sets: the rest are left to the Snakemake profile."""
 
         def asked(key: str) -> Callable[[Any], object]:
-            return lambda wildcards: self.jobs[wildcards.job]["resources"].get(key, _USUAL_RESOURCES.get(key))
+            return lambda wildcards: _resource(self.jobs[wildcards.job]["resources"], key, workflow)
 
         keys = {key for name, job in self.jobs.items() if name.startswith(stage) for key in job["resources"]}
-        return {key: asked(key) for key in sorted(keys)}
+        return {key: asked(key) for key in sorted({"mem_mb" if key == SAVED_GPUS else key for key in keys})}
 
 
 class MainWiring(Wiring):
@@ -79,6 +82,7 @@ class MainWiring(Wiring):
         self.exit_status: int | None = None
         self._preparation = preparation
         self._reporter = Reporter(self.attempt.folder, preparation.jobs)
+        self._stopper = Stopper(self.attempt.folder)
         self._lock: IO[bytes] | None = None
         endings = artifacts.endings(preparation.plan.settings.plots)
         names = [*self.documents, *(f"{figure}.{ending}" for figure in self.study_figures for ending in endings)]
@@ -90,9 +94,11 @@ class MainWiring(Wiring):
         os.environ.update({ATTEMPT_VARIABLE: str(self.attempt.folder), PYTHON_VARIABLE: sys.executable})
         atexit.register(lambda: None if self._lock else preparation.abandon())
 
-    def start(self) -> None:
+    def start(self, workflow: Any) -> None:
         with self._exiting_on_error():
             self._lock = hold_study(self.attempt.study)
+            interruption_mark(self.attempt.folder).unlink(missing_ok=True)
+            self._stopper.listen(workflow)
             with locks.waiting_for(self.attempt.study / ".work" / "steps"):
                 self._preparation.start()
             self._reporter.start()
@@ -113,23 +119,18 @@ class MainWiring(Wiring):
             self._conclude(broken=False)
 
     def fail(self) -> None:
-        """A job was killed or refused, so Snakemake merged nothing. What did finish still makes a study."""
-        self._reporter.stop()
+        """A job was killed, refused or stopped, so Snakemake merged nothing. What did finish still makes a study."""
         with self._exiting_on_error():
+            self._stopper.await_jobs()
+            self._reporter.stop()
             if not self.attempt.read_stamp.exists():
                 print("Some jobs did not finish. Making the results from the runs that did.", file=sys.stderr)
-                self._record_lost_jobs()
+                record_unfinished(self.attempt.folder)
                 with steps.as_step(self.attempt):
                     steps.merge_runs(self.attempt)
                     artifacts.write_all(self.attempt.study)
             if Path(self.database).exists():
                 self._conclude(broken=True)
-
-    def _record_lost_jobs(self) -> None:
-        for job in self._preparation.jobs:
-            if not any(read_outcome(self.attempt.folder, task.id) for task in job.tasks):
-                for task in job.tasks:
-                    write_outcome(self.attempt.folder, task.id, Outcome("not run", _LOST))
 
     def _conclude(self, broken: bool) -> None:
         from roofsweep.conclusion import conclude
@@ -163,6 +164,7 @@ def workflow_folder() -> Path:
 
 def wire(workflow: Any) -> Wiring:
     if not workflow.is_main_process:
+        save_allocation()
         return Wiring(Attempt(Path(os.environ[ATTEMPT_VARIABLE])))
     if MainWiring.prepared:
         return MainWiring.prepared
@@ -171,9 +173,22 @@ def wire(workflow: Any) -> Wiring:
         again = overrides.pop("again", [])
         as_yaml = {key: json.dumps(value) for key, value in overrides.items()}
         plan = make_plan(_sweep_file(workflow.overwrite_configfiles), as_yaml)
-        return MainWiring(Preparation(plan, again if isinstance(again, list) else [str(again)]))
+        again = again if isinstance(again, list) else [str(again)]
+        return MainWiring(Preparation(plan, [*again, *forced_again(sys.argv[1:])]))
     except (RoofsweepError, OSError) as error:
         raise SystemExit(f"error: {error}") from error
+
+
+def _resource(asked: dict[str, Any], key: str, workflow: Any) -> object:
+    """A rule's resource hides the profile's default from all its jobs, so those that do not set it get that here."""
+    if key in asked or key not in _USUAL_RESOURCES:
+        return asked.get(key)
+    default = (workflow.resource_settings.default_resources or {}).get(key)
+    written = str(getattr(default, "raw", default))
+    usual = int(written) if written.isdigit() else _USUAL_RESOURCES[key]
+    if key == "mem_mb" and SAVED_GPUS in asked and getattr(workflow.executor_plugin, "name", "") == "slurm":
+        return memory_with_saved_gpus(asked, usual)
+    return usual
 
 
 def _sweep_file(given: list[Path]) -> Path:

@@ -115,6 +115,11 @@ class Collector(ABC, Generic[OptionsT]):
         """
         return {key: value for key, value in given.items() if mode == "counters" or key not in cls.counter_options}
 
+    @classmethod
+    def saves_gpu_memory(cls, given: Mapping[str, Any]) -> bool:
+        """Whether a counter run with these options may copy the GPU's memory to the host."""
+        return False
+
     def placeholder_values(self, folder: Path) -> dict[str, str]:
         return {}
 

@@ -7,6 +7,10 @@ from typing import NamedTuple
 
 from roofsweep.errors import ProgramError, RunError
 
+KILLED_FOR_MEMORY = (
+    "SIGKILL most often means that the host's memory ran out: on a cluster, raise `mem_mb` under `resources`."
+)
+
 _ERROR = re.compile(r"error\b|exception\b|\b(fault|failed|fatal|assertion|out of memory|what\(\))", re.IGNORECASE)
 
 
@@ -35,6 +39,8 @@ def raise_if_program_failed(status: int, cure: str = "Run it by hand to find the
     if not status:
         return
     said = f': "{error}"' if (error := last_error(output)) else ""
+    if status in (-signal.SIGKILL, 128 + signal.SIGKILL):
+        cure = f"{KILLED_FOR_MEMORY} {cure}"
     if status < 0:
         cause = signal.strsignal(-status) if -status in signal.valid_signals() else None
         raise ProgramError(f"The program crashed ({cause or f'signal {-status}'}){said}. {cure}")

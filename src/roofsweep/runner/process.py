@@ -80,7 +80,7 @@ def execute(
         file.write(os.fsencode(COMMAND_MARK + f"\n{CONTINUED_MARK}".join(lines) + "\n"))
         start = file.tell()
         with _guardian(undo, cwd, env, file) as guardian:
-            earlier, began = _descendants(), time.perf_counter_ns()
+            earlier, began = descendants(), time.perf_counter_ns()
             try:
                 process = subprocess.Popen(
                     argv, cwd=cwd, env=env, stdin=subprocess.DEVNULL, stdout=file, stderr=file, start_new_session=True
@@ -129,13 +129,13 @@ def _wait(
         ended.wait(timeout_s)
         return process.returncode, time.perf_counter_ns()
     finally:
-        is_running = process.returncode is None
+        is_alive = process.returncode is None
         try:
-            if is_running and grace_s:
+            if is_alive and grace_s:
                 _signal_group(process.pid, signal.SIGINT)
                 ended.wait(grace_s)
         finally:
-            if tidy or is_running:
+            if tidy or is_alive:
                 _end_tree(process.pid, earlier)
 
 
@@ -147,14 +147,14 @@ def _signal_group(group: int, number: int) -> None:
 def _end_tree(group: int, earlier: set[int]) -> None:
     _signal_group(group, signal.SIGKILL)
     seen = set(earlier)
-    while left := _descendants(spare=earlier) - seen:
+    while left := descendants(spare=earlier) - seen:
         seen |= left
         for pid in left:
             with suppress(ProcessLookupError, PermissionError):
                 os.kill(pid, signal.SIGKILL)
 
 
-def _descendants(spare: frozenset[int] | set[int] = frozenset()) -> set[int]:
+def descendants(spare: frozenset[int] | set[int] = frozenset()) -> set[int]:
     """This process's, but for those in `spare` and theirs."""
     children: dict[int, list[int]] = {}
     for entry in Path("/proc").glob("[0-9]*"):
@@ -165,6 +165,14 @@ def _descendants(spare: frozenset[int] | set[int] = frozenset()) -> set[int]:
     for pid in found:
         found += [child for child in children.pop(pid, ()) if child not in spare]
     return set(found[1:])
+
+
+def is_running(pid: int) -> bool:
+    """One that has ended is not, even before its parent has waited for it."""
+    try:
+        return Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[0] != b"Z"
+    except (OSError, IndexError):
+        return False
 
 
 def _read_ends(log: Path, start: int) -> str:

@@ -97,6 +97,10 @@ class NcuCollector(Collector[NcuOptions]):
         handed = {"kernel_names": pattern, "first_launches": limit, "range": selection.range}
         return kept | {key: value for key, value in handed.items() if value}
 
+    @classmethod
+    def saves_gpu_memory(cls, given: Mapping[str, Any]) -> bool:
+        return given.get("replay_mode") not in ("application", "app-range")
+
     def conditions(self, tool: Tool) -> dict[str, str]:
         flags = tool.flags if isinstance(tool, NcuTool) else {}
         conditions = {}

@@ -4,7 +4,7 @@ import re
 import signal
 
 from roofsweep.errors import ProgramError, RunError
-from roofsweep.profilers.failures import Failure, last_error, raise_known
+from roofsweep.profilers.failures import KILLED_FOR_MEMORY, Failure, last_error, raise_known
 
 DRIVER_CURE = (
     "Run on a machine or partition with an NVIDIA GPU, and check that `nvidia-smi` works there. In a container, pass "
@@ -13,6 +13,10 @@ DRIVER_CURE = (
 PERMISSION_CURE = (
     "Have an administrator set `options nvidia NVreg_RestrictProfilingToAdminUsers=0` in /etc/modprobe.d and reload "
     "the driver, or run as root (in a container, with `--cap-add SYS_ADMIN`)."
+)
+SAVED_MEMORY = (
+    "To replay a kernel, ncu saves the GPU's memory to the host, so a counter run needs that much on top of the "
+    "program's own. `replay_mode: application` saves nothing."
 )
 NO_KERNEL = (
     "No kernel matched: ncu profiled none. Check that the program launches one on this GPU, and loosen "
@@ -147,4 +151,6 @@ def _ending(who: str, code: int, output: str, reported: bool) -> str:
     crash = number in _CRASHES and (reported or not 0 < code < _FIRST_SHELL_SIGNAL)
     what = f"crashed with code {code} ({signal.Signals(number).name})" if crash else f"failed with exit status {code}"
     said = f': "{words}"' if (words := last_error(_OWN_LINE.sub("", output))) else ""
+    if crash and number == signal.SIGKILL:
+        return f"{who} {what}{said}. {KILLED_FOR_MEMORY} {SAVED_MEMORY}"
     return f"{who} {what}{said}. Run it without the profiler{', or under compute-sanitizer,' * crash} to find out why."
