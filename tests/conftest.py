@@ -9,7 +9,7 @@ from hypothesis import settings
 from roofsweep.garbage import collect_seldom
 from tests.support.needs import ROOT, need
 
-SLOW = ("workflow/", "torch", "selftest", "runner/")
+SLOW = ("workflow/", "torch", "selftest", "runner/", "report/html/")
 
 # Containers often forbid bytecode, and then each of the tests' thousands of processes compiles roofsweep again.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)

@@ -62,7 +62,7 @@ def queued():
 def test_a_sweep_with_one_failing_variant_is_reported_and_resumed(project, cluster):
     project.write("sweep.yaml", SWEEP)
     project.write("b2.do", "exit 7")
-    done = project.roofsweep("run", "sweep.yaml", "--slurm", *QUICK_POLLING, status=1, cold=True)
+    done = project.roofsweep("run", "sweep.yaml", "--slurm", *QUICK_POLLING, status=1)
     assert "exit status 7" in done.stdout
     assert (project.results / "report.html").exists()
     devices = dict(map(str.split, project.lines()))

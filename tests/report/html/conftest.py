@@ -12,13 +12,20 @@ _FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", 
 _FLAGS += ["--js-flags=--no-enable-lazy-source-positions"]
 
 
-@pytest.fixture(scope="module")
-def browser():
+@pytest.fixture(scope="package")
+def launched():
     """Not for the whole session: while Playwright runs, nothing else in the process can start an event loop."""
     # The shell is the same engine, without a browser's window to draw for each page.
     chromium = shutil.which("chromium-headless-shell") or program("chromium")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium, args=_FLAGS)
+
+
+@pytest.fixture(scope="module")
+def browser(launched):
+    yield launched
+    for context in launched.contexts:
+        context.close()
 
 
 @pytest.fixture(scope="module")
