@@ -200,6 +200,7 @@ class Profile:
     - `hints` say what to collect for what is missing, by topic: `roofline`, `roofs`, `speed_of_light`, `memory`,
       `instructions`, `execution`, `metrics`.
     - `speed_of_light` and `metrics` are the vendor's figures for all kernels together, where it gives any.
+    - `confined_to` has the timer's names of the only kernels that a counter run was to take, a few launches of each.
     """
 
     profiler: str
@@ -223,5 +224,6 @@ class Profile:
     system: dict[str, Scalar] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
     hints: dict[str, str] = field(default_factory=dict)
+    confined_to: list[str] = field(default_factory=list)
     speed_of_light: list[SpeedOfLight] = field(default_factory=list)
     metrics: list[Metric] = field(default_factory=list)

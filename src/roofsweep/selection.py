@@ -11,6 +11,8 @@ from roofsweep.model import Launch
 
 @dataclass(frozen=True)
 class Selection:
+    """`confined_to` is no key of the sweep file. It has the timer's names of the kernels that `include` stands for."""
+
     include: str | None = None
     exclude: str | None = None
     skip: int = 0
@@ -19,8 +21,10 @@ class Selection:
     split: Literal["shape"] | None = None
     range: str | None = None
     skip_ranges: int = 0
+    confined_to: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "confined_to", tuple(self.confined_to))  # JSON gives a list.
         if self.skip_ranges and not self.range:
             raise RoofsweepError("`skip_ranges` needs `range`, which names the ranges to count.")
         for pattern in filter(None, (self.include, self.exclude)):

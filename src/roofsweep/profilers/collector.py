@@ -98,6 +98,8 @@ class Collector(ABC, Generic[OptionsT]):
     has_counters: ClassVar[bool] = True
     has_ranges: ClassVar[bool] = False
     """Whether it and its reader apply `kernels: {range, skip_ranges}`."""
+    can_confine: ClassVar[bool] = False
+    """Whether a counter run can be kept to some kernels, as `counters: {top}` asks."""
     counter_options: ClassVar[tuple[str, ...]] = ()
     """The options that timing runs do not use."""
     placeholders: ClassVar[tuple[str, ...]] = ()

@@ -242,6 +242,16 @@ class Study:
             )
         ]
 
+    def counted_kernels(self, variant: str) -> list[str]:
+        """Those whose metrics are from a counter run."""
+        rows = self._select(
+            "SELECT k.name FROM _runs r CROSS JOIN _shown s ON s.variant = r.variant"
+            " AND s.measurement BETWEEN r.first_measurement AND r.last_measurement"
+            " CROSS JOIN _kernels k ON k.id = s.kernel WHERE r.variant = ? AND r.mode = 'counters'",
+            (self._ids[variant],),
+        )
+        return [name for (name,) in rows]
+
     def work(self, variant: str, quantities: Sequence[str]) -> dict[str, Work]:
         """Those of the ops and levels that the run behind a variant's metrics has any of."""
         rows = self._select(

@@ -72,7 +72,10 @@ class Declared:
 
 
 class Run(NamedTuple):
-    """A run as it is stored. If its status is ok, its measurements are in the file `source` under `id`."""
+    """A run as it is stored. If its status is ok, its measurements are in the file `source` under `id`.
+
+    `confined_to` is JSON: the timer's names of the kernels of a counter run that took only a part of the program.
+    """
 
     name: str
     mode: Mode
@@ -99,6 +102,7 @@ class Run(NamedTuple):
     last_measurement: int | None = None
     metrics: str | None = None
     id: int | None = None
+    confined_to: str | None = None
     source: Path | None = None
 
     def metric(self, name: str) -> float | None:
@@ -151,8 +155,9 @@ def pooled(runs: Sequence[Run], mode: Mode, alongside: str | None = None) -> lis
 
     Runs that differ in profiler, device, tool version or conditions are never pooled: the largest like group counts,
     and of two such the newer. A run taken again `alongside` a gated partner replaces the one that it repeats.
+    A confined run is no sample of the program.
     """
-    finished = [run for run in runs if run.status == "ok" and run.mode == mode]
+    finished = [run for run in runs if run.status == "ok" and run.mode == mode and not run.confined_to]
     retaken = [run for run in finished if alongside and run.alongside == alongside]
     replaced = {run.repeat for run in retaken}
     groups = defaultdict(list)
@@ -161,8 +166,20 @@ def pooled(runs: Sequence[Run], mode: Mode, alongside: str | None = None) -> lis
     return max(groups.values(), key=lambda like: (len(like), max(run.started or "" for run in like)), default=[])
 
 
+def confined_runs(runs: Sequence[Run]) -> list[Run]:
+    """The counter runs of some kernels each, the newest first. A whole one displaces them."""
+    parts = [run for run in runs if run.status == "ok" and run.confined_to]
+    return [] if pooled(runs, "counters") else sorted(parts, key=lambda run: run.started or "", reverse=True)
+
+
+def asked_of(runs: Sequence[Run]) -> list[str]:
+    """The kernels that these runs were confined to."""
+    return list(dict.fromkeys(name for run in runs for name in json.loads(run.confined_to or "[]")))
+
+
 def stored_runs(db: sqlite3.Connection, path: Path, where: str = "", values: Sequence[object] = ()) -> list[Run]:
-    rows = db.execute(f"SELECT {', '.join(RUN_COLUMNS)}, id FROM _runs {where} ORDER BY id", values)
+    confined_to = "CASE mode WHEN 'counters' THEN nullif(json_extract(profile, '$.confined_to'), '[]') END"
+    rows = db.execute(f"SELECT {', '.join(RUN_COLUMNS)}, id, {confined_to} FROM _runs {where} ORDER BY id", values)
     return [Run._make((*row, path)) for row in rows]
 
 

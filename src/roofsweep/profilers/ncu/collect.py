@@ -86,6 +86,7 @@ class NcuCollector(Collector[NcuOptions]):
     program = "ncu"
     vendor = "NVIDIA"
     has_ranges = True
+    can_confine = True
     counter_options = _COUNTER_OPTIONS
     install_hint = "Install Nsight Compute, which comes with the CUDA toolkit."
     _may_be_idle = False

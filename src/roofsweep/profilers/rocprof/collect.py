@@ -84,6 +84,7 @@ class RocprofCollector(Collector[RocprofOptions]):
     options_class = RocprofOptions
     program = "rocprof-compute"
     vendor = "AMD"
+    can_confine = True
     counter_options = _COUNTER_ONLY
     install_hint = "It comes with ROCm 6.3 and later, as the package rocprofiler-compute."
 

@@ -14,7 +14,7 @@ from roofsweep.selection import Selection
 from roofsweep.store.fill.pairing import pair_names
 from roofsweep.store.fill.rates import declared_work, effective_rates, rates_from_json
 from roofsweep.store.fill.shards import quantile
-from roofsweep.store.variants import Declared, Run, Variant, pooled
+from roofsweep.store.variants import Declared, Run, Variant, asked_of, confined_runs, pooled
 from roofsweep.units import some
 
 
@@ -49,6 +49,7 @@ def derive(db: sqlite3.Connection, variant_id: int, variant: Variant, runs: Sequ
     timing, counters = pooled(runs, "timing"), pooled(runs, "counters")
     warnings = list(variant.declared.warnings)
     shown_run = None
+    parts = confined_runs(runs) if timing else []
     if timing or counters:
         # The clock sees no kernels, so theirs are the counter run's times.
         timed = timing if timing and not (counters and timing[0].profiler == "wall") else counters
@@ -57,11 +58,15 @@ def derive(db: sqlite3.Connection, variant_id: int, variant: Variant, runs: Sequ
         timed_kernels, counted_kernels = _measurements(db, timed), _measurements(db, counted)
         if timed[0].profiler != shown_run.profiler:
             counted_kernels = _under_timers_names(counted_kernels, timed_kernels)
+        if parts:
+            shown_run, from_parts = parts[0], _of_parts(db, parts, timed_kernels)
+            counted_kernels |= from_parts
+            warnings += _missed_warnings(parts, timed_kernels, from_parts)
         times = _write_summaries(db, variant_id, variant.declared, timed_kernels, len(timed))
         device_roofs = [Roof(*roof) for roof in _recorded(db, shown_run, "roofs")]
-        _write_rates(db, variant_id, variant, counted_kernels, None if counters else times, device_roofs)
-        warnings += [warning for run in (*counters, *timing) for warning in _recorded(db, run, "warnings")]
-        warnings += _run_warnings(runs, timing, counters)
+        _write_rates(db, variant_id, variant, counted_kernels, None if counters or parts else times, device_roofs)
+        warnings += [warning for run in (*counters, *parts, *timing) for warning in _recorded(db, run, "warnings")]
+        warnings += _run_warnings(runs, timing, counters or parts)
         warnings += _kernel_warnings(variant, timed_kernels, counted_kernels, len(timed))
         warnings += _runtime_warnings(timed_kernels, times)
     db.execute(
@@ -103,6 +108,27 @@ def _under_timers_names(counted: _ByKernel, timed: _ByKernel) -> _ByKernel:
     ids = {measured[0].name: kernel for kernel, measured in timed.items()}
     paired = pair_names((measured[0].name for measured in counted.values()), ids)
     return {ids[paired[own[0].name]] if own[0].name in paired else kernel: own for kernel, own in counted.items()}
+
+
+def _of_parts(db: sqlite3.Connection, parts: Sequence[Run], timed: _ByKernel) -> _ByKernel:
+    """A filter by name lets namesakes through. They count if they were timed, and no run was taken for them."""
+    asked: _ByKernel = {}
+    others: _ByKernel = {}
+    for run in reversed(parts):
+        names = set(asked_of([run]))
+        for kernel, own in _under_timers_names(_measurements(db, [run]), timed).items():
+            if kernel in timed:
+                (asked if timed[kernel][0].name in names else others)[kernel] = own
+    return others | asked
+
+
+def _missed_warnings(parts: Sequence[Run], timed: _ByKernel, counted: _ByKernel) -> Iterator[str]:
+    asked = set(asked_of(parts))
+    if missed := [one for kernel, (one, *_) in timed.items() if one.name in asked and kernel not in counted]:
+        yield (
+            f"The counter run did not find {_some(missed)} under the timer's name. Take `top` out of `counters` to "
+            "collect every kernel, or name the profiler as the `timer`."
+        )
 
 
 def _write_summaries(
@@ -174,15 +200,15 @@ def _write_rates(
 
 
 def _run_warnings(runs: Sequence[Run], timing: Sequence[Run], counters: Sequence[Run]) -> Iterator[str]:
-    used = {run.id for run in (*timing, *counters)}
+    used = {run.id for run in (*timing, *counters)} | {run.id for run in runs if run.confined_to}
     if apart := [run for run in runs if run.status == "ok" and not run.alongside and run.id not in used]:
         like = (timing if apart[0].mode == "timing" else counters)[0]
         yield (
             f"{len(apart)} of its runs are left out, since they were taken with {_setup(apart[0])} and the rest with "
             f"{_setup(like)}. Unlike runs are never pooled: measure the variant again to use all."
         )
-    if timing and counters and _on_other_devices(timing[0], counters[0]):
-        yield f"Its times are from {timing[0].device} and its counters from {counters[0].device}. Measure it again."
+    if timing and (moved := next((run for run in counters if _on_other_devices(timing[0], run)), None)):
+        yield f"Its times are from {timing[0].device} and its counters from {moved.device}. Measure it again."
     if timing and counters and (timer := timing[0]).profiler != "wall" and timer.ranks != counters[0].ranks:
         yield (
             f"Its processes and devices make other ranks in the timing runs ({timer.ranks} for {timer.profiler}) than "

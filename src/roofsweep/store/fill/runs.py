@@ -1,5 +1,6 @@
 """Reading one run that a job stored."""
 
+import json
 from pathlib import Path
 from typing import Any
 
@@ -23,13 +24,21 @@ def run_digest(run: PlannedRun, result: Result) -> str:
 
 
 def shard_key(planned: PlannedVariant, run: PlannedRun, result: Result) -> str:
-    return digest([run.id, result["host"], result["started"], planned.kernels])
+    return digest([run.id, result["host"], result["started"], selected(planned, run)])
+
+
+def selected(planned: PlannedVariant, run: PlannedRun) -> dict[str, Any]:
+    return json.loads(run.selection) if run.selection else planned.kernels
 
 
 def read_profiles(report: Path, planned: PlannedVariant, run: PlannedRun, result: Result) -> list[Profile]:
     tool = result.get("tool") or str(planned.profiler)
-    profiles = reader(tool).read_run(report, selection_for(tool, run.mode, planned.kernels))
+    selection = selection_for(tool, run.mode, selected(planned, run))
+    profiles = reader(tool).read_run(report, selection)
     for profile in profiles:
+        if selection.confined_to:
+            # The vendor's figures for all kernels together are of only these.
+            profile.confined_to, profile.speed_of_light, profile.metrics = list(selection.confined_to), [], []
         profile.mode = run.mode
         profile.host, profile.started, profile.command = result["host"], result["started"], result["command"]
         profile.tool_version = profile.tool_version or result["tool_version"]

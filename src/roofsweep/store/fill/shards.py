@@ -29,7 +29,7 @@ DETAIL_FIELDS = (
     "range_ns",
     "unlimited",
 )
-PROFILE_FIELDS = ("vendor", "architecture", "settings", "system", "hints")
+PROFILE_FIELDS = ("vendor", "architecture", "settings", "system", "hints", "confined_to")
 
 _STORED = (*RUN_COLUMNS, "id", "variant", "profile")
 _RUN_INSERTION = f"INSERT INTO main._runs ({', '.join(_STORED)}) VALUES ({', '.join('?' * len(_STORED))})"
@@ -102,6 +102,7 @@ def write_run(db: sqlite3.Connection, name: str, recording: Recording) -> Run:
         first_measurement=first,
         last_measurement=last,
         id=number,
+        confined_to=_json(slowest.confined_to) if slowest.confined_to else None,
     )
     rest = {field: getattr(slowest, field) for field in PROFILE_FIELDS} | {
         "roofs": [roof for roof in slowest.roofs if math.isfinite(roof.per_s)],

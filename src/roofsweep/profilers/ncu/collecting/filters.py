@@ -26,6 +26,8 @@ def name_pattern(selection: Selection) -> str | None:
 
     Anchors are dropped, since ncu's name has a return type and casts.
     """
+    if selection.confined_to:
+        return selection.include
     pattern = selection.include or ""
     if grouped := _GROUPED.fullmatch(pattern):
         pattern = grouped[2]

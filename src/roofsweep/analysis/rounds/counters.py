@@ -1,0 +1,36 @@
+"""Which counter runs `counters: {best, top}` still asks for, once the timing is settled."""
+
+from roofsweep.analysis.compare.ranking import contests
+from roofsweep.analysis.kernel.coverage import counted_kernels
+from roofsweep.analysis.kernel.times import kernel_times
+from roofsweep.profilers import collector_class
+from roofsweep.store.read import Study
+from roofsweep.store.variants import Variant, asked_of, confined_runs
+
+
+def wanted_counters(study: Study) -> dict[str, list[str] | None]:
+    """By variant: None for a whole counter run, or the timer's names of the kernels that no stored run covers."""
+    baselines = {pair.baseline for pair in study.pairs}
+    ranks = {place.variant: place.rank for contest in contests(study) for place in contest.places}
+    wanted = {}
+    for name, variant in study.variants.items():
+        best, top, rank = variant.declared.best_counters, variant.declared.top_counters, ranks.get(name)
+        is_chosen = bool(top) if best is None else name in baselines or (rank is not None and rank <= best)
+        if is_chosen and not variant.failure and (lacking := _lacking(study, variant)) != []:
+            wanted[name] = lacking
+    return wanted
+
+
+def _lacking(study: Study, variant: Variant) -> list[str] | None:
+    name, top = variant.name, variant.declared.top_counters
+    timing = study.pooled_runs(name, "timing")
+    if not timing or study.pooled_runs(name, "counters"):
+        return []
+    collector = collector_class(str(variant.profiler))
+    if not collector.has_counters:
+        return []
+    if not top or not collector.can_confine or timing[0].profiler == "wall":
+        return None
+    # One that a run was asked for and did not find would not be found by another.
+    covered = {*asked_of(confined_runs(study.runs(name))), *counted_kernels(study, name)}
+    return [row.kernel for row in kernel_times(study, name)[:top] if row.kernel not in covered]
