@@ -1,11 +1,11 @@
-"""The arithmetic of `where` and `work`: a small part of Python's, which cannot reach outside or run away."""
+"""The arithmetic of `where`, `derived` and `work`: a small part of Python's, which cannot reach outside or run away."""
 
 import ast
 import math
 import operator
 import warnings
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from roofsweep.errors import suggest
 
@@ -27,35 +27,71 @@ _ALLOWED = (
 )
 
 
+class DerivedError(ValueError):
+    """The cause and the cure of a mistake in the derived value of this `name`."""
+
+    def __init__(self, name: str, problem: str) -> None:
+        super().__init__(problem)
+        self.name = name
+
+
 def truth(value: object) -> bool:
     """Values are text unless they are numbers, so `false` and `no` need telling."""
     return value.lower() not in _FALSE_WORDS if isinstance(value, str) else bool(value)
 
 
+class Formula(NamedTuple):
+    """A function of the values of the parameters that it `reads`, in order."""
+
+    reads: tuple[str, ...]
+    evaluate: Callable[..., Any]
+
+    def at(self, values: Sequence[object]) -> str:
+        point = ", ".join(f"{name}={value!r}" for name, value in zip(self.reads, values, strict=True))
+        return point and f" at {point}"
+
+
 def compile_expression(text: str, parameters: Sequence[str]) -> Callable[..., Any]:
-    """A function of the parameters' values, in order. Both steps raise ValueError with the cause and the cure."""
+    """A function of all the parameters' values, in order."""
+    return compile_formula(text, parameters, {}, reads_all=True).evaluate
+
+
+def compile_formula(
+    text: str,
+    parameters: Sequence[str],
+    derived: Mapping[str, Formula],
+    later: Collection[str] = (),
+    reads_all: bool = False,
+) -> Formula:
+    """Compiling and evaluating raise ValueError with the cause and the cure. `later` names are not derived yet.
+
+    A derived value is worked out only when it is reached, so that `k != 0 and per_k > 2` is safe.
+    """
     if len(text) > _LONGEST:
         raise ValueError(f"the expression is longer than {_LONGEST} characters. Shorten it.")
+    guard = _Guard(parameters, derived, later)
+    guard.read.update(range(len(parameters)) if reads_all else ())
     try:
         with warnings.catch_warnings(action="ignore"):
-            body = _Guard(parameters).visit(ast.parse(" ".join(text.splitlines()).strip(), mode="eval")).body
-            arguments = ast.arguments([], [ast.arg(f"_{i}") for i in range(len(parameters))], None, [], [], None, [])
+            body = guard.visit(ast.parse(" ".join(text.splitlines()).strip(), mode="eval")).body
+            arguments = ast.arguments([], [ast.arg(f"_{i}") for i in sorted(guard.read)], None, [], [], None, [])
             code = compile(ast.fix_missing_locations(ast.Expression(ast.Lambda(arguments, body))), "", "eval")
     except (SyntaxError, RecursionError, MemoryError) as error:
         cure = "Write it as in Python, such as `tile * 64 <= n and n != 4096`."
         raise ValueError(f"'{text}' is not an expression. {cure}") from error
-    function = eval(code, {"__builtins__": {}, "truth": truth, **_FUNCTIONS, **_GUARDED})
+    others = {f"derived {name}": formula.evaluate for name, formula in derived.items()}
+    function = eval(code, {"__builtins__": {}, "truth": truth, **_FUNCTIONS, **_GUARDED, **others})
 
     def evaluate(*values: object) -> Any:
         try:
             return function(*values)
+        except DerivedError:
+            raise
         except (ArithmeticError, TypeError, ValueError) as error:
-            at = ", ".join(f"{name}={value!r}" for name, value in zip(parameters, values, strict=True))
-            raise ValueError(
-                f"'{text}' fails{at and ' at '}{at}: {error}. Mend the expression or the value."
-            ) from error
+            raise ValueError(f"'{text}' fails{own.at(values)}: {error}. Mend the expression or the value.") from error
 
-    return evaluate
+    own = Formula(tuple(parameters[place] for place in sorted(guard.read)), evaluate)
+    return own
 
 
 def _on_numbers(operation: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
@@ -87,8 +123,9 @@ def _call(name: str, *arguments: ast.expr) -> ast.Call:
 
 
 class _Guard(ast.NodeTransformer):
-    def __init__(self, parameters: Sequence[str]) -> None:
-        self._parameters = list(parameters)
+    def __init__(self, parameters: Sequence[str], derived: Mapping[str, Formula], later: Collection[str]) -> None:
+        self._parameters, self._derived, self._later = list(parameters), derived, later
+        self.read: set[int] = set()
 
     def generic_visit(self, node: ast.AST) -> ast.AST:
         if isinstance(node, ast.Set):
@@ -104,10 +141,15 @@ class _Guard(ast.NodeTransformer):
 
     def visit_Name(self, node: ast.Name) -> ast.AST:
         if node.id in self._parameters:
-            return ast.Name(f"_{self._parameters.index(node.id)}", ast.Load())
+            return self._parameter(node.id)
+        if node.id in self._derived:
+            return _call(f"derived {node.id}", *map(self._parameter, self._derived[node.id].reads))
+        if node.id in self._later:
+            raise ValueError(f"'{node.id}' is used before it is derived. A value may use only those above it.")
         if node.id in ("true", "false"):
             return ast.Constant(node.id)
-        raise ValueError(f"'{node.id}' is no parameter. {suggest(node.id, self._parameters)} Text needs quotes.")
+        known = [*self._parameters, *self._derived]
+        raise ValueError(f"'{node.id}' is no parameter. {suggest(node.id, known)} Text needs quotes.")
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
         name = ast.unparse(node.func)
@@ -131,6 +173,10 @@ class _Guard(ast.NodeTransformer):
 
     def visit_IfExp(self, node: ast.IfExp) -> ast.AST:
         return ast.IfExp(self._condition(node.test), self.visit(node.body), self.visit(node.orelse))
+
+    def _parameter(self, name: str) -> ast.Name:
+        self.read.add(place := self._parameters.index(name))
+        return ast.Name(f"_{place}", ast.Load())
 
     def _condition(self, node: ast.expr) -> ast.expr:
         visited: ast.expr = self.visit(node)

@@ -1,23 +1,21 @@
-"""From `matrix` and `where` to points. Each function raises ValueError with the cause and the cure."""
+"""From `matrix` to axes of values. Each function raises ValueError with the cause and the cure."""
 
 import math
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from decimal import Decimal
-from itertools import chain, product
 from typing import Any, NamedTuple
 
 from roofsweep.model import Scalar
 from roofsweep.study.document import Bare
-from roofsweep.study.expression import compile_expression, truth
 
 MOST_POINTS = 1_000_000
 MOST_VARIANTS = 20_000
+LARGEST_INTEGER = 2**63 - 1
 
 _RESERVED = ("build_dir", "trace", "workload")
 _DECIMAL = re.compile(r"[+-]?(\d+(_\d+)*\.?\d*|\.\d+)([eE][+-]?\d{1,3})?", re.ASCII)
-_LARGEST_INTEGER = 2**63 - 1
 
 
 class Value(NamedTuple):
@@ -26,6 +24,7 @@ class Value(NamedTuple):
     words: str | tuple[str, ...]
     written: str
     value: Scalar
+    is_derived: bool = False
 
 
 class Axis(NamedTuple):
@@ -56,20 +55,19 @@ def read_axis(key: str, given: Any) -> Axis:
     return Axis(names, rows)
 
 
-def points(axes: Sequence[Axis], where: str | None) -> Iterator[Point]:
-    names = [name for axis in axes for name in axis.names]
-    admits = compile_expression(where, names) if where else None
-    # The plain values run in step with the whole ones, so that a rejected point costs little.
-    plain = product(*([tuple(value.value for value in row) for row in axis.rows] for axis in axes))
-    for values, rows in zip(plain, product(*(axis.rows for axis in axes)), strict=True):
-        if admits is None or truth(admits(*sum(values, ()))):
-            yield dict(zip(names, chain.from_iterable(rows), strict=True))
+def chosen(point: Point) -> Point:
+    """Without its derived values: what names a variant."""
+    return {name: value for name, value in point.items() if not value.is_derived}
 
 
-def _column(name: str, items: Sequence[Any]) -> list[Value]:
+def check_name(name: str) -> None:
     if not re.fullmatch(r"[^\W\d]\w*", name) or name in _RESERVED:
         cure = f"Use letters, digits and _, and none of {', '.join(_RESERVED)}."
         raise ValueError(f"'{name}' cannot name a parameter. {cure}")
+
+
+def _column(name: str, items: Sequence[Any]) -> list[Value]:
+    check_name(name)
     values = [_value(name, item) for item in items]
     # 1.1 beside 1.10 are versions, not numbers.
     if len({value.value for value in values}) < len({value.written for value in values}):
@@ -92,7 +90,7 @@ def unquoted_value(given: str) -> Value:
     if not _DECIMAL.fullmatch(text):
         return Value(given, text, text)
     number = Decimal(text)
-    if number != number.to_integral_value() or abs(number) > _LARGEST_INTEGER:
+    if number != number.to_integral_value() or abs(number) > LARGEST_INTEGER:
         return Value(text, text, float(number) if math.isfinite(float(number)) else text)
     if re.search("[eE_]", text):
         text = str(int(number))  # atoi("1e3") is 1

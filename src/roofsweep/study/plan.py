@@ -13,12 +13,14 @@ from roofsweep.model import Mode, Scalar
 from roofsweep.profilers import narrowing
 from roofsweep.runner.spec import RESULT_NAME, SPEC_NAME, Task
 from roofsweep.selection import Selection
-from roofsweep.study import matrix
+from roofsweep.study import matrix, ranges
 from roofsweep.study.checkout import Checkout, check_out
 from roofsweep.study.content import Contents, missing_file, stamp
 from roofsweep.study.declared import roofs_of, work_of
+from roofsweep.study.expression import DerivedError
 from roofsweep.study.pairs import Pair, find_pairs
 from roofsweep.study.settings import Settings
+from roofsweep.study.space import Space
 from roofsweep.study.sweep import Sweep, Workload, read_sweep
 from roofsweep.study.tasks import VariantTasks, identity, selection_of
 from roofsweep.study.template import fill_text
@@ -126,17 +128,24 @@ def _expand(sweep: Sweep) -> list[tuple[Workload, matrix.Point]]:
             raise workload.error(("matrix",), f"it has over {matrix.MOST_POINTS:,} points. Sweep fewer values.")
     expanded: list[tuple[Workload, matrix.Point]] = []
     for workload in sweep.workloads:
-        before = len(expanded)
-        axes = _axes(workload)
-        with workload.at("where"):
-            for point in matrix.points(axes, workload.keys.where):
-                expanded.append((workload, point))
-                if len(expanded) > matrix.MOST_VARIANTS:
-                    cure = "Sweep fewer values, or narrow them with `where`."
-                    raise workload.error(("matrix",), f"it gives over {matrix.MOST_VARIANTS:,} variants. {cure}")
-            if len(expanded) == before:
-                raise ValueError("it is false at every point of the matrix. Loosen it.")
+        space = _space(workload)
+        if len(expanded) + len(space) > matrix.MOST_VARIANTS:
+            cure = "Sweep fewer values, or narrow them with `where`."
+            raise workload.error(("matrix",), f"it gives over {matrix.MOST_VARIANTS:,} variants. {cure}")
+        expanded += [(workload, point) for point in space]
     return expanded
+
+
+def _space(workload: Workload) -> Space:
+    axes = _axes(workload)
+    with workload.at("where"):
+        try:
+            space = Space(axes, workload.keys.where, {k: str(v) for k, v in (workload.keys.derived or {}).items()})
+        except DerivedError as error:
+            raise workload.error(("derived", error.name), str(error)) from error
+        if not space:
+            raise ValueError("it is false at every point of the matrix. Loosen it.")
+    return space
 
 
 def _axes(workload: Workload) -> list[matrix.Axis]:
@@ -161,16 +170,20 @@ class _Planner:
         self._roof_users: dict[str, list[PlannedVariant]] = defaultdict(list)
         self._in_place: dict[str, str] = {}
         self._names: set[str] = set()
-        self._warnings: dict[str, None] = {}
+        self._warnings = dict.fromkeys(
+            warning for own in sweep.workloads for warning in ranges.lookalike_warnings(own.keys.matrix or {})
+        )
 
     def add(self, workload: Workload, point: matrix.Point) -> None:
-        written = {name: value.written for name, value in point.items()}
-        parts = [workload.name] * workload.named + [f"{name}={value}" for name, value in written.items()]
+        chosen = matrix.chosen(point)
+        parts = [workload.name] * workload.named + [f"{name}={value.written}" for name, value in chosen.items()]
+        # Any other derived value would keep a variant from its baseline, which must agree on the other parameters.
+        params = chosen | {name: point[name] for name in self._plan.settings.problem if name in point}
         variant = PlannedVariant(
             name=",".join(parts) or workload.name,
             workload=workload.name,
-            params={name: value.value for name, value in point.items()},
-            written=written,
+            params={name: value.value for name, value in params.items()},
+            written={name: value.written for name, value in params.items()},
             kernels=selection_of(workload),
             work=work_of(workload, point),
             roofs=roofs_of(workload, point),

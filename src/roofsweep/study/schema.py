@@ -219,7 +219,9 @@ class WorkloadKeys(_Keys):
     env: dict[Annotated[str, AfterValidator(_variable_name)], Text | None] | None = None
     """Environment variables for every command."""
     matrix: Annotated[dict[str, Any], _typed("object", "array")] | None = None
-    """Parameters and their values. A list of mappings steps its keys together."""
+    """Each parameter's values: a list, or {from, to, step or times}. A list of mappings steps its keys together."""
+    derived: dict[str, Text | None] | None = None
+    """Expressions of the parameters, by name. Each can be used as a parameter can, but names no variant."""
     where: Text | None = None
     """An expression that keeps some points of the matrix."""
     git: Text | None = None

@@ -11,7 +11,7 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 from roofsweep.errors import SweepError, suggest
 from roofsweep.files import slug, with_home
 from roofsweep.profilers import PROFILERS, collector_class
-from roofsweep.study import schema
+from roofsweep.study import ranges, schema
 from roofsweep.study.call import command as calling
 from roofsweep.study.document import Document, Place, parse_document, read_document
 from roofsweep.study.objective import with_objective
@@ -135,6 +135,7 @@ def _workload(name: str, named: bool, shared: dict[str, Any], own: dict[str, Any
     workload = Workload(name, named, keys, document, {})
     if named and (not name.strip() or "," in name or "=" in name):
         raise document.error(("workloads", name), "a workload's name cannot be empty or hold `,` or `=`. Rename it.")
+    _spell_out_ranges(workload)
     if not keys.report:
         _check_runnable(workload)
         workload.options.update(_options(workload, "profiler"))
@@ -143,6 +144,15 @@ def _workload(name: str, named: bool, shared: dict[str, Any], own: dict[str, Any
     elif clash := next((key for key in ("run", "call", "build", "check", "git") if getattr(keys, key)), None):
         raise workload.error((clash,), "a `report` is read, not run. Remove one of the two.")
     return workload
+
+
+def _spell_out_ranges(workload: Workload) -> None:
+    matrix = workload.keys.matrix or {}
+    templates = str(workload.keys.model_dump(exclude={"matrix"}))
+    for key, given in matrix.items():
+        if ranges.is_range(key, given, templates):
+            with workload.at("matrix", key):
+                matrix[key] = ranges.spelled_out(key, given)
 
 
 def _without(axis: Any, names: set[str]) -> Any:

@@ -109,9 +109,9 @@ class VariantTasks:
         with self._workload.at("launcher"):
             launcher = fill_words(self._keys.launcher or [], self._params)
         with self._workload.at("call" if self._keys.call else "run"):
-            words = self._command(self._abstract, calling.ANY_HARNESS)
             if self._keys.call and not self.build:
-                calling.check_function(self._keys.call, self._point, self._params, self._cwd)
+                self._point = calling.checked_point(self._keys.call, self._point, self._params, self._cwd)
+            words = self._command(self._abstract, calling.ANY_HARNESS)
             programs = self._programs([*launcher, *words])
             common = identity(
                 run=words,

@@ -11,7 +11,7 @@ from roofsweep.profilers import collector_class
 from roofsweep.profilers.ranges import CALL_RANGE
 from roofsweep.study.content import missing_file
 from roofsweep.study.document import Bare
-from roofsweep.study.matrix import Point, Value, unquoted_value
+from roofsweep.study.matrix import Point, Value, chosen, unquoted_value
 from roofsweep.study.schema import CallKeys, KernelKeys
 from roofsweep.study.template import Words, fill_text, fill_words
 
@@ -49,19 +49,26 @@ def confined(kernels: KernelKeys | None, call: CallKeys) -> KernelKeys:
 def command(call: CallKeys, point: Point, values: Words, harness: str) -> list[str]:
     if not (python := fill_words(call.python, values)):
         raise ValueError("`python` is empty. Name an interpreter.")
-    keywords = [f"{name}={json.dumps(_typed(point[name]))}" for name in sorted(point)]
+    keywords = [f"{name}{'?' * value.is_derived}={json.dumps(_typed(value))}" for name, value in sorted(point.items())]
     return [*python, harness, *_target(call, values), CALL_RANGE, str(call.warmup), str(call.launches), *keywords]
 
 
-def check_function(call: CallKeys, point: Point, values: Words, folder: Path) -> None:
-    """Finds before a run what can be told without running the file. The harness checks the rest."""
+def checked_point(call: CallKeys, point: Point, values: Words, folder: Path) -> Point:
+    """Finds before a run what can be told without running the file. The harness checks the rest.
+
+    Derived values that the function does not name are left out, so that adding one measures nothing again.
+    """
     file, name = _target(call, values)
     try:
         function = _plain_functions((folder / file).read_bytes()).get(name)
     except OSError:
         raise ValueError(missing_file(folder, file)) from None
-    if function is not None and function.args.kwarg is None:
-        _check_parameters(name, point, [own.arg for own in (*function.args.args, *function.args.kwonlyargs)])
+    if function is None:
+        return point
+    taken = [own.arg for own in (*function.args.args, *function.args.kwonlyargs)]
+    if function.args.kwarg is None:
+        _check_parameters(name, chosen(point), taken)
+    return {parameter: value for parameter, value in point.items() if parameter in taken or not value.is_derived}
 
 
 def _check_parameters(function: str, given: Iterable[str], taken: Collection[str]) -> None:

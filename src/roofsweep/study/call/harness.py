@@ -2,6 +2,8 @@
 
     python harness.py FILE FUNCTION RANGE WARMUP LAUNCHES [NAME=JSON ...]
 
+A NAME that ends in `?` is passed only to a function that names it.
+
 This runs in the user's own interpreter, so it stands alone and keeps to Python 3.9. It imports no GPU library that
 the function has not.
 """
@@ -29,7 +31,8 @@ _DRIVERS = {"libcuda.so.1": "cuCtxSynchronize", "libamdhip64.so": "hipDeviceSync
 
 def main(file: str, name: str, range_name: str, warmup: str, launches: str, *given: str) -> None:
     keywords = {key: json.loads(value) for key, _, value in (word.partition("=") for word in given)}
-    timed = _function(file, name, keywords)(**keywords)
+    function, keywords = _function(file, name, keywords)
+    timed = function(**keywords)
     if not callable(timed):
         _fail(
             f"{name}() returned {type(timed).__name__}, which cannot be called. "
@@ -52,15 +55,17 @@ def _fail(problem: str) -> NoReturn:
     sys.exit(f"call: error: {problem}")
 
 
-def _function(file: str, name: str, keywords: dict[str, Any]) -> Any:
+def _function(file: str, name: str, given: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
     function = getattr(_imported(file), name, None)
     if not callable(function):
         _fail(f"{file} has no function '{name}'. Check the name after the colon.")
     try:
-        inspect.signature(function).bind(**keywords)
+        signature = inspect.signature(function)
+        keywords = {k.rstrip("?"): v for k, v in given.items() if k[-1] != "?" or k[:-1] in signature.parameters}
+        signature.bind(**keywords)
     except TypeError as error:
         _fail(f"{name}() does not fit the matrix: {error}. Give both the same parameters, or add **_ for unused ones.")
-    return function
+    return function, keywords
 
 
 def _imported(file: str) -> ModuleType:
