@@ -8,17 +8,19 @@ from importlib.util import find_spec
 from roofsweep.errors import RunError
 from roofsweep.profilers import PROFILERS, collector_class
 from roofsweep.profilers.collector import Diagnosis, ask
+from roofsweep.profilers.timers import default_timer, find_timer
 from roofsweep.runner.gpus import visible_gpus
 from roofsweep.units import counted
 
 _WITHOUT_A_GPU = "trace"
+_ABSENT = "not installed"
 
 
 def best_profiler() -> str:
     """The first profiler that has its GPU here and no fault."""
     for name in PROFILERS:
         vendor = collector_class(name).vendor
-        if vendor and visible_gpus(os.environ, vendor) and not any(line.cure for line in _profiler(name)):
+        if vendor and visible_gpus(os.environ, vendor) and _is_ready(name):
             return name
     return _WITHOUT_A_GPU
 
@@ -27,6 +29,10 @@ def examine() -> Iterator[Diagnosis]:
     # The profilers of one vendor say the same of its driver.
     yield from dict.fromkeys(line for name in PROFILERS for line in _profiler(name))
     yield from _scheduler()
+
+
+def _is_ready(name: str) -> bool:
+    return not any(line.cure or line.finding.startswith(_ABSENT) for line in _profiler(name))
 
 
 def _profiler(name: str) -> Iterator[Diagnosis]:
@@ -39,9 +45,11 @@ def _profiler(name: str) -> Iterator[Diagnosis]:
     try:
         collector.find_program(os.environ)
     except RunError:
-        # A missing profiler is a fault only where its GPU is.
+        # A missing profiler is a fault only where its GPU is, and a missing timer has the profiler to stand in.
         seen = counted(len(gpus.ids), f"{kind.vendor} GPU") if gpus else f"no {kind.vendor} GPU"
-        yield Diagnosis(name, f"not installed, and {seen} visible", kind.install_hint if gpus else None)
+        yield Diagnosis(
+            name, f"{_ABSENT}, and {seen} visible", kind.install_hint if gpus and kind.has_counters else None
+        )
         return
     try:
         tool = collector.probe(os.environ)
@@ -49,6 +57,11 @@ def _profiler(name: str) -> Iterator[Diagnosis]:
         yield Diagnosis(name, "installed, but not usable", str(error))
         return
     yield Diagnosis(name, f"{tool.version or 'unknown version'} at {tool.path}")
+    if timer := default_timer(name, {}):
+        try:
+            yield Diagnosis(f"{name}'s timing runs", f"taken by {find_timer(timer, name, {}, os.environ)}")
+        except RunError as error:
+            yield Diagnosis(f"{name}'s timing runs", f"taken by {name} itself, which distorts them: {error}")
     if gpus and gpus.variable in os.environ:
         yield Diagnosis(gpus.variable, f"runs stay within {', '.join(gpus.ids)}")
     yield from collector.examine(os.environ)

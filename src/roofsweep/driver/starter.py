@@ -8,6 +8,7 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader
 
 from roofsweep.profilers import collector_class
+from roofsweep.profilers.timers import default_timer
 
 # By GPU vendor, a compiler for each kind of source, the likeliest first.
 _COMPILERS: dict[str | None, dict[str, str]] = {
@@ -29,6 +30,7 @@ def starter_file(folder: Path, profiler: str) -> str:
     templates.filters["quoted"] = lambda text: json.dumps(text, ensure_ascii=False)
     return templates.get_template("starter.yaml.jinja").render(
         profiler=profiler,
+        timer=default_timer(profiler, {}),
         has_counters=collector.has_counters,
         source=source.name,
         source_word=shlex.quote(source.name),
