@@ -54,6 +54,10 @@ class ProgramError(RunError):
     """The measured program failed by itself, so another profiler would fare no better."""
 
 
+class PlanOutdatedError(RunError):
+    """A file that was taken for a source is a build's output, so the task will get another identity."""
+
+
 class TimedOutError(RunError):
     """`output` is what the command had printed by then."""
 

@@ -6,8 +6,10 @@ import hashlib
 import json
 import os
 import re
+import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import IO, Any
 
@@ -85,3 +87,13 @@ def slug(name: str) -> str:
     if safe and safe == name and len(safe.encode()) <= _LONGEST_SLUG:
         return safe
     return f"{safe.encode()[: _LONGEST_SLUG - 9].decode(errors='ignore')}_{digest(name)[:8]}"
+
+
+@cache
+def shell_words(script: str) -> list[str]:
+    lexer = shlex.shlex(script, posix=True, punctuation_chars=True)
+    lexer.whitespace_split = True
+    try:
+        return list(lexer)
+    except ValueError:  # a here-document may hold a lone quote
+        return script.split()

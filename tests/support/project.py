@@ -13,6 +13,7 @@ from pathlib import Path
 
 from roofsweep.driver import steps
 from roofsweep.driver.attempt import Preparation
+from roofsweep.driver.rounds import finish_rounds
 from roofsweep.store.read import Study
 from roofsweep.study.plan import make_plan
 from tests.support import warm
@@ -82,6 +83,7 @@ class Project:
         """The workflow's jobs in order, without the seconds that Snakemake takes to start."""
         preparation = self.prepare(again)
         run_jobs(preparation)
+        self.news = preparation.attempt.news()
         return self.merge(preparation)
 
     def start(self, *arguments, **options):
@@ -112,8 +114,15 @@ def runner(preparation, job):
 
 
 def run_jobs(preparation):
-    for job in preparation.jobs:
-        assert warm.start(*runner(preparation, job), cwd=".", stdout=None, stderr=None).wait() == 0
+    """Those of every round."""
+
+    def run(jobs):
+        for job in jobs:
+            assert warm.start(*runner(preparation, job), cwd=".", stdout=None, stderr=None).wait() == 0
+
+    run(preparation.jobs)
+    if preparation.attempt.origin_file.exists():
+        finish_rounds(preparation.attempt, run)
 
 
 def finished(process, status=0):

@@ -186,11 +186,14 @@ def test_make_in_the_source_folder_gives_each_variant_its_own_program(project):
     assert project.order() == ["1", "2", "4"]
 
 
-def test_builds_that_ignore_their_parameter_and_unlisted_sources_get_warnings(project):
+def test_builds_that_ignore_their_parameter_get_a_warning_and_an_unlisted_source_counts(project):
     project.write("kernel.c", "")
     project.edit("repeats: 2", "repeats: 1\nsources: program.sh\nbuild: cat kernel.c >{build_dir}/out; true {name}")
-    unlisted, identical = project.measure().settings.warnings
-    assert ("kernel.c, which `sources` leaves out" in unlisted, "the very same files" in identical) == (True, True)
+    (identical,) = project.measure().settings.warnings
+    assert "the very same files" in identical
+    project.write("kernel.c", "edited")
+    project.measure()
+    assert project.executions() == {"a": 2, "b": 2}
 
 
 @pytest.mark.parametrize("keys", ["run: ./program.sh a 1\nsetup: source ./site.sh", "run: bash -c 'sh site.sh; true'"])

@@ -5,7 +5,7 @@ STEP = '"$ROOFSWEEP_PYTHON" -P -m roofsweep.driver {params.step} {threads} {outp
 if study.is_new:
 
     rule read:
-        """Read each new run and report into a shard."""
+        """Take any further rounds of jobs, then read each new run and report into a shard."""
         input:
             f"{study.work}/plan.json",
             study.receipts(),

@@ -4,25 +4,35 @@ from pathlib import Path
 import click
 
 from roofsweep.cli.run import overrides_of
+from roofsweep.errors import StudyError
 from roofsweep.units import counted, prefixed
 
 
 @click.command("prune")
 @click.argument("sweep", type=click.Path(dir_okay=False, path_type=Path))
 @click.option("--yes", is_flag=True, help="Delete them. Without this they are only listed.")
+@click.option("--force", is_flag=True, help="Delete them even if that leaves the study without a run.")
 @click.option("--config", metavar="KEY=VALUE", multiple=True, help="Override a key, as for `run`.")
-def command(sweep: Path, config: Sequence[str], yes: bool) -> None:
+def command(sweep: Path, config: Sequence[str], yes: bool, force: bool) -> None:
     """Delete the runs and builds that the sweep file no longer names. Nothing else ever deletes a measurement.
 
     \b
     roofsweep prune sweep.yaml --yes
     """
-    from roofsweep.driver.prune import delete, size_on_disk, unnamed
+    from roofsweep.driver.prune import delete, leaves_no_run, size_on_disk, unnamed
     from roofsweep.study.plan import make_plan
 
     plan = make_plan(sweep, overrides_of(config))
     folders = unnamed(plan)
     what = f"{counted(len(folders), 'folder')} ({prefixed(sum(map(size_on_disk, folders)), 'B')})"
+    if leaves_no_run(plan, folders) and not force:
+        problem = (
+            f"That would delete every run in {plan.folder}: {sweep} names none of them, as it and its files are now. "
+            "`roofsweep plan` says what changed. To delete them all the same, add --force."
+        )
+        if yes:
+            raise StudyError(problem)
+        click.echo(f"Warning: {problem}", err=True)
     if folders and yes:
         delete(plan, folders)
     for folder in folders:

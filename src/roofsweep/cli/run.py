@@ -30,6 +30,7 @@ def command(sweep: Path, arguments: Sequence[str], slurm: bool, again: Sequence[
     from roofsweep.driver.attempt import Preparation
     from roofsweep.driver.forcing import forced_again
     from roofsweep.driver.lock import hold_study
+    from roofsweep.driver.scheduler import Messages
     from roofsweep.driver.wiring import MainWiring
     from roofsweep.study.plan import make_plan
 
@@ -39,32 +40,19 @@ def command(sweep: Path, arguments: Sequence[str], slurm: bool, again: Sequence[
         Path(folders[-1]).mkdir(parents=True, exist_ok=True)
         os.chdir(folders[-1])
     overrides = overrides_of(_take(rest, ("-C", "--config"), many=True))
-    slurm_flags = _slurm_flags() if slurm else []
+    for_snakemake = [*_workflow_flags(rest), *(_slurm_flags() if slurm else []), *rest]
     again = [*again, *forced_again(rest)]
-    wiring = MainWiring.prepared = MainWiring(Preparation(make_plan(sweep, overrides), again))
+    wiring = MainWiring.prepared = MainWiring(
+        Preparation(make_plan(sweep, overrides), again), for_snakemake, Path.cwd()
+    )
     is_dry = bool(_DRY_RUN_FLAGS & set(rest))
     if not is_dry:
         hold_study(wiring.attempt.study).close()  # refuses at once, not after Snakemake has started
-    messages = _Messages(quiet=not is_dry and not _WORDY_FLAGS & set(rest))
-    status = _snakemake([*slurm_flags, *rest], messages)
+    messages = Messages(quiet=not is_dry and not _WORDY_FLAGS & set(rest))
+    status = _snakemake(for_snakemake, messages)
     if messages.found_nothing_to_do and not is_dry:
         wiring.repeat_conclusion()
     raise SystemExit(status if wiring.exit_status is None else wiring.exit_status)
-
-
-class _Messages(logging.Filter):
-    """If `quiet`, our own progress lines stand in for Snakemake's account of each job."""
-
-    def __init__(self, quiet: bool) -> None:
-        super().__init__()
-        self._quiet = quiet
-        self.found_nothing_to_do = False
-
-    def filter(self, record: logging.LogRecord) -> bool:
-        text = str(record.msg)
-        self.found_nothing_to_do |= text.startswith("Nothing to be done")
-        is_news = "submitted with" in text or (record.levelno >= logging.WARNING and not text.startswith("Touching"))
-        return is_news or not self._quiet
 
 
 def _take(arguments: list[str], flags: Sequence[str], many: bool) -> list[str]:
@@ -99,20 +87,22 @@ def _slurm_flags() -> list[str]:
     return ["--profile", str(workflow_folder() / "profiles" / "slurm")]
 
 
-def _snakemake(arguments: Sequence[str], messages: _Messages) -> int:
+def _workflow_flags(arguments: Sequence[str]) -> list[str]:
+    from roofsweep.driver.wiring import workflow_folder
+
+    has_profile = any(word.startswith("--workflow-profile") for word in arguments)
+    profile = [] if has_profile else ["--workflow-profile", str(workflow_folder() / "profiles" / "default")]
+    return [*profile, "--snakefile", str(workflow_folder() / "Snakefile")]
+
+
+def _snakemake(arguments: list[str], messages: logging.Filter) -> int:
     """In this process, so that killing it leaves no scheduler behind that still starts jobs."""
     from snakemake.cli import main
 
-    from roofsweep.driver.wiring import workflow_folder
-
-    workflow = workflow_folder()
     logging.getLogger("snakemake.logging").addFilter(messages)
     logging.raiseExceptions = False  # or a full disk brings a traceback for each line of Snakemake's log
-    ours = []
-    if not any(word.startswith("--workflow-profile") for word in arguments):
-        ours += ["--workflow-profile", str(workflow / "profiles" / "default")]
     try:
-        main([*ours, "--snakefile", str(workflow / "Snakefile"), *arguments])
+        main(arguments)
     except SystemExit as ending:
         if isinstance(ending.code, str):
             print(ending.code, file=sys.stderr)

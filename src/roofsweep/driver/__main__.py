@@ -7,6 +7,9 @@ from pathlib import Path
 from roofsweep import artifacts
 from roofsweep.driver import steps
 from roofsweep.driver.attempt import Attempt
+from roofsweep.driver.rounds import finish_rounds
+from roofsweep.driver.scheduler import Scheduler
+from roofsweep.driver.wiring import workflow_folder
 from roofsweep.errors import RoofsweepError
 from roofsweep.garbage import collect_seldom
 from roofsweep.runner.environment import ATTEMPT_VARIABLE
@@ -15,6 +18,8 @@ from roofsweep.store.read import Study
 
 def main(step: str, threads: str, *paths: str) -> None:
     attempt = Attempt(Path(os.environ[ATTEMPT_VARIABLE]))
+    if step == "read" and attempt.origin_file.exists():
+        finish_rounds(attempt, Scheduler(attempt, workflow_folder() / "Snakefile").run)
     with steps.as_step(attempt):
         if step == "read":
             steps.read_runs(attempt, int(threads))

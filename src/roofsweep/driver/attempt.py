@@ -7,25 +7,28 @@ nothing to do.
 
 import json
 import os
+import pickle
 import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from roofsweep.driver.news import changes
 from roofsweep.driver.resources import asked_of_scheduler, gpus_held
+from roofsweep.driver.shelving import keep_previous, move_results
 from roofsweep.errors import NewerStudyError, StudyError
 from roofsweep.files import read_json, write_json, write_text
+from roofsweep.fingerprint import variables
+from roofsweep.fingerprint.record import Parts
 from roofsweep.runner.environment import THREAD_VARIABLES
-from roofsweep.runner.spec import BUILT_NAME, JobSpec
+from roofsweep.runner.spec import JobSpec
 from roofsweep.store.read import DATABASE_NAME, Study
 from roofsweep.study.jobs import PlannedJob, pending_jobs
 from roofsweep.study.plan import OWNER, Plan, PlannedRun, PlannedVariant
 from roofsweep.study.settings import Settings
+from roofsweep.study.superseded import refuse_missing_programs
 from roofsweep.version import code_digest
-
-REPLACED = "replaced"
 
 _MOST_NAMED = 12
 
@@ -56,6 +59,49 @@ class Attempt:
         """The conclusion, kept once the study has ended well."""
         return self.folder / "passed"
 
+    @property
+    def origin_file(self) -> Path:
+        """What later rounds plan from."""
+        return self.folder / "origin.pickle"
+
+    @property
+    def again_file(self) -> Path:
+        """Holds the arguments of `--again` until all that they ask for has been tried."""
+        return self.study / ".work" / "again.json"
+
+    def spec_file(self, job: str) -> Path:
+        return self.folder / "specs" / f"{job}.json"
+
+    def announce(self, lines: Sequence[str]) -> None:
+        """For the process that the user watches."""
+        with (self.folder / "news").open("a", encoding="utf-8") as file:
+            file.writelines(f"{line}\n" for line in lines)
+
+    def news(self) -> list[str]:
+        try:
+            return (self.folder / "news").read_text(encoding="utf-8").splitlines()
+        except FileNotFoundError:
+            return []
+
+    def write_jobs(self, jobs: Sequence[PlannedJob]) -> None:
+        write_json(self.jobs_file, {job.name: _outline(job) for job in jobs})
+
+    def write_specs(self, plan: Plan, jobs: Sequence[PlannedJob]) -> None:
+        places, parts = plan.origin.places, Parts(plan.folder)
+        for sources in {task.site.sources for job in jobs for task in job.tasks if task.site.sources}:
+            parts.put(plan.origin.contents.parts[sources])
+        inherited = {name: os.environ.get(name) for name in THREAD_VARIABLES}
+        submitted = variables.hashed(os.environ, places)
+        (self.folder / "outcomes").mkdir(exist_ok=True)
+        for job in jobs:
+            spec = JobSpec(str(plan.folder), str(places.home), gpus_held(job), inherited, submitted, job.tasks)
+            write_text(self.spec_file(job.name), json.dumps(spec, default=vars))
+
+    def drop_specs(self) -> None:
+        """Once its jobs are over."""
+        shutil.rmtree(self.folder / "specs", ignore_errors=True)
+        self.origin_file.unlink(missing_ok=True)
+
     def read_plan(self) -> tuple[Settings, list[PlannedVariant]]:
         stored = read_json(self.plan_file)
         variants = [PlannedVariant(**v | {"runs": [PlannedRun(*r) for r in v["runs"]]}) for v in stored["variants"]]
@@ -68,16 +114,19 @@ class Preparation:
     def __init__(self, plan: Plan, again: Sequence[str] = ()) -> None:
         _refuse_imported(plan.folder / DATABASE_NAME)
         self.plan = plan
-        self.jobs, self._replaced = pending_jobs(plan, again)
-        variants = [vars(variant) for variant in plan.variants]
-        frozen = json.dumps({"code": code_digest(), "settings": plan.settings.as_json(), "variants": variants})
+        self._again = list(again)
         self._attempts = plan.folder / ".work" / "attempts"
-        standing = None if self.jobs else self._standing(frozen)
+        fresh = Attempt(self._attempts / os.urandom(4).hex())
+        self.pending = pending_jobs(plan, () if is_resumed(fresh, again) else again)
+        refuse_missing_programs(plan, self.pending)
+        self.jobs = self.pending.first_round()
+        frozen = frozen_plan(plan)
+        standing = None if self.jobs or self.pending.moves_results else self._standing(frozen)
         self.is_new = standing is None
-        self.attempt = standing or Attempt(self._attempts / os.urandom(4).hex())
+        self.attempt = standing or fresh
         if self.is_new:
             write_text(self.attempt.plan_file, frozen)
-            write_json(self.attempt.jobs_file, {job.name: _outline(job) for job in self.jobs})
+            self.attempt.write_jobs(self.jobs)
 
     def start(self) -> None:
         """Ends earlier attempts, whose jobs then stop, and writes the specs. The caller holds the study's lock."""
@@ -87,13 +136,19 @@ class Preparation:
         for half_written in self.plan.folder.glob(".*.tmp"):
             half_written.unlink()
         (self.plan.folder / OWNER).write_bytes(os.fsencode(os.path.relpath(self.plan.sweep_file, self.plan.folder)))
-        for folder in self._replaced:
-            self._set_aside(self.plan.folder / folder)
-        inherited = {name: os.environ.get(name) for name in THREAD_VARIABLES}
-        (self.attempt.folder / "outcomes").mkdir(exist_ok=True)
-        for job in self.jobs:
-            spec = JobSpec(str(self.plan.folder), gpus_held(job), inherited, job.tasks)
-            write_text(self.attempt.folder / "specs" / f"{job.name}.json", json.dumps(spec, default=vars))
+        if self.is_new:
+            self.attempt.announce(
+                list(changes(self.plan, self.pending)) if self.jobs or self.pending.moves_results else []
+            )
+            keep_previous(self.plan, self.pending)
+        move_results(self.plan, self.pending)
+        if self._again and self.jobs:
+            write_json(self.attempt.again_file, self._again)
+        elif not self.jobs:
+            self.attempt.again_file.unlink(missing_ok=True)
+        if self.jobs:
+            self.attempt.origin_file.write_bytes(pickle.dumps(self.plan.origin))
+        self.attempt.write_specs(self.plan, self.jobs)
 
     def abandon(self) -> None:
         """Removes what a dry run wrote."""
@@ -111,13 +166,15 @@ class Preparation:
                 return attempt
         return None
 
-    def _set_aside(self, folder: Path) -> None:
-        """Only `roofsweep prune` deletes a measurement."""
-        if folder.parent.name == "builds":
-            (folder / BUILT_NAME).unlink(missing_ok=True)
-        elif folder.exists():
-            (self.plan.folder / REPLACED).mkdir(exist_ok=True)
-            folder.rename(self.plan.folder / REPLACED / f"{folder.name}.{datetime.now(UTC):%Y%m%dT%H%M%S%f}")
+
+def frozen_plan(plan: Plan) -> str:
+    variants = [vars(variant) for variant in plan.variants]
+    return json.dumps({"code": code_digest(), "settings": plan.settings.as_json(), "variants": variants})
+
+
+def is_resumed(attempt: Attempt, again: Sequence[str]) -> bool:
+    """Whether this very `--again` was cut short. It has set the old runs aside, so what is there now is its own."""
+    return bool(again) and attempt.again_file.exists() and read_json(attempt.again_file) == list(again)
 
 
 def _outline(job: PlannedJob) -> dict[str, Any]:

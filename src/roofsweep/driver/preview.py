@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from roofsweep.driver.news import age, changes
 from roofsweep.errors import RunError
 from roofsweep.files import digest
 from roofsweep.profilers.collector import Tool
@@ -14,13 +15,16 @@ from roofsweep.runner.stages import collector_for, preview
 from roofsweep.runner.timing import located
 from roofsweep.study.jobs import pending_jobs
 from roofsweep.study.plan import Plan, PlannedVariant
+from roofsweep.study.superseded import refuse_missing_programs
 from roofsweep.units import counted
 
 _NOUNS: dict[Stage, str] = {"build": "build", "check": "check", "roofs": "roof measurement", "profile": "run"}
 
 
 def describe(plan: Plan, again: Sequence[str], most: int | None) -> Iterator[str]:
-    jobs = pending_jobs(plan, again).jobs
+    pending = pending_jobs(plan, again)
+    refuse_missing_programs(plan, pending)
+    jobs = pending.jobs
     todo = {task.id for job in jobs for task in job.tasks}
     tools = _Tools()
     baselines = {pair.target: pair.baseline or f"none, since {pair.note}" for pair in plan.pairs}
@@ -32,11 +36,12 @@ def describe(plan: Plan, again: Sequence[str], most: int | None) -> Iterator[str
     yield ""
     yield from (f"Warning: {warning}" for warning in plan.settings.warnings)
     yield from tools.notes
+    yield from changes(plan, pending)
     left = Counter(task.stage for job in jobs for task in job.tasks)
     done = sum(task.stage == "profile" and task.id not in todo for task in plan.tasks.values())
     what = ", ".join(counted(left[stage], noun) for stage, noun in _NOUNS.items() if left[stage])
     yield f"{plan.folder}: {counted(len(plan.variants), 'variant')}, {counted(done, 'run')} done."
-    yield f"To do: {what}, in {counted(len(jobs), 'job')}." if jobs else "Nothing to build or measure."
+    yield f"To do: {what}, in {counted(len(jobs), 'job')}." if jobs else f"Nothing to build or measure.{age(pending)}"
 
 
 def _variant_lines(plan: Plan, variant: PlannedVariant, todo: set[str], tools: "_Tools") -> Iterator[str]:

@@ -3,24 +3,26 @@
 import sys
 import threading
 import time
-from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
-from roofsweep.runner.spec import Outcome, Task, read_outcome
-from roofsweep.study.jobs import PlannedJob
+from roofsweep.driver.attempt import Attempt
+from roofsweep.runner.spec import JobSpec, Outcome, Task, read_outcome
 
 _POLL_S = 1.0
 
 
 class Reporter:
-    def __init__(self, attempt: Path, jobs: Sequence[PlannedJob]) -> None:
+    """Follows the jobs of every round, as their specs appear."""
+
+    def __init__(self, attempt: Attempt) -> None:
         self._attempt = attempt
-        self._queues = [list(job.tasks) for job in jobs]
-        self._total = sum(map(len, self._queues))
-        self._runs_left = sum(task.stage == "profile" for queue in self._queues for task in queue)
+        self._specs: set[Path] = set()
+        self._queues: list[list[Task]] = []
+        self._total = self._runs_left = self._news_shown = 0
         self._runs_done = self._done = 0
         self._first_run_ended: float | None = None
         self._stopping = threading.Event()
@@ -33,9 +35,10 @@ class Reporter:
         )
         console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
         self._bar = Progress(*columns, console=console, auto_refresh=False, disable=not sys.stderr.isatty())
-        self._bar_task = self._bar.add_task("", total=self._total)
+        self._bar_task = self._bar.add_task("", total=None)
 
     def start(self) -> None:
+        self._look_for_jobs()
         if self._total:
             self._thread.start()
 
@@ -47,16 +50,40 @@ class Reporter:
     def _watch(self) -> None:
         if not self._bar.disable:
             self._bar.start()
-        while self._done < self._total:
+        while True:
             is_last_look = self._stopping.wait(_POLL_S)
             for queue in self._queues:
-                while queue and (outcome := read_outcome(self._attempt, queue[0].id)) and outcome.status != "running":
+                while (
+                    queue
+                    and (outcome := read_outcome(self._attempt.folder, queue[0].id))
+                    and outcome.status != "running"
+                ):
                     self._report(queue.pop(0), outcome)
-            self._bar.update(self._bar_task, completed=self._done, description=self._time_left(), refresh=True)
-            if is_last_look:
+            has_more = self._look_for_jobs()
+            left = self._time_left()
+            self._bar.update(self._bar_task, completed=self._done, total=self._total, description=left, refresh=True)
+            if is_last_look and not has_more:
                 break
         if not self._bar.disable:
             self._bar.stop()
+
+    def _look_for_jobs(self) -> bool:
+        news = self._attempt.news()
+        for line in news[self._news_shown :]:
+            self._say(line)
+        self._news_shown = len(news)
+        new = sorted(set(self._attempt.folder.glob("specs/*.json")) - self._specs)
+        for spec in new:
+            with suppress(FileNotFoundError):  # another run has taken over
+                tasks = JobSpec.read(spec).tasks
+                self._queues.append(tasks)
+                self._total += len(tasks)
+                self._runs_left += sum(task.stage == "profile" for task in tasks)
+        self._specs.update(new)
+        return bool(new)
+
+    def _say(self, line: str) -> None:
+        self._bar.console.print("".join(letter if letter.isprintable() else " " for letter in line))
 
     def _report(self, task: Task, outcome: Outcome) -> None:
         self._done += 1
@@ -67,8 +94,7 @@ class Reporter:
         if self._bar.disable or outcome.status == "failed":
             reason = f": {outcome.reason}" if outcome.status == "failed" else ""
             left = f" ({self._time_left()})" if self._time_left() and not reason else ""
-            line = f"[{self._done}/{self._total}] {task.title} {outcome.status}{reason}{left}"
-            self._bar.console.print("".join(letter if letter.isprintable() else " " for letter in line))
+            self._say(f"[{self._done}/{self._total}] {task.title} {outcome.status}{reason}{left}")
 
     def _time_left(self) -> str:
         """From the pace since the first run ended, which leaves out builds and the first wait in a queue."""

@@ -1,20 +1,22 @@
 """Finding and deleting what a study's folder holds beyond its plan."""
 
+import re
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-from roofsweep.driver.attempt import REPLACED
 from roofsweep.driver.lock import hold_study
-from roofsweep.runner.job import UNFINISHED
+from roofsweep.fingerprint.record import FOLDER
+from roofsweep.runner.spec import BUILT_NAME, REPLACED, RESULT_NAME, SPEC_NAME, UNFINISHED
 from roofsweep.study.jobs import pending_jobs
 from roofsweep.study.plan import Plan
+from roofsweep.study.superseded import refuse_missing_programs
 
 _OURS = ("runs", "builds", "checks", "roofs", "checkouts", REPLACED, UNFINISHED)
 
 
 def unnamed(plan: Plan) -> list[Path]:
-    pending_jobs(plan)  # adds the runs that baselines took alongside gated targets
+    refuse_missing_programs(plan, pending_jobs(plan))  # which adds the runs that were taken again for gated pairs
     named = {task.folder for task in plan.tasks.values()}
     named |= {f"checkouts/{variant.commit[:16]}" for variant in plan.variants if variant.commit}
     reports = [Path(report) for variant in plan.variants for report in variant.reports]
@@ -26,6 +28,13 @@ def unnamed(plan: Plan) -> list[Path]:
         and f"{parent}/{folder.name}" not in named
         and not any(report.is_relative_to(folder) for report in reports)
     ]
+
+
+def leaves_no_run(plan: Plan, folders: Sequence[Path]) -> bool:
+    """Whether measurements would go, and none stay."""
+    going = set(folders)
+    stays = any(plan.folder / folder not in going for folder in plan.stored.values())
+    return not stays and any(folder.parent.name in ("runs", REPLACED) for folder in going)
 
 
 def size_on_disk(folder: Path) -> int:
@@ -41,3 +50,12 @@ def delete(plan: Plan, folders: Sequence[Path]) -> None:
             if folder.exists():
                 # Out of sight first: half a folder must not pass for a finished run.
                 shutil.rmtree(folder.rename(bin_))
+        _delete_unused_parts(plan.folder)
+
+
+def _delete_unused_parts(study: Path) -> None:
+    records = [path for name in (RESULT_NAME, SPEC_NAME, BUILT_NAME) for path in study.glob(f"*/*/{name}")]
+    used = {name for record in records for name in re.findall(r'"(\w{16})"', record.read_text(errors="replace"))}
+    for part in (study / FOLDER).glob("*.json"):
+        if part.stem not in used:
+            part.unlink()

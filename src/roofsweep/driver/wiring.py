@@ -4,7 +4,7 @@ import atexit
 import json
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any, ClassVar
@@ -17,13 +17,16 @@ from roofsweep.driver import steps
 from roofsweep.driver.attempt import Attempt, Preparation
 from roofsweep.driver.forcing import forced_again
 from roofsweep.driver.lock import hold_study
+from roofsweep.driver.news import age
 from roofsweep.driver.resources import SAVED_GPUS, memory_with_saved_gpus
+from roofsweep.driver.rounds import settle_stopped
+from roofsweep.driver.scheduler import Invocation
 from roofsweep.driver.stopping import Stopper, record_unfinished
 from roofsweep.errors import RoofsweepError, SweepError
 from roofsweep.files import read_json, write_text
 from roofsweep.runner import locks
 from roofsweep.runner.allocation import save_allocation
-from roofsweep.runner.environment import ATTEMPT_VARIABLE, PYTHON_VARIABLE
+from roofsweep.runner.environment import ATTEMPT_VARIABLE, PYTHON_VARIABLE, ROUND_VARIABLE
 from roofsweep.runner.interrupts import interruption_mark
 from roofsweep.store.read import DATABASE_NAME
 from roofsweep.study.plan import RESULTS, make_plan
@@ -68,20 +71,40 @@ class Wiring:
         return {key: asked(key) for key in sorted({"mem_mb" if key == SAVED_GPUS else key for key in keys})}
 
 
+class RoundWiring(Wiring):
+    """The view of the process that schedules a later round, which is to run its jobs and no more."""
+
+    def __init__(self, attempt: Attempt) -> None:
+        super().__init__(attempt)
+        self.targets = self.receipts()
+        self._stopper = Stopper(attempt.folder)
+
+    def start(self, workflow: Any) -> None:
+        self._stopper.listen(workflow)
+
+    def succeed(self) -> None:
+        pass
+
+    def fail(self) -> None:
+        self._stopper.await_jobs()
+
+
 class MainWiring(Wiring):
     """The view of the process that the user started."""
 
     prepared: ClassVar["MainWiring | None"] = None
     """Set by `roofsweep run`, which then runs Snakemake in its own process and exits with `exit_status`."""
 
-    def __init__(self, preparation: Preparation) -> None:
+    def __init__(self, preparation: Preparation, arguments: Sequence[str], started_in: Path) -> None:
+        """`arguments` are Snakemake's, and `started_in` is the folder that paths among them start from."""
         from roofsweep.driver.progress import Reporter
 
         super().__init__(preparation.attempt)
         self.is_new = preparation.is_new
         self.exit_status: int | None = None
         self._preparation = preparation
-        self._reporter = Reporter(self.attempt.folder, preparation.jobs)
+        self._reporter = Reporter(self.attempt)
+        self._invocation = Invocation.of_this_process(arguments, started_in)
         self._stopper = Stopper(self.attempt.folder)
         self._lock: IO[bytes] | None = None
         endings = artifacts.endings(preparation.plan.settings.plots)
@@ -101,18 +124,21 @@ class MainWiring(Wiring):
             self._stopper.listen(workflow)
             with locks.waiting_for(self.attempt.study / ".work" / "steps"):
                 self._preparation.start()
+                self._invocation.save(self.attempt)
             self._reporter.start()
 
     def succeed(self) -> None:
         self._reporter.stop()
         with self._exiting_on_error():
+            if self.attempt.read_stamp.exists():
+                self.attempt.drop_specs()
             if self.attempt.read_stamp.exists() and Path(self.database).exists():
                 self._conclude(broken=False)
         if self.exit_status:
             raise SystemExit(1)
 
     def repeat_conclusion(self) -> None:
-        print("Nothing to do: every result is up to date.", file=sys.stderr)
+        print(f"Nothing to do: every result is up to date.{age(self._preparation.pending)}", file=sys.stderr)
         if self.attempt.passed_file.exists():
             click.echo(self.attempt.passed_file.read_text(encoding="utf-8"))
         else:
@@ -126,6 +152,7 @@ class MainWiring(Wiring):
             if not self.attempt.read_stamp.exists():
                 print("Some jobs did not finish. Making the results from the runs that did.", file=sys.stderr)
                 record_unfinished(self.attempt.folder)
+                settle_stopped(self.attempt)
                 with steps.as_step(self.attempt):
                     steps.merge_runs(self.attempt)
                     artifacts.write_all(self.attempt.study)
@@ -166,6 +193,8 @@ def wire(workflow: Any) -> Wiring:
     if not workflow.is_main_process:
         save_allocation()
         return Wiring(Attempt(Path(os.environ[ATTEMPT_VARIABLE])))
+    if ROUND_VARIABLE in os.environ:
+        return RoundWiring(Attempt(Path(os.environ[ATTEMPT_VARIABLE])))
     if MainWiring.prepared:
         return MainWiring.prepared
     try:
@@ -174,7 +203,9 @@ def wire(workflow: Any) -> Wiring:
         as_yaml = {key: json.dumps(value) for key, value in overrides.items()}
         plan = make_plan(_sweep_file(workflow.overwrite_configfiles), as_yaml)
         again = again if isinstance(again, list) else [str(again)]
-        return MainWiring(Preparation(plan, [*again, *forced_again(sys.argv[1:])]))
+        # With --directory, Snakemake has left the folder that the shell still names.
+        started_in = Path(os.environ.get("PWD", ".") if workflow.overwrite_workdir else ".").absolute()
+        return MainWiring(Preparation(plan, [*again, *forced_again(sys.argv[1:])]), sys.argv[1:], started_in)
     except (RoofsweepError, OSError) as error:
         raise SystemExit(f"error: {error}") from error
 

@@ -12,6 +12,7 @@ from roofsweep.runner.spec import Site
 
 ATTEMPT_VARIABLE = "ROOFSWEEP_ATTEMPT"
 PYTHON_VARIABLE = "ROOFSWEEP_PYTHON"
+ROUND_VARIABLE = "ROOFSWEEP_ROUND"
 # Snakemake sets these to the job's thread count, which would make a threaded program serial.
 THREAD_VARIABLES = (
     "OMP_NUM_THREADS",
@@ -38,7 +39,7 @@ done
 
 
 def users_environment(inherited: Mapping[str, str | None]) -> dict[str, str]:
-    restored = {**os.environ, **inherited, ATTEMPT_VARIABLE: None, PYTHON_VARIABLE: None}
+    restored = {**os.environ, **inherited, ATTEMPT_VARIABLE: None, PYTHON_VARIABLE: None, ROUND_VARIABLE: None}
     return {name: value for name, value in restored.items() if value is not None}
 
 

@@ -11,20 +11,24 @@ from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
-from roofsweep.errors import RunError
-from roofsweep.files import digest, file_digest, write_json
+from roofsweep.errors import PlanOutdatedError, RunError
+from roofsweep.files import digest, write_json
+from roofsweep.fingerprint.places import Places
+from roofsweep.fingerprint.taking import Observer
 from roofsweep.profilers import collector_class
 from roofsweep.profilers.collector import Tool
 from roofsweep.runner import locks, stages, timing
+from roofsweep.runner.building import Build, made_before
 from roofsweep.runner.environment import site_environment, users_environment
 from roofsweep.runner.gpus import visible_gpus
+from roofsweep.runner.sources import Sources
 from roofsweep.runner.spec import (
     BUILD_LOG_NAME,
-    BUILT_NAME,
     LOG_NAME,
     REPORT_FOLDER,
     RESULT_NAME,
     SPEC_NAME,
+    UNFINISHED,
     VERDICT_MARK,
     JobSpec,
     Outcome,
@@ -33,8 +37,8 @@ from roofsweep.runner.spec import (
     read_outcome,
     write_outcome,
 )
+from roofsweep.runner.watching import with_fingerprint
 
-UNFINISHED = "unfinished"
 KILLED = "Its job was killed: by the scheduler, for time or memory, or by hand. Check `resources`, and run again."
 
 _FIRST_PAUSE_S = 2.0
@@ -48,7 +52,10 @@ class Job:
         self._study = Path(self._spec.study)
         self._environments: dict[str, dict[str, str]] = {}
         self._tools: dict[str, Tool] = {}
-        self._verified: set[tuple[str, int]] = set()
+        self._users = users_environment(self._spec.inherited)
+        places = Places(Path(self._spec.home), self._study)
+        self._observer = Observer(places, self._users, self._spec.submitted, bool(locks.scheduler_job()))
+        self._sources = Sources(self._observer)
         self._held = ExitStack()
         self._devices: Mapping[str, str] | None = None
 
@@ -83,6 +90,8 @@ class Job:
             except OSError as error:
                 cure = "Check the free space and permissions of the results folder, and run again."
                 return running._replace(status="failed", reason=f"Its results could not be stored ({error}). {cure}")
+            except PlanOutdatedError as error:
+                return Outcome("not run", str(error))
             except RunError as error:
                 with suppress(OSError), log.open("a", encoding="utf-8", errors="replace") as file:
                     file.write(f"\n{VERDICT_MARK}{error}\n")
@@ -98,9 +107,8 @@ class Job:
             return Outcome("ok")
 
     def _obstacle(self, task: Task) -> str | None:
-        for needed in task.needs:
-            if not is_finished(self._study / needed):
-                return f"Its {'build' if needed.startswith('builds') else 'check'} did not succeed."
+        if unmet := task.unmet_need(lambda need: is_finished(self._study / need)):
+            return unmet
         if task.stage == "profile" and (stop := read_outcome(self._attempt, _stop_key(task))):
             return f"The study stopped early. {stop.reason}"
         outcomes = (read_outcome(self._attempt, other) for other in task.unless_failed)
@@ -129,32 +137,28 @@ class Job:
                     self._measure(task, env, folder, log)
 
     def _build(self, task: Task, folder: Path, log: Path) -> None:
+        earlier = made_before(folder)
         shutil.rmtree(folder, ignore_errors=True)
-        env = self._environment(task, log)
-        self._verify_files(task)
-        stages.build(task, env, log)
-        self._verify_files(task)
-        made = {
-            str(path.relative_to(folder)): file_digest(path)
-            for path in folder.rglob("*")
-            if path.is_file() and path != log
-        }
-        write_json(folder / BUILT_NAME, {"folder": str(folder), "outputs": digest(made) if made else None})
+        Build(task, self._environment(task, log), self._observer, self._sources).run(earlier)
 
     def _measure(self, task: Task, env: Mapping[str, str], folder: Path, log: Path) -> None:
         write_json(folder / SPEC_NAME, asdict(task))
-        self._verify_files(task)
+        self._sources.verify(task.site)
         started, clock = datetime.now(UTC), time.monotonic()
-        if task.stage == "profile":
-            result = timing.take_run(self._attempt, task, env, partial(self._profile, env, folder, log))
-        else:
-            result = (stages.check if task.stage == "check" else stages.roofs)(task, env, folder, log)
-        self._verify_files(task)
+        result = with_fingerprint(
+            task, env, folder, self._observer, self._sources, partial(self._do, task, folder, log)
+        )
+        self._sources.verify(task.site)
         facts = {"host": socket.gethostname(), "started": started.isoformat(), "seconds": time.monotonic() - clock}
         write_json(folder / RESULT_NAME, result | facts | {"devices": self._devices})
         _publish(folder, self._study / task.folder)
         for failed in (self._study / UNFINISHED).glob(f"*{task.id}.*"):
             shutil.rmtree(failed, ignore_errors=True)
+
+    def _do(self, task: Task, folder: Path, log: Path, env: Mapping[str, str]) -> stages.Result:
+        if task.stage == "profile":
+            return timing.take_run(self._attempt, task, env, partial(self._profile, env, folder, log))
+        return (stages.check if task.stage == "check" else stages.roofs)(task, env, folder, log)
 
     def _profile(self, env: Mapping[str, str], folder: Path, log: Path, task: Task) -> stages.Result:
         shutil.rmtree(folder / REPORT_FOLDER, ignore_errors=True)  # of a timer that did not work
@@ -162,9 +166,9 @@ class Job:
 
     def _environment(self, task: Task, log: Path) -> dict[str, str]:
         log.parent.mkdir(parents=True, exist_ok=True)
-        key = _site_key(task)
+        key = task.site.key
         if key not in self._environments:
-            self._environments[key] = site_environment(task.site, users_environment(self._spec.inherited), log)
+            self._environments[key] = site_environment(task.site, self._users, log)
         return dict(self._environments[key])
 
     def _lease(self, task: Task, env: Mapping[str, str]) -> Mapping[str, str]:
@@ -180,24 +184,9 @@ class Job:
             self._tools[key] = stages.collector_for(task).probe({k: v for k, v in env.items() if "\0" not in v})
         return self._tools[key]
 
-    def _verify_files(self, task: Task) -> None:
-        for name, expected in task.site.files.items():
-            try:
-                seen = (name, Path(name).stat().st_ctime_ns)
-                unchanged = seen in self._verified or file_digest(Path(name)) == expected
-            except OSError:
-                unchanged = False
-            if not unchanged:
-                raise RunError(f"{name} changed after the study was planned, so nothing was stored. Run again.")
-            self._verified.add(seen)
-
 
 def _scratch_name(task: Task) -> str:
     return f"{UNFINISHED}/{Path(task.folder).name}.{os.urandom(3).hex()}"
-
-
-def _site_key(task: Task) -> str:
-    return digest([task.site.cwd, task.site.env, task.site.modules, task.site.setup])
 
 
 def _stop_key(task: Task) -> str:

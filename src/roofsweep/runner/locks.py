@@ -30,7 +30,7 @@ def lease(gpus: Gpus | None, wanted: int) -> Iterator[Mapping[str, str]]:
                 yield {}
         return
     # A scheduler's job may have the rest on other nodes.
-    if wanted > len(gpus.ids) and not _scheduler_job():
+    if wanted > len(gpus.ids) and not scheduler_job():
         cure = "Lower `resources: gpu`, or the count in `gres`."
         raise RunError(f"It asks for {wanted} GPUs, and this host shows {len(gpus.ids)}. {cure}")
     wanted = min(wanted, len(gpus.ids))
@@ -89,7 +89,7 @@ def _take(paths: Mapping[str, Path], wanted: int, held: ExitStack) -> list[str]:
     return list(mine)
 
 
-def _scheduler_job() -> str | None:
+def scheduler_job() -> str | None:
     return next((os.environ[variable] for variable in _SCHEDULER_JOB_VARIABLES if variable in os.environ), None)
 
 
@@ -99,7 +99,7 @@ def _open(name: str) -> IO[bytes]:
 
 def _path(name: str) -> Path:
     # A scheduler numbers each job's GPUs from 0, and keeps its jobs apart itself.
-    job = _scheduler_job() or "host"
+    job = scheduler_job() or "host"
     folder = Path(os.environ.get("ROOFSWEEP_LOCKS") or f"/tmp/roofsweep-locks-{os.getuid()}")
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     return folder / slug(f"{job}-{name}")

@@ -3,12 +3,12 @@
 A job reads nothing but its spec, so editing the sweep file while it waits changes nothing.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from roofsweep.files import read_json, write_json
+from roofsweep.files import digest, read_json, write_json
 from roofsweep.model import Mode
 
 Stage = Literal["build", "check", "roofs", "profile"]
@@ -17,6 +17,7 @@ LOG_NAME = "log.txt"
 SPEC_NAME = "spec.json"
 RESULT_NAME = "result.json"
 REPORT_FOLDER = "report"
+UNFINISHED, REPLACED = "unfinished", "replaced"
 BUILT_NAME = ".roofsweep-built"
 BUILD_LOG_NAME = "roofsweep-build.log"
 # How our own lines start in a log: a command, its further lines, and why it counts as failed.
@@ -25,13 +26,22 @@ COMMAND_MARK, CONTINUED_MARK, VERDICT_MARK = "$ ", "> ", "roofsweep: "
 
 @dataclass(frozen=True)
 class Site:
-    """Where and how a command runs. `files` holds the hashes that the task's identity was made from."""
+    """Where and how a command runs.
+
+    The task's identity was made from the hashes in `files`, and those in the part of a fingerprint named `sources`.
+    """
 
     cwd: str
     env: dict[str, str] = field(default_factory=dict)
     modules: list[str] = field(default_factory=list)
     setup: str | None = None
     files: dict[str, str] = field(default_factory=dict)
+    sources: str | None = None
+
+    @property
+    def key(self) -> str:
+        """Equal for the sites that have one environment."""
+        return digest([self.cwd, self.env, self.modules, self.setup])
 
 
 @dataclass(frozen=True)
@@ -68,11 +78,22 @@ class Task:
     timer_options: dict[str, Any] = field(default_factory=dict)
     names_timer: bool = False
     tentative: bool = False
+    program_on_path: str | None = None
 
     @property
     def tool(self) -> str:
         """The profiler that takes it."""
         return self.timer if self.timer and self.stage == "profile" and self.mode == "timing" else self.profiler
+
+    @property
+    def build(self) -> str | None:
+        """The id of its own build."""
+        return next((Path(need).name for need in self.needs[:1] if need.startswith("builds/")), None)
+
+    def unmet_need(self, is_met: Callable[[str], bool]) -> str | None:
+        """Why it cannot run, if a folder that it needs is lacking."""
+        lacking = next((need for need in self.needs if not is_met(need)), None)
+        return lacking and f"Its {'build' if lacking.startswith('builds') else 'check'} did not succeed."
 
     @property
     def title(self) -> str:
@@ -82,11 +103,16 @@ class Task:
 
 @dataclass(frozen=True)
 class JobSpec:
-    """`inherited` holds the user's own values of the variables that Snakemake sets, or None where they had none."""
+    """`inherited` holds the user's own values of the variables that Snakemake sets, or None where they had none.
+
+    `submitted` holds hashes of the user's variables. `home` is the sweep file's folder.
+    """
 
     study: str
+    home: str
     gpus: int
     inherited: dict[str, str | None]
+    submitted: dict[str, str]
     tasks: list[Task]
 
     @classmethod

@@ -14,6 +14,8 @@ NOT_RUN = "not run"
 INCOMPLETE = "incomplete"
 NO_COUNTERS = "counters"
 
+_PLURALS = {"was": "were", "is": "are", "has": "have"}
+
 RunStatus = Literal["ok", "failed", "not run"]
 
 
@@ -36,9 +38,10 @@ class Failure(NamedTuple):
         states = {NOT_RUN: "was not run", INCOMPLETE: "is incomplete", NO_COUNTERS: "was timed, but has no counters"}
         return states.get(self.stage, f"failed at {self.stage}")
 
-    def sentence(self, subject: str) -> str:
+    def sentence(self, subject: str, is_plural: bool = False) -> str:
         """The one wording of a failure: `tile=8 failed at build: ...`."""
-        return f"{subject} {self.state}: {self.reason.rstrip('.')}."
+        state = " ".join(_PLURALS.get(word, word) for word in self.state.split()) if is_plural else self.state
+        return f"{subject} {state}: {self.reason.rstrip('.')}."
 
 
 @dataclass(frozen=True)

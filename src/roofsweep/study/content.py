@@ -9,38 +9,60 @@ from typing import NamedTuple
 
 from roofsweep.errors import suggest
 from roofsweep.files import digest, file_digest, with_home
+from roofsweep.fingerprint.outputs import Outputs
+from roofsweep.fingerprint.places import Places
+from roofsweep.fingerprint.record import Part
 
-_SOURCE_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".cu", ".hip", ".cl", ".f", ".f90")
 _SCRIPT_SUFFIXES = (".py", ".sh", ".bash", ".jl", ".pl", ".rb", ".lua", ".js", ".r", ".m", ".mojo", ".jar")
 
 
 class Files(NamedTuple):
-    """`by_path` lets a job check the files again. `identity` does not depend on where the study is."""
+    """`by_path` lets a job check the files again. `identity` does not depend on where the study is.
+
+    `part` is the name under which `by_path` is stored, for all the tasks that share it.
+    """
 
     by_path: dict[str, str]
     identity: str | None
+    part: str | None = None
 
 
 class Contents:
-    """Hashes each file once. Nothing in `results`, and not the sweep file, is ever a source."""
+    """Hashes each file once. Nothing in `results`, no output of a build, and not the sweep file, is ever a source."""
 
-    def __init__(self, results: Path, sweep_file: Path) -> None:
-        self._results = results
+    def __init__(self, places: Places, sweep_file: Path) -> None:
+        self._places, self._results = places, places.study.parent
+        self._outputs = Outputs(places)
+        self.parts: dict[str, Part] = {}
+        self._matched: dict[tuple[Path, str], list[str]] = {}
         self._sweep_file = sweep_file
         self._digests: dict[Path, str] = {}
         self._sources: dict[tuple[Path, tuple[str, ...]], Files] = {}
         self._programs: dict[tuple[Path, str, bool], Path | None] = {}
         self._on_path: dict[tuple[str, str | None], str | None] = {}
 
+    def learn_outputs(self) -> None:
+        """Leaves out what builds have written since. All else stays as it was first seen."""
+        self._outputs = Outputs(self._places)
+        self._sources.clear()
+
     def sources(self, folder: Path, patterns: Sequence[str], optional: bool = False) -> Files:
         """With `optional`, a pattern may match nothing while another matches: an old revision lacks the newer files."""
         key = (folder, tuple(patterns))
         if key not in self._sources:
-            matches = {pattern: list(self._matches(folder, pattern)) for pattern in patterns}
+            for pattern in patterns:
+                if (folder, pattern) not in self._matched:
+                    self._matched[folder, pattern] = list(self._matches(folder, pattern))
+            matches = {pattern: self._matched[folder, pattern] for pattern in patterns}
             missing = [pattern for pattern, names in matches.items() if not names]
             if missing and not (optional and len(missing) < len(matches)):
                 raise ValueError(missing_file(folder, missing[0]))
-            self._sources[key] = self._files({name: folder / name for names in matches.values() for name in names})
+            files = self._files({name: folder / name for names in matches.values() for name in names})
+            if files.by_path:
+                part = Part("sources", {self._places.name(path): own for path, own in files.by_path.items()})
+                files = files._replace(part=digest(part))
+                self.parts[digest(part)] = part
+            self._sources[key] = files
         return self._sources[key]
 
     def programs(self, folder: Path, words: Sequence[str], scripts_only: bool) -> Files:
@@ -50,12 +72,6 @@ class Contents:
                 self._programs[folder, word, scripts_only] = _program(folder, word, scripts_only)
         return self._files({word: path for word in words if (path := self._programs[folder, word, scripts_only])})
 
-    def unlisted_sources(self, folder: Path, words: Sequence[str], sources: Files) -> list[str]:
-        """The source files among a build's words that `sources` leaves out."""
-        named = [word for word in words if word.lower().endswith(_SOURCE_SUFFIXES) and os.path.isfile(folder / word)]  # noqa: PTH113
-        listed = set(map(os.path.normpath, sources.by_path)) if named else set()
-        return [word for word in named if os.path.normpath(folder / word) not in listed]
-
     def on_path(self, program: str, search_path: str | None) -> str | None:
         if (program, search_path) not in self._on_path:
             found = None if "/" in program else shutil.which(program, path=search_path)
@@ -63,6 +79,7 @@ class Contents:
         return self._on_path[program, search_path]
 
     def _files(self, paths: dict[str, Path]) -> Files:
+        paths = {name: path for name, path in paths.items() if path not in self._outputs}
         by_name = {name: self._digest(path) for name, path in paths.items()}
         return Files({str(paths[name]): own for name, own in by_name.items()}, digest(by_name) if paths else None)
 

@@ -3,7 +3,7 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -16,6 +16,7 @@ from roofsweep.profilers import narrowing
 from roofsweep.runner.gpus import VISIBILITY_VARIABLES
 from roofsweep.runner.spec import REPORT_FOLDER, Stage, Task, is_finished
 from roofsweep.selection import Selection
+from roofsweep.study.freshness import Freshness
 from roofsweep.study.plan import Plan, PlannedRun, PlannedVariant, retake_id
 
 DEFAULT_BATCH = 60
@@ -35,25 +36,53 @@ class PlannedJob:
 
 
 class Pending(NamedTuple):
-    """`replaced` holds the folders of the finished tasks that are to be done again."""
+    """`replaced` holds the folders of the finished tasks that are to be done again, whatever their fingerprint."""
 
     jobs: list[PlannedJob]
     replaced: list[str]
+    freshness: Freshness
+
+    @property
+    def moves_results(self) -> bool:
+        return bool(self.replaced or self.freshness.revived or self.freshness.stale_results)
+
+    @property
+    def tasks(self) -> list[Task]:
+        return [task for job in self.jobs for task in job.tasks]
+
+    def first_round(self) -> list[PlannedJob]:
+        """The builds alone, if they may turn out to make the programs that were measured before."""
+        builds = [job for job in self.jobs if job.stage == "build"]
+        awaited = {task.build for task in self.tasks if task.id in self.freshness.awaiting_build}
+        return builds if any(task.id in awaited for job in builds for task in job.tasks) else self.jobs
 
 
-def pending_jobs(plan: Plan, again: Sequence[str] = ()) -> Pending:
+class Underway(NamedTuple):
+    """What the earlier rounds of an attempt have done: the ids of the tasks not to try again, and so many jobs."""
+
+    settled: Collection[str]
+    jobs: int
+
+
+def pending_jobs(plan: Plan, again: Sequence[str] = (), underway: Underway | None = None) -> Pending:
     """Also adds to the plan the runs that are, or were, taken again for gated pairs."""
+    settled, earlier_jobs = underway or ((), 0)
+    fresh = Freshness(plan, underway is not None)
     forced = _forced(plan, again) | {own for own, task in plan.tasks.items() if _lacks_launches(plan, own, task)}
-    todo = {task.id for task in plan.tasks.values() if task.stage != "build" and not _is_done(plan, task)} | forced
-    replaced: list[str] = []
-    retakes = _add_retakes(plan, todo, forced, replaced)
-    todo = todo.union(*retakes.values())
+    fresh.forget(forced)
+    unusable = {own for own, task in plan.tasks.items() if own in fresh.stale or not _is_done(plan, task)}
+    todo = {own for own in unusable - fresh.revived.keys() if plan.tasks[own].stage != "build"} | forced
+    replaced = [plan.tasks[own].folder for own in forced if _is_done(plan, plan.tasks[own])]
+    retakes = _add_retakes(plan, todo, forced | fresh.stale.keys(), replaced, fresh, settled)
+    todo = todo.union(*retakes.values()).difference(settled)
     needed = {Path(folder).name for own in todo for folder in plan.tasks[own].needs if folder.startswith("builds/")}
-    # What was built in place may since have been overwritten.
-    todo |= {own for own in needed if own in plan.in_place or not _is_done(plan, plan.tasks[own])}
-    replaced += [task.folder for task in plan.tasks.values() if task.id in todo and _is_done(plan, task)]
+    # What was built in place may since have been overwritten, and a build with no fingerprint may be of anything.
+    doubtful = {own for own in needed if own in plan.in_place or not fresh.has_fingerprint(own)}
+    builds = (needed & (unusable | doubtful)).difference(settled)
+    replaced += [plan.tasks[own].folder for own in builds - forced if _is_done(plan, plan.tasks[own])]
+    todo |= builds
     _settle_timers(plan, todo)
-    return Pending(_packed(plan, _ordered(plan, todo, retakes)), replaced)
+    return Pending(_packed(plan, _ordered(plan, todo, retakes), earlier_jobs), replaced, fresh)
 
 
 def _settle_timers(plan: Plan, todo: set[str]) -> None:
@@ -92,7 +121,9 @@ def _forced(plan: Plan, again: Sequence[str]) -> set[str]:
     return set(filter(None, forced))
 
 
-def _add_retakes(plan: Plan, todo: set[str], forced: set[str], replaced: list[str]) -> dict[str, list[str]]:
+def _add_retakes(
+    plan: Plan, todo: set[str], forced: set[str], replaced: list[str], fresh: Freshness, tried: Collection[str]
+) -> dict[str, list[str]]:
     """When one side of a gated pair is timed, the other is too. Returns those to run, by the run that they go with."""
     variants = {variant.name: variant for variant in plan.variants}
     retakes = defaultdict(list)
@@ -102,14 +133,16 @@ def _add_retakes(plan: Plan, todo: set[str], forced: set[str], replaced: list[st
             for old_run, new_run in zip(_timing(old), _timing(new), strict=False):
                 own = retake_id(old_run.id, new_run.id)
                 is_forced = old_run.id in forced or new_run.id in forced
-                if own in plan.stored and (is_forced or _lacks_launches(plan, own, plan.tasks[old_run.id])):
+                old_task, new_task = plan.tasks[old_run.id], plan.tasks[new_run.id]
+                if own in plan.stored and (
+                    is_forced or _lacks_launches(plan, own, old_task) or fresh.is_stale(old_task, plan.stored[own])
+                ):
                     replaced.append(plan.stored.pop(own))
                 is_stored = own in plan.stored
                 due = plan.settings.compare.gate and new_run.id in todo and old_run.id not in todo and not is_stored
-                if not due and not is_stored:
+                if not due and not is_stored and own not in tried:
                     continue
                 folder = plan.stored.get(own, f"runs/{slug(old.name)}-{own}")
-                old_task, new_task = plan.tasks[old_run.id], plan.tasks[new_run.id]
                 plan.tasks[own] = replace(
                     old_task,
                     id=own,
@@ -144,7 +177,7 @@ def _ordered(plan: Plan, todo: set[str], retakes: dict[str, list[str]]) -> Itera
     yield from sorted(entries.values(), key=lambda e: (_STAGES.index(e[1].stage), e[1].mode != "timing", e[1].repeat))
 
 
-def _packed(plan: Plan, ordered: Iterator[tuple[tuple[object, ...], Task]]) -> list[PlannedJob]:
+def _packed(plan: Plan, ordered: Iterator[tuple[tuple[object, ...], Task]], earlier_jobs: int) -> list[PlannedJob]:
     alike = defaultdict(list)
     for group, task in ordered:
         devices = [task.site.env.get(variable) for variable in VISIBILITY_VARIABLES]
@@ -159,7 +192,9 @@ def _packed(plan: Plan, ordered: Iterator[tuple[tuple[object, ...], Task]]) -> l
         for start in range(0, len(tasks), size):
             own = tasks[start : start + size]
             after = dict.fromkeys(makers[folder] for task in own for folder in task.needs if folder in makers)
-            jobs.append(PlannedJob(_job_name(len(jobs) + 1, own), own[0].stage, own, resources, list(after)))
+            jobs.append(
+                PlannedJob(_job_name(earlier_jobs + len(jobs) + 1, own), own[0].stage, own, resources, list(after))
+            )
             makers |= {task.folder: jobs[-1].name for task in own}
     return jobs
 

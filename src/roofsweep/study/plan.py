@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from roofsweep.errors import StudyError, suggest
 from roofsweep.files import read_json, with_home
+from roofsweep.fingerprint.places import Places
 from roofsweep.model import Mode, Scalar
 from roofsweep.profilers import narrowing
 from roofsweep.runner.spec import RESULT_NAME, SPEC_NAME, Task
@@ -73,12 +74,23 @@ class Placement(NamedTuple):
 
 
 @dataclass
+class Origin:
+    """All that a plan is made from. Later rounds plan from the same, so that an edit meanwhile changes nothing."""
+
+    sweep: Sweep
+    places: Places
+    contents: Contents
+    checkouts: dict[str, Checkout] = field(default_factory=dict)
+
+
+@dataclass
 class Plan:
     """`stored` maps the id of every run in the study's folder to where it is, under whatever name it had then."""
 
     folder: Path
     sweep_file: Path
     settings: Settings
+    origin: Origin
     variants: list[PlannedVariant] = field(default_factory=list)
     pairs: list[Pair] = field(default_factory=list)
     tasks: dict[str, Task] = field(default_factory=dict)
@@ -97,10 +109,14 @@ class Plan:
 
 def make_plan(path: Path, overrides: Mapping[str, str] | None = None, results: Path = RESULTS) -> Plan:
     sweep = read_sweep(path, overrides)
-    expanded = _expand(sweep)
-    folder = results.resolve() / sweep.settings.name
-    _refuse_other_sweep(sweep, folder)
-    planner = _Planner(sweep, folder)
+    places = Places(path.resolve().parent, results.resolve() / sweep.settings.name)
+    _refuse_other_sweep(sweep, places.study)
+    return plan_from(Origin(sweep, places, Contents(places, path.resolve())))
+
+
+def plan_from(origin: Origin) -> Plan:
+    expanded = _expand(origin.sweep)
+    planner = _Planner(origin)
     for workload, point in expanded:
         planner.add(workload, point)
     return planner.finish()
@@ -160,19 +176,16 @@ def _axes(workload: Workload) -> list[matrix.Axis]:
 
 
 class _Planner:
-    def __init__(self, sweep: Sweep, folder: Path) -> None:
-        self._sweep = sweep
-        self._home = sweep.document.path.resolve().parent
-        self._plan = Plan(folder, sweep.document.path.resolve(), sweep.settings, stored=_stored_runs(folder))
-        self._contents = Contents(folder.parent, sweep.document.path.resolve())
-        self._checkouts: dict[str, Checkout] = {}
+    def __init__(self, origin: Origin) -> None:
+        sweep, folder = origin.sweep, origin.places.study
+        self._sweep, self._home = sweep, origin.places.home
+        self._plan = Plan(folder, self._home / sweep.document.path.resolve().name, sweep.settings, origin)
+        self._plan.stored = _stored_runs(folder)
+        self._contents, self._checkouts = origin.contents, origin.checkouts
         self._roofs: dict[str, tuple[Task, Placement, bool]] = {}
         self._roof_users: dict[str, list[PlannedVariant]] = defaultdict(list)
         self._in_place: dict[str, str] = {}
         self._names: set[str] = set()
-        self._warnings = dict.fromkeys(
-            warning for own in sweep.workloads for warning in ranges.lookalike_warnings(own.keys.matrix or {})
-        )
 
     def add(self, workload: Workload, point: matrix.Point) -> None:
         chosen = matrix.chosen(point)
@@ -210,7 +223,9 @@ class _Planner:
                 variant.roofs_task = task.id
         self._check_problem()
         plan.pairs = self._pairs()
-        plan.settings = replace(plan.settings, warnings=[*self._warnings, *_twin_warnings(plan.variants)])
+        matrices = [workload.keys.matrix or {} for workload in self._sweep.workloads]
+        lookalikes = dict.fromkeys(warning for own in matrices for warning in ranges.lookalike_warnings(own))
+        plan.settings = replace(plan.settings, warnings=[*lookalikes, *_twin_warnings(plan.variants)])
         return plan
 
     def _add_tasks(self, variant: PlannedVariant, workload: Workload, point: matrix.Point) -> None:
@@ -222,10 +237,6 @@ class _Planner:
         if tasks.build:
             variant.build = self._register(tasks.build, Placement(tasks.build_resources, 1)).id
             variant.build_command = tasks.build.script
-            for name in tasks.unlisted:
-                self._warnings[
-                    f"`build` names {name}, which `sources` leaves out: an edit to it would go unnoticed."
-                ] = None
             if tasks.builds_in_place:
                 self._claim_folder(workload, tasks.build)
         if check := tasks.check():

@@ -269,5 +269,7 @@ class SweepKeys(WorkloadKeys):
     """Parameters that change the job itself. Variants are ranked only within equal values."""
     objective: str | None = None
     """What variants are ranked, compared and gated by: kernel_time, launch_time, wall, or one of `metrics`."""
+    unwatched: Texts | None = None
+    """Files (as globs), variables and programs whose changes are to measure nothing again."""
     compare: CompareKeys | None = None
     plots: PlotKeys | None = None

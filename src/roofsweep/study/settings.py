@@ -139,6 +139,9 @@ class Settings(_Immutable):
         compare = compare if threshold is None else replace(compare, threshold=threshold)
         return replace(self, objective=objective or self.objective, compare=compare)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Settings.from_json, (self.as_json(),)
+
     def as_json(self) -> Any:
         return _plain(self)
 

@@ -65,6 +65,7 @@ class Sweep:
     document: Document
     settings: Settings
     workloads: list[Workload]
+    unwatched: list[str]
 
 
 def read_sweep(path: Path, overrides: Mapping[str, str] | None = None) -> Sweep:
@@ -83,7 +84,8 @@ def read_sweep(path: Path, overrides: Mapping[str, str] | None = None) -> Sweep:
     own_keys = data.get("workloads") or {}
     workloads = [_workload(name, True, shared, own or {}, document) for name, own in own_keys.items()]
     workloads = workloads or [_workload(settings.name, False, shared, shared, document)]
-    return Sweep(document, with_objective(settings, [workload.keys for workload in workloads], document), workloads)
+    settings = with_objective(settings, [workload.keys for workload in workloads], document)
+    return Sweep(document, settings, workloads, keys.unwatched or [])
 
 
 def _normalised(data: Any) -> Any:

@@ -5,15 +5,13 @@ it must be the same in every release: what is empty is left out, which lets late
 """
 
 import re
-import shlex
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from functools import cache
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from roofsweep.files import digest, slug
+from roofsweep.files import digest, shell_words, slug
 from roofsweep.model import Mode, Scalar
 from roofsweep.profilers import collector_class
 from roofsweep.profilers.timers import default_timer
@@ -74,7 +72,6 @@ class VariantTasks:
             self._sources = contents.sources(self._cwd, patterns, optional=checkout is not None)
         self._abstract_site = self._site(self._abstract)
         self.builds_in_place = bool(keys.build) and "{build_dir}" not in str([keys.build, keys.env, keys.setup])
-        self.unlisted: list[str] = []
         self.build = self._build()
         self.site = self._site(self._concrete)
 
@@ -84,7 +81,7 @@ class VariantTasks:
         with self._workload.at("check"):
             outputs = self._writer(self._writer.options_class()).placeholder_values
             script = fill_shell(self._keys.check, {**self._abstract, **outputs(Path("/"))})
-            programs = self._programs(_shell_words(script))
+            programs = self._programs(shell_words(script))
             own = identity(check=script, programs=programs.identity, **self._shared_identity())
             scratch = outputs(self._study / ".work" / "locks")
             unique = {name: f"{path}.{own}" for name, path in scratch.items()}
@@ -98,7 +95,7 @@ class VariantTasks:
             return None
         with self._workload.at("roofs", "command"):
             script = fill_shell(command, self._abstract)
-            programs = self._programs(_shell_words(script))
+            programs = self._programs(shell_words(script))
         shared = identity(roofs=script, hardware=self._hardware(), **self._site_identity())
         own = identity(shared=shared, sources=self._sources.identity, programs=programs.identity)
         task = self._task("roofs", own, f"roofs/{own}", programs, script=fill_shell(command, self._concrete))
@@ -113,11 +110,12 @@ class VariantTasks:
                 self._point = calling.checked_point(self._keys.call, self._point, self._params, self._cwd)
             words = self._command(self._abstract, calling.ANY_HARNESS)
             programs = self._programs([*launcher, *words])
+            on_path = self._main_program(words)
             common = identity(
                 run=words,
                 launcher=launcher,
                 programs=programs.identity,
-                program_on_path=self._main_program(words),
+                program_on_path=on_path,
                 **self._shared_identity(),
             )
         selection = selection_of(self._workload)
@@ -129,6 +127,7 @@ class VariantTasks:
             argv=self._command(self._concrete, calling.HARNESS),
             launcher=launcher,
             selection=selection,
+            program_on_path=on_path,
         )
         needs = [*template.needs, *([check.folder] if check else [])]
         repeats = DEFAULT_REPEATS if self._keys.repeats is None else self._keys.repeats
@@ -170,9 +169,8 @@ class VariantTasks:
             return None
         with self._workload.at("build"):
             script = fill_shell(self._keys.build, self._abstract)
-            words = _shell_words(script)
+            words = shell_words(script)
             programs = self._programs(words, scripts_only=True)
-        self.unlisted = self._contents.unlisted_sources(self._cwd, words, self._sources)
         # A variable that holds a parameter which the build does not mention still reaches the compiler.
         own = identity(
             build=script,
@@ -183,7 +181,7 @@ class VariantTasks:
             **self._site_identity(),
         )
         self._concrete = self._params | {"build_dir": str(self._study / "builds" / own)}
-        site = replace(self._site(self._concrete), files=self._sources.by_path | programs.by_path)
+        site = replace(self._site(self._concrete), files=programs.by_path, sources=self._sources.part)
         script = fill_shell(self._keys.build, self._concrete)
         return Task(
             "build",
@@ -199,13 +197,12 @@ class VariantTasks:
         )
 
     def _task(self, stage: Stage, own: str, folder: str, programs: Files, **particular: Any) -> Task:
-        files = self._sources.by_path | programs.by_path if programs.by_path else self._sources.by_path
         return Task(
             stage,
             own,
             self._name,
             folder,
-            replace(self.site, files=files),
+            replace(self.site, files=programs.by_path, sources=self._sources.part),
             self._profiler,
             needs=[self.build.folder] if self.build else [],
             options=self._located(self._workload.options),
@@ -254,8 +251,8 @@ class VariantTasks:
 
     def _programs(self, words: list[str], scripts_only: bool = False) -> Files:
         """A build in place makes the programs, so they cannot be part of what decides whether to build."""
-        inner = [word for flag, script in pairwise(words) if flag in ("-c", "-lc") for word in _shell_words(script)]
-        named = [*words, *inner, *_shell_words(self._abstract_site.setup or "")]
+        inner = [word for flag, script in pairwise(words) if flag in ("-c", "-lc") for word in shell_words(script)]
+        named = [*words, *inner, *shell_words(self._abstract_site.setup or "")]
         programs = self._contents.programs(self._cwd, named, scripts_only or self.builds_in_place)
         self._refuse_working_tree(programs)
         return programs
@@ -300,13 +297,3 @@ def _resource_values(given: Mapping[str, Any], values: Words) -> dict[str, Scala
 
 def _mentions(words: list[str], programs: re.Pattern[str]) -> bool:
     return any(programs.fullmatch(Path(word).name) for word in words)
-
-
-@cache
-def _shell_words(script: str) -> list[str]:
-    lexer = shlex.shlex(script, posix=True, punctuation_chars=True)
-    lexer.whitespace_split = True
-    try:
-        return list(lexer)
-    except ValueError:  # a here-document may hold a lone quote
-        return script.split()

@@ -33,7 +33,7 @@ class FailureGroup(NamedTuple):
     def line(self, folder: Path = Path()) -> str:
         """`folder` is the study's, as the reader would type it."""
         log = f" Log: {folder / self.failure.log}" if self.failure.log else ""
-        return self.failure.sentence(some(self.variants)) + log
+        return self.failure.sentence(some(self.variants), len(self.variants) > 1) + log
 
 
 class Failures(NamedTuple):

@@ -1,0 +1,118 @@
+"""The files, programs and variables that a command names, followed through shell scripts and build files."""
+
+import glob
+import os
+import re
+import shutil
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+
+from roofsweep.files import shell_words
+from roofsweep.fingerprint.places import is_system
+from roofsweep.fingerprint.variables import used_by_script
+
+_BUILD_FILES = ("GNUmakefile", "makefile", "Makefile", "CMakeLists.txt", "CMakePresets.json", "meson.build")
+_SCRIPT_SUFFIXES = (".sh", ".bash", ".mk", ".cmake")
+_BUILD_TOOLS = {"make", "gmake", "cmake", "ninja", "meson"}
+_IMPLICIT_COMPILERS = {"nvcc": ("gcc",)} | dict.fromkeys(_BUILD_TOOLS, ("cc", "c++"))
+_LARGEST_TEXT = 2**20
+
+_WORD = re.compile(r"[\w./+*~-]+")
+_COMMENT = re.compile(r"(?m)(^|\s)#(?!!).*")
+_VARIABLE = re.compile(r"\$[({]?([A-Za-z_]\w*)[)}]?")
+_SHELL_LINE = re.compile(r"#!.*\b(ba|da|k|z)?sh\b")
+
+
+class Named:
+    """`programs` are those found on PATH, by the word that names them. `folders` are where relative paths may start."""
+
+    def __init__(self, cwd: Path, env: Mapping[str, str], is_build: bool) -> None:
+        self.files: dict[Path, None] = {}
+        self.programs: dict[str, Path] = {}
+        self.variables: set[str] = set()
+        self.folders: dict[Path, None] = {cwd: None}
+        self.words: set[str] = set()
+        self._cwd, self._env, self._is_build = cwd, env, is_build
+        self._seen: set[tuple[Path, str]] = set()
+
+    def add_words(self, words: Iterable[str]) -> None:
+        for word in words:
+            self._add_word(word.partition("=")[2], self._cwd)
+            self._add_word(word, self._cwd)
+            self._add_text(word, self._cwd)
+
+    def add_paths(self, values: Iterable[str]) -> None:
+        for value in values:
+            self._add_word(value, self._cwd)
+
+    def add_script(self, script: str) -> None:
+        self.add_words(shell_words(script))
+
+    def _add_text(self, text: str, folder: Path) -> None:
+        self.variables |= used_by_script(text)
+        text = _VARIABLE.sub(lambda found: "" if found[1] == "PATH" else self._env.get(found[1], ""), text)
+        for word in _WORD.findall(text):
+            self._add_word(word, folder)
+
+    def _add_word(self, word: str, folder: Path) -> None:
+        if not word or "\0" in word or (folder, word) in self._seen:
+            return
+        self._seen.add((folder, word))
+        self.words.add(word)
+        if "/" not in word and (program := find_program(word, self._env, self._cwd)):
+            self.programs[word] = program
+            self._add_file(program)
+        if self._is_build:
+            for compiler in _IMPLICIT_COMPILERS.get(Path(word).name, ()):
+                self._add_word(compiler, folder)
+        for path in self._paths(re.sub(r"^-[ILCSBf]", "", word), folder):
+            if os.path.isfile(path):  # noqa: PTH113 (a word may be too long for a path)
+                self._add_file(path)
+            elif os.path.isdir(path):  # noqa: PTH112
+                self.folders[path] = None
+
+    def follow_build_files(self) -> None:
+        """Those of every folder that is named, and the static libraries that `-l` may find there."""
+        followed: set[Path] = set()
+        while self.words & _BUILD_TOOLS and (folders := self.folders.keys() - followed):
+            followed |= folders
+            for path in sorted(folder / name for folder in folders for name in _BUILD_FILES):
+                if path.is_file():
+                    self._add_file(path)
+        archives = [f"lib{word[2:]}.a" for word in self.words if word.startswith("-l")]
+        self.files |= {path: None for folder in self.folders for name in archives if (path := folder / name).is_file()}
+
+    def _paths(self, word: str, folder: Path) -> Iterator[Path]:
+        word = os.path.expanduser(word)  # noqa: PTH111 (pathlib's raises for an unknown user)
+        if "*" in word and "." in word and not word.startswith("/"):
+            yield from (folder / name for name in glob.iglob(word, root_dir=folder))  # noqa: PTH207
+        elif word and not word.startswith(("/dev/", "/proc/", "/sys/")):
+            yield Path(os.path.normpath(folder / word)) if ".." not in word else folder / word
+
+    def _add_file(self, path: Path) -> None:
+        if any(part == ".." for part in path.parts) and path.resolve() in map(Path.resolve, self.files):
+            return  # Makefiles may name one another in a ring
+        if path in self.files:
+            return
+        self.files[path] = None
+        text = "" if is_system(str(path)) else text_of(path)
+        if text.startswith("#!"):
+            self._add_text(text.partition("\n")[0], self._cwd)
+        if path.name in _BUILD_FILES or path.suffix in _SCRIPT_SUFFIXES or _SHELL_LINE.match(text):
+            for folder in dict.fromkeys((self._cwd, path.parent)):
+                self._add_text(_COMMENT.sub(" ", text), folder)
+
+
+def find_program(word: str, env: Mapping[str, str], cwd: Path) -> Path | None:
+    found = shutil.which(word, path=os.pathsep.join(str(cwd / folder) for folder in os.get_exec_path(env)))
+    return Path(found) if found else None
+
+
+def text_of(path: Path) -> str:
+    """Empty for what is not a script or a source."""
+    try:
+        with path.open("rb") as file:
+            head = file.read(1024)
+            return "" if b"\0" in head else (head + file.read(_LARGEST_TEXT)).decode(errors="replace")
+    except OSError:
+        return ""

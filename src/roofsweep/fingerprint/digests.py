@@ -1,0 +1,89 @@
+"""Hashes of files' content, each worked out once for as long as the file is untouched."""
+
+import hashlib
+import os
+import stat
+import struct
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from roofsweep.files import read_json, write_json
+
+_WHOLE_UP_TO = 2**26
+_SAMPLES, _SAMPLE_BYTES = 128, 2**16
+_ELF_64 = b"\x7fELF\x02\x01"
+# These hold paths, line numbers and the names of temporary files, which change no timing.
+_NOT_CODE = (b".debug", b".symtab", b".strtab", b".shstrtab", b".comment", b".note.gnu.build-id")
+_NO_BITS = 8
+
+
+class Digests:
+    def __init__(self, study: Path) -> None:
+        self._file = study / ".work" / "digests.json"
+        self._stored: dict[str, list[Any]] = {}
+        self._used: dict[str, list[Any]] = {}
+        with suppress(OSError, ValueError):
+            self._stored = read_json(self._file)
+
+    def of(self, path: Path) -> str | None:
+        """None for what is missing, cannot be read, or is no plain file."""
+        name, now = str(path), signature(path)
+        if now is None:
+            return None
+        known = self._used.get(name) or self._stored.get(name)
+        if not known or known[0] != now:
+            try:
+                known = [now, content_digest(path)]
+            except OSError:
+                return None
+        self._used[name] = known
+        return str(known[1])
+
+    def save(self) -> None:
+        """It is only a cache, and the study may be read-only."""
+        if self._file.parent.is_dir() and not self._used.items() <= self._stored.items():
+            with suppress(OSError):
+                write_json(self._file, self._used)
+
+
+def signature(path: Path) -> str | None:
+    """Changes whenever the file is written."""
+    try:
+        facts = path.stat()
+    except (OSError, ValueError):
+        return None
+    return f"{facts.st_ino} {facts.st_size} {facts.st_ctime_ns}" if stat.S_ISREG(facts.st_mode) else None
+
+
+def content_digest(path: Path) -> str:
+    """Stored fingerprints hold this, so it must never change. Of a large file it reads samples, to stay quick."""
+    whole = hashlib.sha256()
+    with path.open("rb") as file:
+        size = os.fstat(file.fileno()).st_size
+        if size > _WHOLE_UP_TO:
+            whole.update(b"%d" % size)
+            for sample in range(_SAMPLES):
+                whole.update(os.pread(file.fileno(), _SAMPLE_BYTES, (size - _SAMPLE_BYTES) * sample // (_SAMPLES - 1)))
+        else:
+            for piece in _pieces(file.read()):
+                whole.update(piece)
+    return whole.hexdigest()[:16]
+
+
+def _pieces(data: bytes) -> list[bytes]:
+    with suppress(struct.error, IndexError):
+        if data.startswith(_ELF_64):
+            return list(_code_of_program(data))
+    return [data]
+
+
+def _code_of_program(data: bytes) -> Iterator[bytes]:
+    (table,), (size, count, names_at) = struct.unpack_from("<Q", data, 40), struct.unpack_from("<3H", data, 58)
+    sections = [struct.unpack_from("<2I16x2Q", data, table + number * size) for number in range(count)]
+    names = sections[names_at][2]
+    for name, kind, start, length in sections:
+        if not data.startswith(_NOT_CODE, names + name):
+            yield b"%d" % length if kind == _NO_BITS else data[start : start + length]
+    yield data[table + count * size :]  # a packed program keeps its payload here

@@ -1,0 +1,50 @@
+"""Taking the fingerprint of a task."""
+
+import shutil
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, replace
+from pathlib import Path
+
+from roofsweep.files import read_json
+from roofsweep.fingerprint.commands import Named
+from roofsweep.fingerprint.imports import asking_for_imports, imported_files
+from roofsweep.fingerprint.record import Fingerprint
+from roofsweep.fingerprint.taking import Observer, Watch
+from roofsweep.fingerprint.variables import STEER_RUNS
+from roofsweep.runner.sources import Sources
+from roofsweep.runner.spec import BUILT_NAME, Task
+from roofsweep.runner.stages import Result
+
+
+def watch(task: Task, env: Mapping[str, str], observer: Observer, sources: Sources) -> Watch:
+    env = {name: value for name, value in env.items() if "\0" not in value}
+    named = Named(Path(task.site.cwd), env, is_build=task.stage == "build")
+    named.add_words([*task.launcher, *task.argv])
+    named.add_script(task.script or "")
+    named.add_script(task.site.setup or "")
+    named.add_paths(task.site.env.values())
+    if task.stage == "build":
+        named.follow_build_files()
+    return Watch(observer, named, env, sources.of(task.site), task.site.env)
+
+
+def with_fingerprint(
+    task: Task,
+    env: Mapping[str, str],
+    folder: Path,
+    observer: Observer,
+    sources: Sources,
+    do: Callable[[Mapping[str, str]], Result],
+) -> Result:
+    """Does a run, a check or a roof measurement in `folder`, and adds to its result."""
+    mark = observer.places.study / "builds" / str(task.build) / BUILT_NAME
+    build = Fingerprint.within(read_json(mark)) if task.build else None
+    watched, lists = watch(task, env, observer, sources), folder / "imports"
+    try:
+        result = do({**env, **asking_for_imports(lists, env)})
+        taken = watched.fingerprint(imported_files(lists), STEER_RUNS)
+    finally:
+        shutil.rmtree(lists, ignore_errors=True)
+    if build:
+        taken = replace(taken, build_parts=build.parts, built=build.built, since=max(taken.since, build.since))
+    return result | {"fingerprint": asdict(taken)}
