@@ -3,7 +3,8 @@
 A copy of this file is `sitecustomize.py` on PYTHONPATH. This is the user's own interpreter, so it stands alone.
 """
 
-# ruff: noqa: PTH (importing pathlib would slow every Python that starts)
+# Importing pathlib would slow every Python that starts.
+# ruff: noqa: PTH109, PTH110, PTH118, PTH120, PTH123
 
 import atexit
 import os

@@ -81,7 +81,7 @@ class Job:
             tries += 1
             folder = self._study / (task.folder if task.stage == "build" else _scratch_name(task))
             log = folder / (BUILD_LOG_NAME if task.stage == "build" else LOG_NAME)
-            running = Outcome("running", KILLED, str(log.relative_to(self._study)), earlier.tries + 1)
+            running = Outcome("running", _if_killed(task), str(log.relative_to(self._study)), earlier.tries + 1)
             try:
                 self._try(task, folder, log, running)
             except KeyboardInterrupt:
@@ -183,6 +183,11 @@ class Job:
         if key not in self._tools:
             self._tools[key] = stages.collector_for(task).probe({k: v for k, v in env.items() if "\0" not in v})
         return self._tools[key]
+
+
+def _if_killed(task: Task) -> str:
+    saves = task.mode == "counters" and collector_class(task.profiler).saves_gpu_memory(task.options)
+    return KILLED + " A counter run saves the GPU's memory to the host, so it may need a larger `mem_mb`." * saves
 
 
 def _scratch_name(task: Task) -> str:
