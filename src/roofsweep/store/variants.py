@@ -153,14 +153,17 @@ class VariantRuns(NamedTuple):
     runs: list[Run]
 
 
-def pooled(runs: Sequence[Run], mode: Mode, alongside: str | None = None) -> list[Run]:
+def pooled(runs: Sequence[Run], mode: Mode, alongside: str | None = None, heats: int = 0) -> list[Run]:
     """The runs of one variant that count as its samples in `mode`.
 
     Runs that differ in profiler, device, tool version or conditions are never pooled: the largest like group counts,
     and of two such the newer. A run taken again `alongside` a gated partner replaces the one that it repeats.
     A confined run is no sample of the program.
+    The `heats` of a race picked the variant and would flatter it, so they count only if it has no other runs.
     """
     finished = [run for run in runs if run.status == "ok" and run.mode == mode and not run.confined_to]
+    if heats:
+        finished = [run for run in finished if not run.repeat or run.repeat > heats] or finished
     retaken = [run for run in finished if alongside and run.alongside == alongside]
     replaced = {run.repeat for run in retaken}
     groups = defaultdict(list)

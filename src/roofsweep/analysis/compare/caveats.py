@@ -152,9 +152,10 @@ def reconciled(found: Estimate, each: Estimate, summed: Estimate, threshold: flo
         return found, False
     if leaning(each.speedup, threshold) == leaning(summed.speedup, threshold):
         verdict: Verdict = "unreplicated" if found.verdict == "unreplicated" else "inconclusive"
-        return found._replace(verdict=verdict, runs_needed=each.runs_needed or summed.runs_needed), False
+        needed, stopped = each.runs_needed or summed.runs_needed, each.stopped or summed.stopped
+        return found._replace(verdict=verdict, runs_needed=needed, stopped=stopped), False
     if found.verdict != "unreplicated":
-        found = found._replace(verdict="inconclusive", runs_needed=None)
+        found = found._replace(verdict="inconclusive", runs_needed=None, stopped=None)
     return found, True
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from pandas import DataFrame
 
 from roofsweep.analysis.compare.doubts import Doubt, Withheld
-from roofsweep.analysis.compare.statistics import Verdict, leaning
+from roofsweep.analysis.compare.statistics import Stop, Verdict, leaning
 from roofsweep.study.settings import Objective
 from roofsweep.units import duration, shown
 
@@ -47,6 +47,12 @@ class Change(NamedTuple):
     objective: str | None = None
     baseline_score: float | None = None
     target_score: float | None = None
+    stopped: Stop | None = None
+
+    @property
+    def is_open(self) -> bool:
+        """Whether more runs may settle it."""
+        return self.verdict == "inconclusive" and self.low is not None and not self.withheld and not self.stopped
 
     @property
     def counts_differ(self) -> bool:

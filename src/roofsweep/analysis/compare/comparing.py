@@ -79,6 +79,7 @@ class Contrast:
         self._with_causes = with_causes
         self._variants = study.variant(baseline), study.variant(target)
         self._names = baseline, target
+        self._looks = study.looks(baseline), study.looks(target)
         self._threshold = study.settings.compare.threshold
         self._shares_runs = caveats.share_runs(study, baseline, target)
         self._failed = any(variant.disqualified for variant in self._variants)
@@ -96,7 +97,8 @@ class Contrast:
         old, new = (total(self._study, runs) for runs in self.runs)
         found = self._estimate(old.sample, new.sample, self._shares_runs)
         if found.verdict == "inconclusive" and caveats.is_rounded_away(self._study, self.runs):
-            found, warnings = found._replace(runs_needed=None), [*warnings, caveats.TOO_FEW_DIGITS]
+            found = found._replace(runs_needed=None, stopped="hopeless" if any(self._looks) else None)
+            warnings = [*warnings, caveats.TOO_FEW_DIGITS]
         goal = self._study.settings.goal
         by_launch = goal.name == "launch_time"
         before, after = (score(goal, side.sample.time_ns) if side.sample else None for side in (old, new))
@@ -124,7 +126,7 @@ class Contrast:
             return withheld(row, "failed" if self._failed else "time is missing")
         if doubt and doubt.kind == "launch counts differ":
             each = self._estimate(old.launch_time, new.launch_time).speedup
-            unsettled = row._replace(verdict="inconclusive", low=None, high=None, runs_needed=None)
+            unsettled = row._replace(verdict="inconclusive", low=None, high=None, runs_needed=None, stopped=None)
             return unsettled._replace(per_launch_speedup=each, withheld=doubt.kind)
         if doubt:
             return withheld(row, doubt.kind)
@@ -202,16 +204,19 @@ class Contrast:
     def _estimate(self, old: Sample | None, new: Sample | None, identical: bool = False) -> Estimate:
         if not old or not new:
             return Estimate("inconclusive")
-        return _SAME_RUNS if identical else estimate(old, new, self._threshold)
+        if identical:
+            return _SAME_RUNS
+        return estimate(old._replace(looks=self._looks[0]), new._replace(looks=self._looks[1]), self._threshold)
 
     def _row(self, kernel: str, label: str, found: Estimate) -> Change:
-        verdict, speedup, low, high, p_slower, needed = found
+        verdict, speedup, low, high, p_slower, needed, stopped = found
         return Change(
             *(*self._names, kernel, speedup, low, high, verdict, label),
             baseline_runs=len(self.runs[0]),
             target_runs=len(self.runs[1]),
             runs_needed=needed,
             p_slower=p_slower,
+            stopped=stopped,
         )
 
     def _needs_cause(self, row: Change) -> bool:
@@ -265,7 +270,9 @@ def _doubted(row: Change, doubt: Doubt | None) -> Change:
 def withheld(row: Change, why: Withheld) -> Change:
     """The times stay, and all that would say which is better goes."""
     blank = row._replace(speedup=None, low=None, high=None, per_launch_speedup=None, summed_speedup=None)
-    return blank._replace(verdict="inconclusive", cause=None, runs_needed=None, p_slower=None, withheld=why)
+    return blank._replace(
+        verdict="inconclusive", cause=None, runs_needed=None, p_slower=None, stopped=None, withheld=why
+    )
 
 
 def _label(series: Series | None) -> str | None:

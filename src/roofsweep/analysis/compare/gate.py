@@ -9,13 +9,14 @@ from roofsweep.analysis.compare import caveats
 from roofsweep.analysis.compare.changes import TOTAL, Change, Comparison
 from roofsweep.analysis.compare.comparing import compare_pair
 from roofsweep.analysis.compare.doubts import Side, other_job
-from roofsweep.analysis.compare.statistics import FEWEST_RUNS, holm, leaning
+from roofsweep.analysis.compare.statistics import holm, leaning
 from roofsweep.analysis.compare.timings import has_window, like_runs, mean_of
-from roofsweep.analysis.compare.wording import runs_needed, sentence
+from roofsweep.analysis.compare.wording import STOPS, runs_needed, sentence
 from roofsweep.analysis.lookup.metrics import require_metric
 from roofsweep.errors import StudyError
 from roofsweep.store.read import Study
 from roofsweep.study.pairs import Pair
+from roofsweep.study.repeats import FEWEST_RUNS
 from roofsweep.study.settings import Limit
 from roofsweep.units import number, percent, ratio, some
 
@@ -68,6 +69,14 @@ def gate(study: Study, pairs: Iterable[Pair | tuple[str, str]] | None = None) ->
     return outcome
 
 
+def may_settle(study: Study, baseline: str, target: str) -> bool:
+    """Whether more runs may settle a row that the gate tests. A slowdown is settled once it shuts the gate."""
+    pair = compare_pair(study, baseline, target, with_causes=False, gated=True)
+    rows = [] if pair.faults else _tested(study, pair)
+    slower = _slower(rows, study.settings.compare.threshold)
+    return any(row.is_open or (row.verdict == "slower" and row not in slower) for row in rows)
+
+
 def _judge(study: Study, pair: Comparison, outcome: GateOutcome) -> None:
     target, settings = pair.total.target, study.settings.compare
     if pair.faults or (pair.total.speedup is None and not pair.doubt):
@@ -81,26 +90,37 @@ def _judge(study: Study, pair: Comparison, outcome: GateOutcome) -> None:
     sides = Side(pair.total.baseline, runs[0]), Side(target, runs[1])
     if unlike := other_job(study, *sides):
         outcome.warnings.append(Remark(target, f"The gate takes both for one job, although {unlike.reason}."))
-    kernels = [] if study.settings.goal.run_metric else pair.kernels
-    rows = [pair.total, *(row for row in kernels if _is_tested(row, pair))]
     if pair.doubt:
-        is_open = has_window(study, runs) or _is_open(pair.total, settings.threshold)
-        (outcome.broken if is_open else outcome.warnings).append(Remark(target, pair.doubt.sentence))
-        rows = rows[is_open or pair.total.speedup is None :]
+        (outcome.broken if _is_open(study, pair.total) else outcome.warnings).append(
+            Remark(target, pair.doubt.sentence)
+        )
+    rows = _tested(study, pair)
     slower = _slower(rows, settings.threshold)
     named = slower
     if slower and len(outcome.regressions) < _MOST_EXPLAINED:
         explained = compare_pair(study, pair.total.baseline, target, gated=True).rows
         named = [explained[pair.rows.index(row)] for row in slower]
     outcome.regressions += [Remark(target, _named(row)) for row in named]
-    outcome.warnings += [Remark(target, text) for text in _doubts([row for row in rows if row not in slower], rows)]
+    passes = settings.inconclusive == "pass"
+    doubts = _doubts([row for row in rows if row not in slower], rows, passes)
+    (outcome.warnings if passes or slower else outcome.broken).extend(Remark(target, text) for text in doubts)
     for metric, limit in settings.limits.items():
         (_check_printed if metric in study.settings.metrics else _check_limit)(study, pair, metric, limit, outcome)
 
 
-def _is_open(whole: Change, threshold: float) -> bool:
+def _tested(study: Study, pair: Comparison) -> list[Change]:
+    kernels = [] if study.settings.goal.run_metric else [row for row in pair.kernels if _is_tested(row, pair)]
+    is_total_void = pair.doubt and (pair.total.speedup is None or _is_open(study, pair.total))
+    return kernels if is_total_void else [pair.total, *kernels]
+
+
+def _is_open(study: Study, whole: Change) -> bool:
     """Slower launches may be a harness's fewer, and a larger sum its more. Unless launches are as fast as they were."""
-    each, summed = (leaning(one or 1, threshold) for one in (whole.per_launch_speedup, whole.speedup))
+    if has_window(study, like_runs(study, whole.baseline, whole.target)):
+        return True
+    each, summed = (
+        leaning(one or 1, study.settings.compare.threshold) for one in (whole.per_launch_speedup, whole.speedup)
+    )
     return each == "slower" or (each, summed) == ("faster", "slower")
 
 
@@ -130,16 +150,19 @@ def _plainly_slower(row: Change, threshold: float) -> bool:
     return row.p_slower is None and not is_disputed and leaning(row.speedup or 1, threshold) == "slower"
 
 
-def _doubts(passed: list[Change], rows: list[Change]) -> Iterator[str]:
+def _doubts(passed: list[Change], rows: list[Change], passes: bool) -> Iterator[str]:
+    outcome = "which passes" if passes else "which fails under `inconclusive: fail`"
     if any(row.p_slower is None for row in rows):
         yield f"With under {FEWEST_RUNS} runs a side the gate goes by the plain ratio, which noise can move."
     if unsettled := [row for row in passed if row.verdict == "inconclusive"]:
         needed = [row.runs_needed for row in unsettled if row.runs_needed]
         cure = f" It takes {runs_needed(max(needed))} to settle." if needed else ""
-        yield f"The verdict on {some(row.label for row in unsettled)} is inconclusive, which passes.{cure}"
+        why = "".join(f" {STOPS[stop]}" for stop in dict.fromkeys(row.stopped for row in unsettled) if stop)
+        yield f"The verdict on {some(row.label for row in unsettled)} is inconclusive, {outcome}.{why}{cure}"
     for row in passed:
         if row.verdict == "slower":
-            yield f"Passes only by Holm's correction for {len(rows)} tests: {_named(row)}"
+            state = "Passes only by" if passes else "Unsettled after"
+            yield f"{state} Holm's correction for {len(rows)} tests: {_named(row)}"
 
 
 def _named(row: Change) -> str:

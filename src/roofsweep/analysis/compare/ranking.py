@@ -1,10 +1,9 @@
 """Which variant is fastest within each problem, and which cannot be told from it."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from heapq import nsmallest
-from itertools import chain, zip_longest
+from itertools import chain, compress, zip_longest
 from typing import NamedTuple
 
 from roofsweep.analysis.cache import per_study
@@ -18,8 +17,9 @@ from roofsweep.analysis.compare.doubts import (
     other_work,
     weighs_alike,
 )
+from roofsweep.analysis.compare.racing import field
 from roofsweep.analysis.compare.statistics import Sample, ties
-from roofsweep.analysis.compare.timings import Runs, score, total
+from roofsweep.analysis.compare.timings import Runs, sample_of, score, total
 from roofsweep.analysis.kernel.times import kernel_times
 from roofsweep.store.read import Study
 from roofsweep.store.variants import Variant
@@ -32,6 +32,7 @@ class Place(NamedTuple):
     """One row of the ranking. A variant with no `rank` has a `note` that says why.
 
     `score` is the objective. So is `time_ns`, unless the objective is a printed number: then it is the kernel time.
+    One that is `dropped` lost a race, and was repeated no further.
     """
 
     problem: str
@@ -56,6 +57,7 @@ class Place(NamedTuple):
     score: float | None = None
     score_low: float | None = None
     score_high: float | None = None
+    dropped: bool = False
 
 
 class Contest(NamedTuple):
@@ -97,11 +99,7 @@ def has_no_time(study: Study) -> bool:
 
 @per_study
 def contests(study: Study) -> list[Contest]:
-    groups = defaultdict(list)
-    for variant in study.variants.values():
-        values = [f"{name}={variant.written[name]}" for name in study.settings.problem if name in variant.written]
-        groups[",".join(values)].append(variant)
-    found = [_contest(study, problem, variants) for problem, variants in groups.items()]
+    found = [_contest(study, problem, variants) for problem, variants in study.problems.items()]
     # A sweep file has its own order, but files come as a shell sorts them: 1024 before 256.
     return sorted(found, key=lambda one: _by_numbers(one.problem)) if study.settings.origin == "import" else found
 
@@ -115,20 +113,30 @@ def _contest(study: Study, problem: str, variants: Sequence[Variant]) -> Contest
     notes = {v.name: fault(study, v, runs[v.name]) for v in variants}
     notes |= {name: notes[name] or "has only a counter run, which is not ranked against timing runs" for name in apart}
     entrants = [Side(name, runs[name]) for name, note in notes.items() if not note]
-    samples = {name: sample for name, own in entrants if (sample := total(study, own).sample)}
+    samples = {name: sample for name, own in entrants if (sample := sample_of(study, name, own))}
     order = sorted(entrants, key=lambda side: samples[side.variant].time_ns)
     doubt = _doubt(study, entrants, order)
-    tied = ties([samples[name] for name, _ in order], study.settings.compare.threshold) if order else []
+    tied, dropped = _standings(study, {name: samples[name] for name, _ in order})
     places = []
     for rank, (name, own) in enumerate(order, 1):
-        place = _place(study, problem, study.variants[name], own)._replace(rank=rank)
+        place = _place(study, problem, study.variants[name], own)._replace(rank=rank, dropped=name in dropped)
         if not doubt:
             fastest_ns = samples[order[0].variant].time_ns
             times_best = samples[name].time_ns / fastest_ns if fastest_ns else None
-            place = place._replace(best=rank == 1 < len(order), tied=tied[rank - 1], times_best=times_best)
+            place = place._replace(best=rank == 1 < len(order), tied=name in tied, times_best=times_best)
         places.append(place)
     unranked = [_place(study, problem, v, runs[v.name], notes[v.name]) for v in variants if notes[v.name]]
     return Contest(problem, places + unranked, list(_warnings(entrants)), doubt)
+
+
+def _standings(study: Study, by_time: dict[str, Sample]) -> tuple[set[str], set[str]]:
+    """The variants that are tied with the first, and those that were dropped from a race."""
+    names, samples, threshold = list(by_time), list(by_time.values()), study.settings.compare.threshold
+    if study.raced.isdisjoint(names):
+        return set(compress(names, ties(samples, threshold) if samples else ())), set()
+    found = field(samples, threshold)
+    dropped = {names[at] for at in found.dropped} & study.raced
+    return {names[at] for at in found.tied}, dropped - {pair.baseline for pair in study.pairs}
 
 
 def _doubt(study: Study, written: Sequence[Side], by_time: Sequence[Side]) -> Doubt | None:
@@ -174,9 +182,9 @@ def _place(study: Study, problem: str, variant: Variant, runs: Runs, note: str |
     place = Place(problem, None, variant.name, runs=len(runs), note=note)
     if failure := variant.failure:
         place = place._replace(status="failed", stage=failure.stage, reason=failure.reason, log=failure.log)
-    if fault(study, variant, runs) or not (sample := (whole := total(study, runs)).sample):
+    if fault(study, variant, runs) or not (sample := sample_of(study, variant.name, runs)):
         return place
-    goal = study.settings.goal
+    whole, goal = total(study, runs), study.settings.goal
     low, high = (whole.kernel_time if goal.is_printed else sample).interval_ns
     ends = sorted(score(goal, end) for end in sample.interval_ns if end)
     return place._replace(

@@ -1,18 +1,21 @@
 """Whether a difference in time is real. One run is one sample, and the arithmetic is on the logarithms."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from statistics import median
 from typing import Literal, NamedTuple
 
-from scipy.special import chdtri, stdtr, stdtrit
+from scipy.special import chdtri, ndtri, stdtr, stdtrit
+
+from roofsweep.study.repeats import FEWEST_RUNS
 
 Verdict = Literal["faster", "slower", "same", "inconclusive", "unreplicated", "added", "removed"]
+Stop = Literal["hopeless", "max", "dropped"]
 
-FEWEST_RUNS = 3
 TAIL = 0.025  # each side of a 95% interval
 
-_NORMAL_QUANTILE = 1.959964
+_LEAST_HOPE = 0.05
+_FEWEST_TO_GIVE_UP = 6
 _MAD_TO_DEVIATION = 1.4826
 _OUTLIER_DEVIATIONS = 5
 _OUTLIER_LEAST = math.log(1.1)
@@ -20,11 +23,32 @@ _WIDEST = 700  # what math.exp can take
 
 
 class Sample(NamedTuple):
-    """The mean and the variance of log times. `mean` is None if the timer saw nothing in any run."""
+    """The mean and the variance of log times. `mean` is None if the timer saw nothing in any run.
+
+    One that grows until it gives an answer has `looks`: the numbers of runs at which it is tested.
+    """
 
     runs: int
     mean: float | None
     variance: float
+    looks: tuple[int, ...] = ()
+
+    @property
+    def tail(self) -> float:
+        """Each look spends the share of TAIL that its new runs are of the most, so that all together spend TAIL."""
+        if not self.looks:
+            return TAIL
+        *_, before, last = 0, self.looks[0], *(look for look in self.looks[1:] if look <= self.runs)
+        return TAIL * (last - before) / self.looks[-1]
+
+    @property
+    def is_short(self) -> bool:
+        """Whether it has yet to reach its first look."""
+        return bool(self.looks) and self.runs < self.looks[0]
+
+    @property
+    def at_most(self) -> "Sample":
+        return self._replace(runs=max(self.runs, *self.looks)) if self.looks else self
 
     @property
     def time_ns(self) -> float:
@@ -34,11 +58,14 @@ class Sample(NamedTuple):
     def interval_ns(self) -> tuple[float, float] | tuple[None, None]:
         if self.mean is None or self.runs < FEWEST_RUNS:
             return None, None
-        return _interval(self.mean, math.sqrt(self.variance / self.runs), self.runs - 1)
+        return _interval(self.mean, math.sqrt(self.variance / self.runs), self.runs - 1, self.tail)
 
 
 class Estimate(NamedTuple):
-    """`p_slower` is the p-value of a slowdown beyond the threshold, and `runs_needed` is for each side."""
+    """`p_slower` is the p-value of a slowdown beyond the threshold, and `runs_needed` is for each side.
+
+    `stopped` says why automatic repeats left it inconclusive.
+    """
 
     verdict: Verdict
     speedup: float | None = None
@@ -46,6 +73,12 @@ class Estimate(NamedTuple):
     high: float | None = None
     p_slower: float | None = None
     runs_needed: int | None = None
+    stopped: Stop | None = None
+
+    @property
+    def is_open(self) -> bool:
+        """Whether more runs may settle it."""
+        return self.verdict == "inconclusive" and self.speedup is not None and not self.stopped
 
 
 def sample(times_ns: Sequence[float], step_ns: float) -> Sample:
@@ -60,19 +93,27 @@ def sample(times_ns: Sequence[float], step_ns: float) -> Sample:
 
 
 def estimate(baseline: Sample, target: Sample, threshold: float) -> Estimate:
-    """Welch's interval for the speed-up, and its verdict."""
+    """Welch's interval for the speed-up, and its verdict. The interval and the p-value pay for repeated looks."""
     if baseline.mean is None or target.mean is None:
         return Estimate("inconclusive")
     gain, bar = baseline.mean - target.mean, math.log1p(threshold)
     if min(baseline.runs, target.runs) < FEWEST_RUNS:
         return Estimate("unreplicated", math.exp(gain))
     error, freedom = _welch(baseline, target)
-    low, high = _interval(gain, error, freedom)
-    found = Estimate("inconclusive", math.exp(gain), low, high, float(stdtr(freedom, (gain + bar) / error)))
+    tail = _tail(baseline, target)
+    low, high = _interval(gain, error, freedom, tail)
+    p_slower = min(float(stdtr(freedom, (gain + bar) / error)) * (TAIL / tail), 1.0)
+    found = Estimate("inconclusive", math.exp(gain), low, high, p_slower)
     lowest, highest = leaning(low, threshold), leaning(high, threshold)
     if lowest == highest:
         return found._replace(verdict=lowest)
-    return found._replace(runs_needed=_runs_needed(baseline, target, abs(abs(gain) - bar)))
+    needed = _runs_needed(baseline, target, abs(abs(gain) - bar))
+    return found._replace(runs_needed=needed, stopped=_stop(baseline, target, gain, bar))
+
+
+def next_look(samples: Iterable[Sample]) -> int | None:
+    """That of the side which is furthest behind. None if no side can grow."""
+    return min((look for one in samples for look in one.looks if look > one.runs), default=None)
 
 
 def leaning(speedup: float, threshold: float) -> Verdict:
@@ -89,7 +130,7 @@ def ties(samples: Sequence[Sample], threshold: float) -> list[bool]:
     bear that alone: they borrow the others' degrees of freedom, and in return claim no less than the typical spread.
     """
     best, replicated = samples[0], [one for one in samples if one.runs >= FEWEST_RUNS]
-    tail = TAIL / max(math.comb(len(samples), 2), 1)
+    pairs = max(math.comb(len(samples), 2), 1)
     typical = median(map(_as_median, replicated)) if len(replicated) > 2 else 0.0
     all_freedom = sum(one.runs - 1 for one in replicated)
 
@@ -102,7 +143,8 @@ def ties(samples: Sequence[Sample], threshold: float) -> list[bool]:
         error, freedom = _welch(best, other)
         wider, _ = _welch(*(one._replace(variance=max(one.variance, typical)) for one in (best, other)))
         borrowed = all_freedom - (best.runs - 1) - (other.runs - 1)
-        return bool(stdtr(freedom, -lag / error) >= TAIL or stdtr(freedom + borrowed, -lag / wider) >= tail)
+        tail = _tail(best, other)
+        return bool(stdtr(freedom, -lag / error) >= tail or stdtr(freedom + borrowed, -lag / wider) >= tail / pairs)
 
     return [False, *map(is_tied, samples[1:])]
 
@@ -140,12 +182,39 @@ def _welch(baseline: Sample, target: Sample) -> tuple[float, float]:
     return math.sqrt(first + second), freedom
 
 
-def _half_width(error: float, freedom: float) -> float:
-    return float(stdtrit(freedom, 1 - TAIL)) * error
+def _tail(baseline: Sample, target: Sample) -> float:
+    """A pair is at the look of its automatic side with fewer runs."""
+    return min(((one.runs, one.tail) for one in (baseline, target) if one.looks), default=(0, TAIL))[1]
 
 
-def _interval(centre: float, error: float, freedom: float) -> tuple[float, float]:
-    half = _half_width(error, freedom)
+def _stop(baseline: Sample, target: Sample, gain: float, bar: float) -> Stop | None:
+    """It is hopeless if the runs that are left would hardly bring a verdict, whatever the true change may be."""
+    growing = [one.runs for one in (baseline, target) if one.looks]
+    if not growing:
+        return None
+    if not next_look((baseline, target)):
+        return "max"
+    if min(growing) < _FEWEST_TO_GIVE_UP or baseline.is_short or target.is_short:
+        return None
+    error, freedom = _welch(baseline, target)
+    last = baseline.at_most, target.at_most
+    last_error, last_freedom = _welch(*last)
+    half = _half_width(last_error, last_freedom, _tail(*last))
+    drift = math.sqrt(max(error**2 - last_error**2, 1e-60))
+
+    def below(edge: float) -> float:
+        return float(stdtr(freedom, (edge - gain) / drift))
+
+    hope = below(-bar - half) + 1 - below(bar + half) + max(below(bar - half) - below(half - bar), 0)
+    return "hopeless" if hope < _LEAST_HOPE else None
+
+
+def _half_width(error: float, freedom: float, tail: float) -> float:
+    return float(stdtrit(freedom, 1 - tail)) * error
+
+
+def _interval(centre: float, error: float, freedom: float, tail: float) -> tuple[float, float]:
+    half = _half_width(error, freedom, tail)
     return math.exp(max(centre - half, -_WIDEST)), math.exp(min(centre + half, _WIDEST))
 
 
@@ -153,8 +222,9 @@ def _runs_needed(baseline: Sample, target: Sample, margin: float) -> int | None:
     """The fewest runs a side that would bring the interval within `margin`, if means and spreads stayed."""
     if margin < 1e-6:
         return None
-    if_normal = _NORMAL_QUANTILE**2 * (baseline.variance + target.variance) / margin**2
+    tail = _tail(baseline.at_most, target.at_most)
+    if_normal = float(ndtri(tail)) ** 2 * (baseline.variance + target.variance) / margin**2
     runs = max(math.ceil(if_normal), min(baseline.runs, target.runs) + 1)
-    while runs < 1e6 and _half_width(*_welch(baseline._replace(runs=runs), target._replace(runs=runs))) >= margin:
+    while runs < 1e6 and _half_width(*_welch(*(s._replace(runs=runs) for s in (baseline, target))), tail) >= margin:
         runs += 1
     return runs

@@ -138,6 +138,12 @@ def total(study: Study, runs: Runs) -> Total:
     )
 
 
+def sample_of(study: Study, variant: str, runs: Runs) -> Sample | None:
+    """The objective, with the looks that automatic repeats take at it."""
+    found, looks = total(study, runs).sample, study.looks(variant)
+    return found._replace(looks=looks) if found and looks else found
+
+
 def has_window(study: Study, sides: Sequence[Runs]) -> bool:
     return any(runs and total(study, runs).is_window for runs in sides)
 

@@ -6,6 +6,11 @@ from collections.abc import Iterable
 from roofsweep.analysis.compare.changes import Change
 from roofsweep.units import ratio, some
 
+STOPS = {
+    "hopeless": "The repeats stopped early, as the noise leaves little hope of a verdict within their `max`.",
+    "max": "The repeats stopped at their `max`.",
+}
+
 _MOST_RUNS = 1000
 _SLIGHT = 0.02
 

@@ -31,6 +31,7 @@ declare namespace Data {
     score: number | null;
     score_low: number | null;
     score_high: number | null;
+    dropped: boolean;
   }
   interface Speedup {
     ratio: number | null;

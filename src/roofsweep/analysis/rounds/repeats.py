@@ -1,0 +1,77 @@
+"""The timing runs that `repeats: auto` wants next, from those that a study has."""
+
+from functools import partial
+
+from roofsweep.analysis.compare.baselines import baselines
+from roofsweep.analysis.compare.comparing import compare_pair
+from roofsweep.analysis.compare.gate import may_settle
+from roofsweep.analysis.compare.ranking import contests
+from roofsweep.analysis.compare.timings import Runs, like_runs, sample_of
+from roofsweep.analysis.rounds.repeats_needed import Problem, Sides, needed_runs
+from roofsweep.store.read import Study
+from roofsweep.store.variants import NOT_RUN, Variant
+from roofsweep.study.repeats import first_runs, is_race
+
+
+def wanted_runs(study: Study) -> dict[str, int]:
+    """For each variant that should have more timing runs, how many of its own it should have after the next round.
+
+    It is empty when every answer is settled, hopeless or at its most runs.
+    """
+    automatic = {name: variant for name, variant in study.variants.items() if _can_repeat(variant)}
+    if not automatic:
+        return {}
+    owned = {name: _own_runs(study, name) for name in automatic}
+    gated = study.settings.compare.gate
+    wanted = {
+        variant.name: first_runs(variant.declared.auto_repeats or (), len(rivals), gated)
+        for rivals in study.problems.values()
+        for variant in rivals
+        if variant.name in automatic
+    }
+    if unfinished := {name: runs for name, runs in wanted.items() if runs > owned[name]}:
+        return unfinished
+    pairs = {pair.target: pair.baseline for pair in study.pairs if pair.baseline} if gated else baselines(study)
+    needed = needed_runs(_problems(study), pairs, study.settings.compare.threshold, partial(_unsettled, study))
+    wanted = {name: _with_uncounted(study, automatic[name], needed[name]) for name in automatic if name in needed}
+    return {name: runs for name, runs in wanted.items() if runs > owned[name]}
+
+
+def _can_repeat(variant: Variant) -> bool:
+    is_unreached = bool(variant.failure and variant.failure.stage == NOT_RUN)
+    return bool(variant.declared.auto_repeats) and (is_unreached or not variant.disqualified)
+
+
+def _own_runs(study: Study, name: str) -> int:
+    return sum(run.status == "ok" and run.mode == "timing" and not run.alongside for run in study.runs(name))
+
+
+def _with_uncounted(study: Study, variant: Variant, samples: int) -> int:
+    """A race's first run is no sample once there are others, nor is a run that is unlike the rest."""
+    uncounted = _own_runs(study, variant.name) - len(study.pooled_runs(variant.name, "timing"))
+    return min(samples + max(uncounted, study.heats(variant.name)), max(variant.declared.auto_repeats or ()))
+
+
+def _problems(study: Study) -> list[Problem]:
+    gated = study.settings.compare.gate
+    problems = []
+    for contest in contests(study):
+        timed = [place.variant for place in contest.places if place.rank and place.mode == "timing"]
+        samples = _samples(study, {name: tuple(study.pooled_runs(name, "timing")) for name in timed})
+        problems.append(Problem(samples, is_race(len(contest.places), gated), not gated and not contest.doubt))
+    return problems
+
+
+def _unsettled(study: Study, baseline: str, target: str) -> Sides:
+    if not study.looks(baseline) and not study.looks(target):
+        return {}
+    if study.settings.compare.gate:
+        is_open = may_settle(study, baseline, target)
+    else:
+        is_open = compare_pair(study, baseline, target, with_causes=False).total.is_open
+    runs = dict(zip((baseline, target), like_runs(study, baseline, target), strict=True))
+    return _samples(study, runs) if is_open else {}
+
+
+def _samples(study: Study, runs: dict[str, Runs]) -> Sides:
+    return {name: sample for name, own in runs.items() if (sample := sample_of(study, name, own))}

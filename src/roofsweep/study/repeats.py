@@ -1,0 +1,31 @@
+"""The numbers of timing runs at which `repeats: auto` looks at its results."""
+
+import math
+from collections.abc import Sequence
+from functools import cache
+
+FEWEST_RUNS = 3  # for a verdict
+MOST_UNRACED = 8
+
+
+def is_race(rivals: int, gated: bool) -> bool:
+    """`rivals` counts all the variants of a problem. A gate judges each of them, so none can be dropped."""
+    return rivals > MOST_UNRACED and not gated
+
+
+def first_runs(auto_repeats: Sequence[int], rivals: int, gated: bool) -> int:
+    """What an automatic variant gets before anything is known."""
+    return 1 if is_race(rivals, gated) else looks(*auto_repeats)[0]
+
+
+def heats(auto_repeats: Sequence[int]) -> int:
+    """In a race, the first run only picks who goes on, unless a verdict cannot do without it."""
+    return int(auto_repeats[1] > FEWEST_RUNS)
+
+
+@cache
+def looks(fewest: int, most: int) -> tuple[int, ...]:
+    """In equal ratios of at most two, since each is a wait in a cluster's queue: 3, 6, 10, 17, 30."""
+    first = min(max(fewest, FEWEST_RUNS), most)
+    steps = math.ceil(math.log2(most / first))
+    return (*(math.ceil(first * (most / first) ** (step / steps) - 1e-9) for step in range(steps)), most)
