@@ -7,12 +7,15 @@ dir=$(realpath -m "$2")
 PATH=$PATH:/usr/sbin
 export SLURM_CONF=$dir/slurm.conf
 
-free_port() {
-    python3 -c 'import socket; s = socket.socket(); s.bind(("127.0.0.1", 0)); print(s.getsockname()[1])'
+# Both are held at once, or they could be the same.
+free_ports() {
+    python3 -c 'import socket; both = [socket.create_server(("127.0.0.1", 0)) for _ in range(2)]
+print(*(one.getsockname()[1] for one in both))'
 }
 
 configure() {
-    local host
+    local host controller_port node_port
+    read -r controller_port node_port < <(free_ports)
     host=$(hostname -s)
     mkdir -p "$dir"/{state,spool,bin}
     (umask 077 && head -c 128 /dev/urandom >"$dir/munge.key")
@@ -23,8 +26,8 @@ configure() {
     cat >"$SLURM_CONF" <<CONF
 ClusterName=test
 SlurmctldHost=$host(127.0.0.1)
-SlurmctldPort=$(free_port)
-SlurmdPort=$(free_port)
+SlurmctldPort=$controller_port
+SlurmdPort=$node_port
 SlurmUser=root
 AuthInfo=socket=$dir/munge.sock
 CommunicationParameters=NoCtldInAddrAny,NoInAddrAny
