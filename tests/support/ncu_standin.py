@@ -83,10 +83,16 @@ def install(folder, *, version="2023.1.1.0", report=None, failure=None, failures
     folder = Path(folder).absolute()
     folder.mkdir(parents=True, exist_ok=True)
     settings = {"version": version, "report": report and str(report), "failure": failure, "failures": failures}
-    (folder / "ncu.json").write_text(json.dumps(settings | {"counters": counters}))
+    (folder / "ncu.json").write_text(json.dumps(settings))
     start = f"import sys; sys.path.insert(0, {str(ROOT)!r}); from {__name__} import main; sys.exit(main())"
     path = folder / "ncu"
-    path.write_text(f'#!/bin/sh\nexec {shlex.join([sys.executable, "-IS", "-c", start, str(folder)])} "$@"\n')
+    python = shlex.join([sys.executable, "-IS", "-c", start, str(folder)])
+    # The shell answers the probe, which is most of the calls, in a fraction of the time that Python takes to start.
+    answers = "".join(
+        f"{pattern}) printf '%s\\n' {shlex.quote(answer)}; exit;;\n"
+        for pattern, answer in _answers(version, counters).items()
+    )
+    path.write_text(f'#!/bin/sh\nfor last; do :; done\ncase "$1 $last" in\n{answers}esac\nexec {python} "$@"\n')
     path.chmod(0o755)
     return path
 
@@ -101,9 +107,6 @@ def main():
     folder, *arguments = sys.argv[1:]
     settings = json.loads(Path(folder, "ncu.json").read_text())
     version = settings["version"]
-    if answer := _answer(arguments, version, settings["counters"]):
-        print(answer)
-        return 0
     options, program = _parse(arguments, version)
     earlier = len(runs(Path(folder, "ncu")))
     _log(folder, arguments)
@@ -133,19 +136,17 @@ def _log(folder, arguments):
         log.write(json.dumps(arguments) + "\n")
 
 
-def _answer(arguments, version, counters):
+def _answers(version, counters):
+    """By a shell's pattern for the first and the last argument."""
     rule = "-" * 20 + "\n"
-    if "--version" in arguments[:1]:
-        return f"NVIDIA (R) Nsight Compute Command Line Profiler\nA stand-in\nVersion {version} (build 1)"
-    if "--help" in arguments[:1]:
-        return "\n".join(_help(version))
-    if "--list-sets" in arguments[-1:]:
-        return f"{rule}Identifier\n{rule}" + "".join(f"{name} \n" for name in _available(_SETS, version))
-    if "--list-sections" in arguments[-1:]:
-        return f"{rule}Identifier\n{rule}" + "".join(f"{name} \n" for name in _SECTIONS.split())
-    if "--query-metrics" in arguments[-1:]:
-        return "".join(f"{name}  Counter\n" for name in f"{_METRICS} {counters}".split())
-    return None
+    heading = f"{rule}Identifier\n{rule}"
+    return {
+        "'--version '*": f"NVIDIA (R) Nsight Compute Command Line Profiler\nA stand-in\nVersion {version} (build 1)",
+        "'--help '*": "\n".join(_help(version)),
+        "*' --list-sets'": heading + "".join(f"{name} \n" for name in _available(_SETS, version)),
+        "*' --list-sections'": heading + "".join(f"{name} \n" for name in _SECTIONS.split()),
+        "*' --query-metrics'": "".join(f"{name}  Counter\n" for name in f"{_METRICS} {counters}".split()),
+    }
 
 
 def _help(version):

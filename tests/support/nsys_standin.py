@@ -57,7 +57,14 @@ def install(folder, *, version="2026.1.0.0", report=None, failure=None, failures
     paths = [str(ROOT), str(ROOT / "src")]
     start = f"import sys; sys.path[:0] = {paths!r}; from {__name__} import main; sys.exit(main())"
     path = folder / "nsys"
-    path.write_text(f'#!/bin/sh\nexec {shlex.join([sys.executable, "-IS", "-c", start, str(folder)])} "$@"\n')
+    python = shlex.join([sys.executable, "-IS", "-c", start, str(folder)])
+    # The shell answers the probe, in a fraction of the time that Python takes to start.
+    probe = {
+        "--version": f"NVIDIA Nsight Systems version {version}",
+        "profile --help": "\n".join(f"\t{flag}=" for flag in _flags(version)),
+    }
+    answers = "".join(f"'{asked}') echo {shlex.quote(answer)}; exit;;\n" for asked, answer in probe.items())
+    path.write_text(f'#!/bin/sh\ncase "$*" in\n{answers}esac\nexec {python} "$@"\n')
     path.chmod(0o755)
     return path
 
@@ -71,14 +78,9 @@ def runs(nsys):
 def main():
     folder, *arguments = sys.argv[1:]
     settings = json.loads(Path(folder, "nsys.json").read_text())
-    flags = [flag for flag, since in _FLAGS.items() if since <= settings["version"]]
-    if arguments == ["--version"]:
-        return print(f"NVIDIA Nsight Systems version {settings['version']}")
-    if arguments == ["profile", "--help"]:
-        return print("\n".join(f"\t{flag}=" for flag in flags))
     if arguments[0] == "export":
         return _export(Path(arguments[-1]), Path(arguments[arguments.index("-o") + 1]))
-    options, program = _parse(arguments[1:], flags)
+    options, program = _parse(arguments[1:], _flags(settings["version"]))
     earlier = len(runs(Path(folder, "nsys")))
     with Path(folder, "nsys-runs.jsonl").open("a") as log:
         log.write(json.dumps(arguments) + "\n")
@@ -91,6 +93,10 @@ def main():
     print(f"{done.stdout}Collecting data...\nGenerating '/tmp/nsys-report-0000.qdstrm'")
     _leave_report(options, settings["report"], failure, done.stdout)
     return 139 if failure == "crash" else done.returncode if done.returncode >= 0 else 128 - done.returncode
+
+
+def _flags(version):
+    return [flag for flag, since in _FLAGS.items() if since <= version]
 
 
 def _parse(arguments, flags):
