@@ -1,6 +1,7 @@
 import gc
 import os
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -16,6 +17,8 @@ os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 sys.dont_write_bytecode = False
 # No test multiplies large matrices, and idle BLAS threads spin.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# Without a configuration, Slurm's commands look for a cluster in the DNS. Snakemake runs them as it starts.
+os.environ["SLURM_CONF"] = os.devnull
 collect_seldom()
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -36,10 +39,15 @@ def corpus():
     return folder.resolve()
 
 
+@pytest.fixture(scope="session")
+def hosts(tmp_path_factory):
+    return tmp_path_factory.mktemp("hosts")
+
+
 @pytest.fixture(autouse=True)
-def own_host(tmp_path_factory, monkeypatch):
+def own_host(hosts, monkeypatch):
     """Tests run side by side, so each has locks of its own, and none sees this machine's GPUs or scheduler job."""
-    folder = tmp_path_factory.mktemp("host")
+    folder = Path(tempfile.mkdtemp(dir=hosts))  # mktemp lists all earlier folders
     monkeypatch.setenv("ROOFSWEEP_LOCKS", str(folder / "locks"))
     monkeypatch.setenv("EXECUTIONS", str(folder / "executions"))
     for variable in ("CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "ZE_AFFINITY_MASK"):
