@@ -3,10 +3,14 @@
 import gzip
 import json
 import os
+import random
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from roofsweep.analysis.rounds.search import next_picks
+from roofsweep.study.matrix import Axis, unquoted_value
+from roofsweep.study.space import Space
 from tests.support.needs import ROOT, need
 
 FOLDER = Path(os.environ.get("ROOFSWEEP_CORPUS", ROOT.parent / "shared" / "corpus")).with_name("corpus-2") / "tuning"
@@ -40,3 +44,23 @@ def read(path):
         [tuple(result[name] for name in names) for result in results],
         [None if isinstance(result["time"], str) else result["time"] for result in results],
     )
+
+
+def as_space(timed):
+    """The product's own `Space` of those points, as one list of steps, in the same order."""
+    rows = [tuple(unquoted_value(str(value)) for value in point) for point in timed.points]
+    return Space([Axis(tuple(timed.parameters), rows)])
+
+
+def searched(features, times, budget, seed, noise=0.01):
+    """Searches with one noisy run of each pick. Returns what was measured, by row."""
+    draw, tried = random.Random(seed), {}
+    while picks := next_picks(features, tried, budget - len(tried), seed):
+        tried |= {row: times[row] and times[row] * draw.lognormvariate(0, noise) for row in picks}
+    return tried
+
+
+def excess(times, tried):
+    """How far the true time of the one that was measured fastest lies above the true best, as a fraction."""
+    winner = min((row for row in tried if tried[row] is not None), key=tried.get)
+    return times[winner] / min(time for time in times if time is not None) - 1

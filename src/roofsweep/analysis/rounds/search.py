@@ -1,0 +1,89 @@
+"""Which points of a large space to try next: those where a model of the results so far expects the most gain."""
+
+import math
+from collections.abc import Mapping
+
+import numpy as np
+from numpy.typing import NDArray
+
+from roofsweep.analysis.rounds.surrogate import Surrogate
+
+_BATCH = 20
+_LARGEST_BATCH = 200
+_MOST_SCORED = 20_000
+_MOST_SPREAD = 2_000
+_LEADERS = 8
+
+Features = NDArray[np.float32]
+Rows = NDArray[np.intp]
+
+
+def next_picks(
+    features: Features, tried: Mapping[int, float | None], candidates_left_to_pick: int, seed: int
+) -> list[int]:
+    """The next batch of rows, the most promising first. `tried` has each row's cost, or None where it failed.
+
+    Less is better, and only the order of the costs counts. The same arguments always give the same batch.
+    """
+    rows = np.array(sorted(tried), dtype=np.intp)
+    costs = np.array([tried[row] for row in rows.tolist()], dtype=float)
+    costs[~np.isfinite(costs)] = np.inf
+    is_free = np.ones(len(features), dtype=bool)
+    is_free[rows] = False
+    free = np.flatnonzero(is_free)
+    batch = _batch(len(rows), candidates_left_to_pick)
+    if (size := min(batch, candidates_left_to_pick, len(free))) <= 0:
+        return []
+    random = np.random.default_rng([seed % 2**64, len(rows)])
+    features = _scaled(features)
+    if len(rows) < min(batch, _BATCH) / 2 or len(np.unique(costs)) < 2 or not features.size:
+        return _spread(features, rows, _sample(free, _MOST_SPREAD, random), size)
+    candidates = _sample(free, _MOST_SCORED, random)
+    if len(candidates) < len(free):
+        near = _neighbours(features, rows[np.argsort(costs, kind="stable")[:_LEADERS]], is_free, random)
+        candidates = random.permutation(np.union1d(candidates[: _MOST_SCORED // 2], near))
+    picks = Surrogate(features[rows], costs, random).most_promising(features[candidates], size)
+    return [int(candidates[pick]) for pick in picks]
+
+
+def _batch(tried: int, left: int) -> int:
+    """Each round costs a wait, but teaches the model: 4 of a budget of 10, 20 of 200, later a tenth of all tried."""
+    early = min(round(math.sqrt(2 * max(tried + left, 0))), _BATCH)
+    return min(max(early, tried // 10), _LARGEST_BATCH)
+
+
+def _scaled(features: Features) -> Features:
+    """Each column from 0 to 1, and none that is the same throughout."""
+    low, high = features.min(axis=0), features.max(axis=0)
+    varies = high > low
+    scaled = features[:, varies].astype(np.float32, copy=False)
+    scaled -= low[varies]
+    scaled /= (high - low)[varies]
+    return scaled
+
+
+def _sample(rows: Rows, most: int, random: np.random.Generator) -> Rows:
+    """In a random order, which then breaks ties."""
+    return random.choice(rows, min(most, len(rows)), replace=False)
+
+
+def _spread(features: Features, tried: Rows, candidates: Rows, size: int) -> list[int]:
+    """Of a few random points at a time, the farthest from all before. The farthest of all would be only corners."""
+    chosen = tried.tolist()
+    for few in np.array_split(candidates[: 8 * size], size):
+        distances = np.abs(features[few, None] - features[chosen]).sum(axis=2).min(axis=1, initial=np.inf)
+        chosen.append(int(few[distances.argmax()]))
+    return [int(row) for row in chosen[len(tried) :]]
+
+
+def _neighbours(features: Features, leaders: Rows, is_free: NDArray[np.bool_], random: np.random.Generator) -> Rows:
+    """The untried points that differ from each of the best in the fewest features, which a sample would miss."""
+    most = _MOST_SCORED // 2 // len(leaders)
+    jitter = np.where(is_free, random.random(len(features), dtype=np.float32), np.inf)
+    found = []
+    for leader in leaders:
+        differences = jitter.copy()
+        for column in features.T:
+            differences += column != column[leader]
+        found.append(np.argpartition(differences, most)[:most])
+    return np.concatenate(found)
