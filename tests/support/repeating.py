@@ -1,5 +1,6 @@
 """Automatic repeats on made-up runs with log-normal noise, through the product's own decisions."""
 
+import math
 import random
 from typing import NamedTuple
 
@@ -28,7 +29,14 @@ class Outcome(NamedTuple):
     @property
     def found(self):
         """Of the second variant against the first."""
-        return estimate(*list(self.samples.values())[:2], THRESHOLD)
+        return self.against_baseline(list(self.samples)[1])
+
+    @property
+    def runs_a_variant(self):
+        return sum(map(len, self.runs.values())) / len(self.runs)
+
+    def against_baseline(self, name):
+        return estimate(next(iter(self.samples.values())), self.samples[name], THRESHOLD)
 
 
 def simulate(times, noise, seed, span=AUTO, run_by_run=False):
@@ -53,6 +61,11 @@ def simulate(times, noise, seed, span=AUTO, run_by_run=False):
         needed = needed_runs([Problem(samples, racing)], baselines, THRESHOLD, unsettled)
         wanted = {name: size + uncounted for name, size in needed.items()}
     return Outcome(runs, samples, rounds)
+
+
+def wobbling(ns, noise, runs):
+    """Times that lie above and below `ns` in turn."""
+    return [ns * math.exp(noise * (-1) ** run) for run in range(runs)]
 
 
 def automatic(name, span=AUTO, **fields):

@@ -15,9 +15,8 @@ from roofsweep.model import WINDOW, Metric, MetricDefinition, Mode, Profile, Rat
 from roofsweep.store.database import KEYS_A_MEASUREMENT, damaged, open_read_only
 from roofsweep.store.migrate import migrate
 from roofsweep.store.read_profile import load_profile, stored_rates
-from roofsweep.store.variants import Declared, Failure, Run, Variant, VariantRuns, pooled, stored_runs
+from roofsweep.store.variants import Declared, Failure, Run, Variant, VariantRuns, by_problem, pooled, stored_runs
 from roofsweep.study.pairs import Pair
-from roofsweep.study.repeats import heats, is_race, looks
 from roofsweep.study.settings import Settings
 
 DATABASE_NAME = "study.db"
@@ -179,30 +178,11 @@ class Study:
             # Its own runs are from another sitting, and only those that the partner repeats were taken again.
             last = max((run.repeat or 0 for run in pooled(self.runs(alongside), "timing")), default=0)
             runs = [run for run in runs if run.alongside or run.mode != "timing" or (run.repeat or 0) <= last]
-        return pooled(runs, mode, alongside, self.heats(variant))
+        return pooled(runs, mode, alongside, self.variants[variant].declared.heats if runs else 0)
 
     @cached_property
     def problems(self) -> dict[str, list[Variant]]:
-        """The variants that do one job, by a name such as `n=4096`."""
-        groups = defaultdict(list)
-        for variant in self.variants.values():
-            values = [f"{name}={variant.written[name]}" for name in self.settings.problem if name in variant.written]
-            groups[",".join(values)].append(variant)
-        return dict(groups)
-
-    @cached_property
-    def raced(self) -> frozenset[str]:
-        races = (rivals for rivals in self.problems.values() if is_race(len(rivals), self.settings.compare.gate))
-        return frozenset(variant.name for rivals in races for variant in rivals if variant.declared.auto_repeats)
-
-    def heats(self, variant: str) -> int:
-        """How many of its first runs only decided whether it went on in a race."""
-        return heats(self.variants[variant].declared.auto_repeats or ()) if variant in self.raced else 0
-
-    def looks(self, variant: str) -> tuple[int, ...]:
-        """The numbers of samples at which automatic repeats test it. Fixed repeats have none."""
-        span = self.variants[variant].declared.auto_repeats
-        return looks(span[0], span[1] - self.heats(variant)) if span else ()
+        return by_problem(self.variants.values(), self.settings.problem)
 
     def entries(self) -> list[VariantRuns]:
         """The whole study, as another merge takes it."""

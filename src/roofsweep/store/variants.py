@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from roofsweep.model import Mode, Roof, Scalar
+from roofsweep.study.repeats import heats, looks
 
 NOT_RUN = "not run"
 INCOMPLETE = "incomplete"
@@ -50,6 +51,7 @@ class Declared:
 
     One that `is_one_kernel` was cut out of a profile of several. With `repeats: auto`, `auto_repeats` holds the fewest
     and the most timing runs. `best_counters` and `top_counters` are the `best` and the `top` of `counters`.
+    Its own study's merge says whether it `raced`, and that stays so in any study that it is copied to.
     """
 
     work: dict[str, dict[str, float]] = field(default_factory=dict)
@@ -63,6 +65,17 @@ class Declared:
     auto_repeats: list[int] | None = None
     best_counters: int | None = None
     top_counters: int | None = None
+    raced: bool | None = None
+
+    @property
+    def heats(self) -> int:
+        """How many of its first runs only decide whether it goes on in a race."""
+        return heats(self.auto_repeats) if self.auto_repeats and self.raced else 0
+
+    @property
+    def looks(self) -> tuple[int, ...]:
+        """The numbers of samples at which automatic repeats test it. Fixed repeats have none."""
+        return looks(self.auto_repeats[0], self.auto_repeats[1] - self.heats) if self.auto_repeats else ()
 
     @property
     def launch_limit(self) -> int | None:
@@ -151,6 +164,15 @@ class VariantRuns(NamedTuple):
 
     variant: Variant
     runs: list[Run]
+
+
+def by_problem(variants: Iterable[Variant], problem: Sequence[str]) -> dict[str, list[Variant]]:
+    """The variants that do one job, by a name such as `n=4096`."""
+    groups = defaultdict(list)
+    for variant in variants:
+        values = [f"{name}={variant.written[name]}" for name in problem if name in variant.written]
+        groups[",".join(values)].append(variant)
+    return dict(groups)
 
 
 def pooled(runs: Sequence[Run], mode: Mode, alongside: str | None = None, heats: int = 0) -> list[Run]:

@@ -10,7 +10,7 @@ from roofsweep.analysis.compare.comparing import compare_pair
 from roofsweep.analysis.compare.ranking import Contest, Place
 from roofsweep.analysis.compare.statistics import leaning
 from roofsweep.analysis.compare.timings import has_window
-from roofsweep.analysis.compare.wording import runs_needed, sentence, verdict_word
+from roofsweep.analysis.compare.wording import STOPS, runs_needed, sentence, verdict_word
 from roofsweep.store.read import Study
 from roofsweep.study.settings import Objective
 from roofsweep.units import counted, duration, shown, some
@@ -76,7 +76,7 @@ def answer(study: Study, contest: Contest) -> Answer:
         contest.problem,
         study.settings.goal,
         headline(study, contest),
-        list(_explanation(study, contest)),
+        [*_explanation(study, contest), *_stops(contest, compared)],
         _statistic(study, places),
         rows,
         sum(place.time_ns is not None for place in contest.places) - len(places),
@@ -170,6 +170,22 @@ def _explanation(study: Study, contest: Contest) -> Iterator[str]:
     for (baseline, problem), stand_in in stand_ins(study).items():
         if problem == contest.problem:
             yield f"The baseline {baseline} has no time, so {stand_in} stands in for it."
+
+
+def _stops(contest: Contest, compared: Sequence[Change]) -> Iterator[str]:
+    if dropped := sum(place.dropped for place in contest.places):
+        yield (
+            f"{dropped:,} of {counted(len(contest.places), 'variant')} dropped out of the race, with no prospect of a "
+            "clear win. The figures of the rest leave out their first run, which picked them."
+        )
+    for stop, text in STOPS.items():
+        verdicts = [row.target for row in compared if row.stopped == stop]
+        ties = [name for name, own in contest.unsettled_ties.items() if own == stop]
+        parts = [
+            f"{what} {some(names)}" for what, names in (("the verdict on", verdicts), ("the tie with", ties)) if names
+        ]
+        if parts:
+            yield f"Not settled: {', and '.join(parts)}. {text}"
 
 
 def _statistic(study: Study, places: Sequence[Place]) -> str:

@@ -53,7 +53,9 @@ def variants(study: Study) -> DataFrame:
     )
     changes = (compare_pair(study, baseline, target).total for target, baseline in baselines(study).items())
     totals = as_frame(change._replace(speedup=change.shown_speedup) for change in changes)
-    against = totals.set_index("target")[["baseline", "speedup", "low", "high", "verdict", "withheld", "cause"]]
+    against = totals.set_index("target")[
+        ["baseline", "speedup", "low", "high", "verdict", "withheld", "cause", "stopped"]
+    ]
     return with_parameters(study, frame.join(against, on="variant")).infer_objects()
 
 

@@ -8,6 +8,7 @@ from roofsweep.analysis.compare.causes import cause_of_total, causes
 from roofsweep.analysis.compare.changes import TOTAL, Change, Comparison, has_changed
 from roofsweep.analysis.compare.doubts import Doubt, Side, Withheld, find_doubt, other_measure, other_work
 from roofsweep.analysis.compare.matching import LONE, Match
+from roofsweep.analysis.compare.ranking import was_dropped
 from roofsweep.analysis.compare.statistics import Estimate, Sample, estimate, leaning
 from roofsweep.analysis.compare.timings import (
     Series,
@@ -79,7 +80,7 @@ class Contrast:
         self._with_causes = with_causes
         self._variants = study.variant(baseline), study.variant(target)
         self._names = baseline, target
-        self._looks = study.looks(baseline), study.looks(target)
+        self._looks = [variant.declared.looks for variant in self._variants]
         self._threshold = study.settings.compare.threshold
         self._shares_runs = caveats.share_runs(study, baseline, target)
         self._failed = any(variant.disqualified for variant in self._variants)
@@ -130,6 +131,8 @@ class Contrast:
             return unsettled._replace(per_launch_speedup=each, withheld=doubt.kind)
         if doubt:
             return withheld(row, doubt.kind)
+        if row.verdict in ("unreplicated", "inconclusive") and any(was_dropped(self._study, n) for n in self._names):
+            row = row._replace(stopped="dropped", runs_needed=None)
         # Kernels explain the clock, or a printed number, only if their time moved the same way.
         is_explained = kernels and (not goal.run_metric or self._explains(row, row.summed_speedup or 1))
         return row._replace(cause=cause_of_total(row, kernels)) if is_explained and self._needs_cause(row) else row

@@ -157,7 +157,7 @@ def _doubts(passed: list[Change], rows: list[Change], passes: bool) -> Iterator[
     if unsettled := [row for row in passed if row.verdict == "inconclusive"]:
         needed = [row.runs_needed for row in unsettled if row.runs_needed]
         cure = f" It takes {runs_needed(max(needed))} to settle." if needed else ""
-        why = "".join(f" {STOPS[stop]}" for stop in dict.fromkeys(row.stopped for row in unsettled) if stop)
+        why = "".join(f" {text}" for stop, text in STOPS.items() if any(row.stopped == stop for row in unsettled))
         yield f"The verdict on {some(row.label for row in unsettled)} is inconclusive, {outcome}.{why}{cure}"
     for row in passed:
         if row.verdict == "slower":

@@ -18,7 +18,7 @@ from roofsweep.analysis.compare.doubts import (
     weighs_alike,
 )
 from roofsweep.analysis.compare.racing import field
-from roofsweep.analysis.compare.statistics import Sample, ties
+from roofsweep.analysis.compare.statistics import Sample, Stop, estimate, next_look, ties
 from roofsweep.analysis.compare.timings import Runs, sample_of, score, total
 from roofsweep.analysis.kernel.times import kernel_times
 from roofsweep.store.read import Study
@@ -70,6 +70,7 @@ class Contest(NamedTuple):
     places: list[Place]
     warnings: list[str]
     doubt: Doubt | None
+    unsettled_ties: dict[str, Stop]
 
     @property
     def by_both_objectives(self) -> bool:
@@ -95,6 +96,15 @@ def featured(study: Study, most: int) -> list[str]:
 def has_no_time(study: Study) -> bool:
     """Whether any variant lacks a whole time."""
     return any(place.time_ns is None for contest in contests(study) for place in contest.places)
+
+
+def was_dropped(study: Study, variant: str) -> bool:
+    return bool(study.variants[variant].declared.raced) and variant in _dropped(study)
+
+
+@per_study
+def _dropped(study: Study) -> set[str]:
+    return {place.variant for contest in contests(study) for place in contest.places if place.dropped}
 
 
 @per_study
@@ -126,17 +136,32 @@ def _contest(study: Study, problem: str, variants: Sequence[Variant]) -> Contest
             place = place._replace(best=rank == 1 < len(order), tied=name in tied, times_best=times_best)
         places.append(place)
     unranked = [_place(study, problem, v, runs[v.name], notes[v.name]) for v in variants if notes[v.name]]
-    return Contest(problem, places + unranked, list(_warnings(entrants)), doubt)
+    stops = {p.variant: _given_up(study, samples[order[0].variant], samples[p.variant]) for p in places if p.tied}
+    unsettled = {name: stop for name, stop in stops.items() if stop}
+    return Contest(problem, places + unranked, list(_warnings(entrants)), doubt, unsettled)
 
 
 def _standings(study: Study, by_time: dict[str, Sample]) -> tuple[set[str], set[str]]:
     """The variants that are tied with the first, and those that were dropped from a race."""
     names, samples, threshold = list(by_time), list(by_time.values()), study.settings.compare.threshold
-    if study.raced.isdisjoint(names):
+    raced = {name for name in names if study.variants[name].declared.raced}
+    if not raced:
         return set(compress(names, ties(samples, threshold) if samples else ())), set()
     found = field(samples, threshold)
-    dropped = {names[at] for at in found.dropped} & study.raced
-    return {names[at] for at in found.tied}, dropped - {pair.baseline for pair in study.pairs}
+    repeated = {name for name in _declared_baselines(study) & raced if not by_time[name].is_short}
+    return {names[at] for at in found.tied}, ({names[at] for at in found.dropped} & raced) - repeated
+
+
+@per_study
+def _declared_baselines(study: Study) -> set[str]:
+    return {pair.baseline for pair in study.pairs if pair.baseline}
+
+
+def _given_up(study: Study, best: Sample, other: Sample) -> Stop | None:
+    """Why automatic repeats left a tie that is not shown to be within the threshold."""
+    found = estimate(best, other, study.settings.compare.threshold)
+    is_spent = found.verdict == "slower" and (best.looks or other.looks) and not next_look((best, other))
+    return "max" if is_spent else found.stopped
 
 
 def _doubt(study: Study, written: Sequence[Side], by_time: Sequence[Side]) -> Doubt | None:

@@ -140,7 +140,7 @@ def total(study: Study, runs: Runs) -> Total:
 
 def sample_of(study: Study, variant: str, runs: Runs) -> Sample | None:
     """The objective, with the looks that automatic repeats take at it."""
-    found, looks = total(study, runs).sample, study.looks(variant)
+    found, looks = total(study, runs).sample, study.variants[variant].declared.looks
     return found._replace(looks=looks) if found and looks else found
 
 

@@ -11,6 +11,7 @@ STOPS = {
     "max": "The repeats stopped at their `max`.",
 }
 
+_STOPPED = {"hopeless": "stopped as hopeless", "max": "stopped at max"}
 _MOST_RUNS = 1000
 _SLIGHT = 0.02
 
@@ -30,14 +31,19 @@ def finding(row: Change) -> str:
     if row.speedup is None:
         return f"not compared: {row.withheld}" if row.withheld else row.verdict
     each = f" in {row.objective}" if row.is_printed else " a launch" if is_by_launch(row) else ""
+    if row.stopped == "dropped":
+        return f"{ratio(row.speedup)}{each}, dropped"
     if row.verdict in ("same", "inconclusive") or (row.verdict == "unreplicated" and abs(row.speedup - 1) < _SLIGHT):
-        settled = f" ({runs_needed(row.runs_needed)} would settle it)" if row.runs_needed else ""
-        return f"{ratio(row.speedup)}{each}, {row.verdict}{settled}"
+        cure = row.runs_needed and f"{runs_needed(row.runs_needed)} would settle it"
+        notes = "; ".join(note for note in (_STOPPED.get(row.stopped or ""), cure) if note)
+        return f"{ratio(row.speedup)}{each}, {row.verdict}" + f" ({notes})" * bool(notes)
     factor = f"{ratio(max(row.speedup, 1 / row.speedup))} {_in_words(row, 'faster' if row.speedup > 1 else 'slower')}"
     return f"{factor}{each}, unreplicated" if row.verdict == "unreplicated" else factor + each
 
 
 def verdict_word(row: Change) -> str:
+    if row.stopped == "dropped":
+        return "dropped"
     return "not compared" if row.withheld and row.speedup is None else _in_words(row, row.verdict)
 
 

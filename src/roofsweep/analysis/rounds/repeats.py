@@ -10,7 +10,7 @@ from roofsweep.analysis.compare.timings import Runs, like_runs, sample_of
 from roofsweep.analysis.rounds.repeats_needed import Problem, Sides, needed_runs
 from roofsweep.store.read import Study
 from roofsweep.store.variants import NOT_RUN, Variant
-from roofsweep.study.repeats import first_runs, is_race
+from roofsweep.study.repeats import first_runs
 
 
 def wanted_runs(study: Study) -> dict[str, int]:
@@ -49,7 +49,7 @@ def _own_runs(study: Study, name: str) -> int:
 def _with_uncounted(study: Study, variant: Variant, samples: int) -> int:
     """A race's first run is no sample once there are others, nor is a run that is unlike the rest."""
     uncounted = _own_runs(study, variant.name) - len(study.pooled_runs(variant.name, "timing"))
-    return min(samples + max(uncounted, study.heats(variant.name)), max(variant.declared.auto_repeats or ()))
+    return min(samples + max(uncounted, variant.declared.heats), max(variant.declared.auto_repeats or ()))
 
 
 def _problems(study: Study) -> list[Problem]:
@@ -58,12 +58,13 @@ def _problems(study: Study) -> list[Problem]:
     for contest in contests(study):
         timed = [place.variant for place in contest.places if place.rank and place.mode == "timing"]
         samples = _samples(study, {name: tuple(study.pooled_runs(name, "timing")) for name in timed})
-        problems.append(Problem(samples, is_race(len(contest.places), gated), not gated and not contest.doubt))
+        is_race = not gated and any(study.variants[name].declared.raced for name in timed)
+        problems.append(Problem(samples, is_race, not gated and not contest.doubt))
     return problems
 
 
 def _unsettled(study: Study, baseline: str, target: str) -> Sides:
-    if not study.looks(baseline) and not study.looks(target):
+    if not any(study.variants[name].declared.auto_repeats for name in (baseline, target)):
         return {}
     if study.settings.compare.gate:
         is_open = may_settle(study, baseline, target)

@@ -1,12 +1,14 @@
 """Which samples should grow, and to how many runs. It takes plain samples, so that simulations can call it."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import compress
 from typing import NamedTuple
 
 from roofsweep.analysis.compare.racing import field
 from roofsweep.analysis.compare.statistics import Sample, estimate, next_look, ties
 
 Sides = Mapping[str, Sample]
+Sizes = Sequence[tuple[str, int]]
 
 
 class Problem(NamedTuple):
@@ -25,63 +27,74 @@ def needed_runs(
     `unsettled` takes a baseline and its target, and gives their samples if more runs may settle their verdict.
     """
     samples = {name: one for problem in problems for name, one in problem.samples.items()}
-    needed = {name: samples[name].looks[0] for name in baselines.values() if name in samples and samples[name].is_short}
+    needed: dict[str, int] = {}
     for problem in problems:
         order = sorted(problem.samples, key=lambda name: samples[name].time_ns)
-        running, groups = (_race if problem.is_race else _contest)(problem, order, threshold)
-        groups += [unsettled(baselines[name], name) for name in running if baselines.get(name) in samples]
-        _raise_to(needed, (size for group in groups for size in _grown(group)))
+        if not order:
+            continue
+        step = (_race if problem.is_race else _contest)(problem, order, threshold)
+        sizes = list(step.sizes)
+        for baseline, target in ((baselines[name], name) for name in step.judged if baselines.get(name) in samples):
+            is_short = samples[baseline].is_short
+            sizes += _grown({baseline: samples[baseline]} if is_short else unsettled(baseline, target))
+        for name, runs in [*sizes, *step.spare] if sizes else ():
+            needed[name] = max(runs, needed.get(name, 0))
     # A baseline keeps pace with its targets, so that drift hits both sides alike.
-    paced = [(baselines[name], runs) for name, runs in needed.items() if baselines.get(name) in samples]
-    _raise_to(needed, ((name, min(runs, samples[name].looks[-1])) for name, runs in paced if samples[name].looks))
+    for baseline, runs in [(baselines[name], runs) for name, runs in needed.items() if baselines.get(name) in samples]:
+        if samples[baseline].runs < (size := min(runs, samples[baseline].at_most.runs)):
+            needed[baseline] = max(size, needed.get(baseline, 0))
     return needed
 
 
-def _contest(problem: Problem, order: list[str], threshold: float) -> tuple[list[str], list[Sides]]:
-    """Those whose verdicts are wanted, and the groups that go on to their next look."""
+class _Step(NamedTuple):
+    """Those whose verdicts are wanted, the sizes that the ranking needs, and those that only join a round."""
+
+    judged: list[str]
+    sizes: Sizes
+    spare: Sizes = ()
+
+
+def _contest(problem: Problem, order: list[str], threshold: float) -> _Step:
     samples = problem.samples
-    if short := [name for name in order if samples[name].is_short]:
-        return [], [{name: samples[name]} for name in short]
-    return order, list(_open_ties(samples, order, threshold)) if problem.has_winner and order else []
+    if short := [(name, samples[name].looks[0]) for name in order if samples[name].is_short]:
+        return _Step([], short)
+    tied = compress(order, ties([samples[name] for name in order], threshold)) if problem.has_winner else ()
+    return _Step(order, _against(samples, order[0], _open(samples, order[0], tied, threshold)))
 
 
-def _race(problem: Problem, order: list[str], threshold: float) -> tuple[list[str], list[Sides]]:
-    if not order:
-        return [], []
+def _race(problem: Problem, order: list[str], threshold: float) -> _Step:
     samples = problem.samples
     found = field([samples[name] for name in order], threshold)
-    finalists, challengers = ([order[at] for at in part] for part in (found.finalists, found.challengers))
-    groups: list[Sides] = [{name: samples[name]} for name in finalists if samples[name].is_short]
-    if not finalists:
-        return [], [{name: samples[name]} for name in challengers if samples[name].is_short]
-    leader = finalists[0]
-    for name in challengers:
-        groups.append({name: samples[name]} | ({} if samples[name].is_short else {leader: samples[leader]}))
-    groups += [pair for name in finalists[1:] if _is_open(pair := {n: samples[n] for n in (leader, name)}, threshold)]
-    return [*finalists, *(name for name in challengers if not samples[name].is_short)], groups
+    finalists, challengers, stragglers = ([order[at] for at in part] for part in found[:3])
+    leader = (finalists or order)[0]
+    short = [name for name in finalists if samples[name].is_short]
+    rivals = [*short, *challengers, *_open(samples, leader, finalists[1:], threshold)]
+    judged = [name for name in (*finalists, *challengers) if not samples[name].is_short]
+    return _Step(judged, _against(samples, leader, rivals), _against(samples, leader, stragglers))
 
 
-def _open_ties(samples: Sides, order: Sequence[str], threshold: float) -> Iterator[Sides]:
-    for name, is_tied in zip(order, ties([samples[name] for name in order], threshold), strict=True):
-        if is_tied and _is_open(pair := {own: samples[own] for own in (order[0], name)}, threshold):
-            yield pair
-
-
-def _is_open(tie: Sides, threshold: float) -> bool:
+def _open(samples: Sides, best: str, tied: Iterable[str], threshold: float) -> Iterator[str]:
     """One that reads `slower` is tied only by the correction for the number of variants, which more runs overcome."""
-    best, other = tie.values()
-    found = estimate(best, other, threshold)
-    return found.is_open or found.verdict == "slower"
+    for name in tied:
+        found = estimate(samples[best], samples[name], threshold)
+        if found.is_open or found.verdict == "slower":
+            yield name
 
 
-def _grown(group: Sides) -> Iterator[tuple[str, int]]:
-    """The side with fewer runs goes to its next look, and the other at least as far."""
-    if runs := next_look(group.values()):
-        for name, one in group.items():
-            if one.looks and one.runs < (size := min(runs, one.looks[-1])):
-                yield name, size
+def _against(samples: Sides, best: str, rivals: Iterable[str]) -> Sizes:
+    sizes: list[tuple[str, int]] = []
+    for name in rivals:
+        names = (name,) if samples[name].is_short else (best, name)
+        sizes += _grown({own: samples[own] for own in names}, catch_up=True)
+    return sizes
 
 
-def _raise_to(needed: dict[str, int], sizes: Iterable[tuple[str, int]]) -> None:
-    for name, runs in sizes:
-        needed[name] = max(runs, needed.get(name, 0))
+def _grown(group: Sides, catch_up: bool = False) -> Sizes:
+    """The side with fewer runs goes to its next look, and the other at least as far.
+
+    To `catch_up`, it leaves out a look that the other is past, which saves a round.
+    """
+    runs = next_look(group.values()) or 0
+    if catch_up and any(one.looks and one.runs > runs for one in group.values()) and runs:
+        runs = next_look(one._replace(runs=runs) for one in group.values()) or runs
+    return [(name, size) for name, one in group.items() if one.runs < (size := min(runs, one.at_most.runs))]

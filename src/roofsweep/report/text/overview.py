@@ -76,12 +76,15 @@ def _answer(answer: Answer) -> Iterator[Block]:
 def _cells(row: Standing, answer: Answer, several_baselines: bool) -> dict[str, str | Text]:
     place, change = row.place, row.change
     both = {"launches": number(place.launches), "a launch": duration(place.launch_time_ns)}
+    verdict = verdict_cells(change) if change else {"speed-up": "", "95% interval": "", "verdict": row.verdict}
+    if place.dropped and row.verdict not in ("dropped", "baseline"):
+        verdict["verdict"] = Text(", ").join([*filter(None, [Text() + verdict["verdict"]]), Text("dropped")])
     return {
         "#": f"{'=' if place.tied else ''}{place.rank or '-'}",
         "variant": Text(plain(place.variant), style="bold" if place.best else ""),
         _score_header(answer): shown(place.score, answer.goal.unit),
         **(both if answer.by_both_objectives else {}),
-        **(verdict_cells(change) if change else {"speed-up": "", "95% interval": "", "verdict": row.verdict}),
+        **verdict,
         "against": without_problem(change.baseline, place.variant) if change and several_baselines else "",
     }
 

@@ -46,7 +46,7 @@ _NOTABLE_SHARE = 0.05
 
 def derive(db: sqlite3.Connection, variant_id: int, variant: Variant, runs: Sequence[Run]) -> None:
     """`runs` are the variant's as they are stored in `db`."""
-    timing, counters = pooled(runs, "timing"), pooled(runs, "counters")
+    timing, counters = pooled(runs, "timing", heats=variant.declared.heats), pooled(runs, "counters")
     warnings = list(variant.declared.warnings)
     shown_run = None
     parts = confined_runs(runs) if timing else []
@@ -66,7 +66,7 @@ def derive(db: sqlite3.Connection, variant_id: int, variant: Variant, runs: Sequ
         device_roofs = [Roof(*roof) for roof in _recorded(db, shown_run, "roofs")]
         _write_rates(db, variant_id, variant, counted_kernels, None if counters or parts else times, device_roofs)
         warnings += [warning for run in (*counters, *parts, *timing) for warning in _recorded(db, run, "warnings")]
-        warnings += _run_warnings(runs, timing, counters or parts)
+        warnings += _run_warnings(runs, pooled(runs, "timing"), counters or parts)
         warnings += _kernel_warnings(variant, timed_kernels, counted_kernels, len(timed))
         warnings += _runtime_warnings(timed_kernels, times)
     db.execute(

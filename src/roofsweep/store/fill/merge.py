@@ -3,7 +3,7 @@
 import json
 import sqlite3
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from itertools import islice
 from pathlib import Path
 
@@ -12,8 +12,9 @@ from roofsweep.store.database import creating, script
 from roofsweep.store.fill.copying import copy_runs
 from roofsweep.store.fill.derive import derive
 from roofsweep.store.findings import write_findings
-from roofsweep.store.variants import Failure, Variant, VariantRuns
+from roofsweep.store.variants import Failure, Variant, VariantRuns, by_problem
 from roofsweep.study.pairs import find_pairs
+from roofsweep.study.repeats import is_race
 from roofsweep.study.settings import Settings
 from roofsweep.version import __version__
 
@@ -23,6 +24,7 @@ _MANY_VARIANTS = 50
 
 def merge(path: Path, settings: Settings, entries: Sequence[VariantRuns]) -> None:
     """Writes the study anew. The runs may come from the file that it replaces."""
+    entries = _with_races(settings, entries)
     pairs = find_pairs([entry.variant for entry in entries], settings.baseline, settings.problem)
     ids = {entry.variant.name: number for number, entry in enumerate(entries, 1)}
     with creating(path, page_size=32768 if len(entries) > _MANY_VARIANTS else 4096) as db:
@@ -39,6 +41,16 @@ def merge(path: Path, settings: Settings, entries: Sequence[VariantRuns]) -> Non
         )
         _label_kernels(db)
         db.executescript(script("views.sql"))
+
+
+def _with_races(settings: Settings, entries: Sequence[VariantRuns]) -> list[VariantRuns]:
+    marked = {
+        one.name: replace(one, declared=replace(one.declared, raced=is_race(len(rivals), settings.compare.gate)))
+        for rivals in by_problem((entry.variant for entry in entries), settings.problem).values()
+        for one in rivals
+        if one.declared.auto_repeats and one.declared.raced is None
+    }
+    return [VariantRuns(marked.get(variant.name, variant), runs) for variant, runs in entries]
 
 
 def _insert_variant(db: sqlite3.Connection, variant_id: int, variant: Variant) -> None:

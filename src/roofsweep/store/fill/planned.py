@@ -238,5 +238,7 @@ def _as_planned(found: Variant, own: Variant) -> Variant:
             work=ours.work or theirs.work,
             roofs=theirs.roofs + ours.roofs,
             kernels=theirs.kernels,
+            auto_repeats=None,  # this study cannot add to its runs
+            raced=None,
         ),
     )

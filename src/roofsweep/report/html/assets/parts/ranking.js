@@ -63,7 +63,7 @@ export function rankingCard(contest, entrants) {
   const several = (/** @type {"device" | "baseline"} */ field) =>
     new Set(entrants.map((row) => row[field]).filter(Boolean)).size > 1;
   const why = (/** @type {Data.VariantEntry} */ { place, change }) =>
-    place.note ?? (change?.ratio === null ? change.finding : change?.cause);
+    place.note ?? (change?.ratio === null ? change.finding : change?.cause) ?? (place.dropped ? "lost the race" : null);
   /** @type {Column<Data.VariantEntry>[]} */
   const columns = [
     {

@@ -48,6 +48,7 @@ function answerCard(contest, entrants) {
   const compared = variants.get(contest.compared);
   const { score, score_low, score_high } = best?.place ?? {};
   const [tied, failed] = [entrants.filter(({ place }) => place.tied), entrants.filter((one) => one.failed)];
+  const dropped = entrants.filter(({ place }) => place.dropped).length;
   const tiles = best && [
     figureTile(
       ranked.length > 1 ? "Best variant" : "Variant",
@@ -68,7 +69,7 @@ function answerCard(contest, entrants) {
     figureTile(
       "Variants ranked",
       `${number(ranked.length)} of ${number(entrants.length)}`,
-      `${number(tied.length)} tied with the best, ${number(failed.length)} failed`,
+      `${number(tied.length)} tied with the best, ${dropped ? `${number(dropped)} dropped, ` : ""}${number(failed.length)} failed`,
     ),
   ];
   return h(
