@@ -20,6 +20,7 @@ from functools import partial
 from pathlib import Path
 
 from measuring import ROOFSWEEP, STEP, Cost, best_of, measure, opening_times, row
+from settling import settling
 
 from roofsweep.driver.attempt import Attempt, Preparation
 from roofsweep.driver.steps import merge_into, merge_runs, read_runs
@@ -145,6 +146,7 @@ def rounds(work: Path) -> None:
         merge_into(attempt, work / "round.db")
         seconds.append(time.process_time() - start)
     row("Read a tenth run of each of 200 variants, and merge all", seconds[-1], None, "CPU s", 1)
+    settling(work)
 
 
 def overhead(work: Path) -> None:

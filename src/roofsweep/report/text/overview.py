@@ -76,9 +76,10 @@ def _answer(answer: Answer) -> Iterator[Block]:
 def _cells(row: Standing, answer: Answer, several_baselines: bool) -> dict[str, str | Text]:
     place, change = row.place, row.change
     both = {"launches": number(place.launches), "a launch": duration(place.launch_time_ns)}
-    verdict = verdict_cells(change) if change else {"speed-up": "", "95% interval": "", "verdict": row.verdict}
+    verdict: dict[str, str | Text] = {"speed-up": "", "95% interval": "", "verdict": row.verdict}
+    verdict |= verdict_cells(change) if change else {}
     if place.dropped and row.verdict not in ("dropped", "baseline"):
-        verdict["verdict"] = Text(", ").join([*filter(None, [Text() + verdict["verdict"]]), Text("dropped")])
+        verdict["verdict"] = Text.assemble(verdict["verdict"], ", dropped" if change else "dropped")
     return {
         "#": f"{'=' if place.tied else ''}{place.rank or '-'}",
         "variant": Text(plain(place.variant), style="bold" if place.best else ""),
