@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from roofsweep.errors import RoofsweepError
@@ -37,6 +37,11 @@ class Selection:
     @property
     def limits_launches(self) -> bool:
         return bool(self.skip or self.count or self.last)
+
+    def without_range(self) -> "Selection":
+        """A confined run then takes a kernel's last launches, since what comes before a range is warm-up and tuning."""
+        wider = replace(self, range=None, skip_ranges=0)
+        return replace(wider, count=None, last=self.last or self.count) if self.confined_to else wider
 
     def admits(self, name: str) -> bool:
         """Patterns are also tried without the `void ` that demangling puts before a template, so that `^` works."""

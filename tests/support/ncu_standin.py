@@ -185,7 +185,8 @@ def _leave_report(options, settings, output, command):
     else:
         metrics = roofline_metrics() if "--set" in options or "--section" in options else {}
         launches = list(_printed(output, metrics, "--nvtx" in options)) or [Launch(metrics=metrics)]
-        if not (launches := list(_filtered(launches, options))[int(options.get("--launch-skip", 0)) :]):
+        launches = list(_filtered(launches, options))[int(options.get("--launch-skip", 0)) :]
+        if not (launches := launches[: int(options.get("--launch-count", len(launches)))]):
             print(_NO_KERNELS, end="")
             return
         write_report(path, launches, version=settings["version"], command=command)
@@ -208,9 +209,10 @@ def _filtered(launches, options):
     pattern = (options.get("--kernel-name") or name).removeprefix("regex:")
     seen = {}
     for launch in launches:
-        seen[launch.name] = seen.get(launch.name, 0) + 1
+        key = bool(re.search(pattern, launch.name)) if os.environ.get("NCU_COUNTS_TOGETHER") else launch.name
+        seen[key] = seen.get(key, 0) + 1
         included = options.get("--nvtx-include")
         if included and not any(f"{name}/" in included for name, _ in launch.pushed):
             continue
-        if re.search(pattern, launch.name) and re.fullmatch(numbers or ".*", str(seen[launch.name])):
+        if re.search(pattern, launch.name) and re.fullmatch(numbers or ".*", str(seen[key])):
             yield launch

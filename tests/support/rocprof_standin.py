@@ -193,6 +193,7 @@ class _Tool:
         write_workload(folder, launches, layout, system, ceilings, only="SQ_WAVES" if is_brief else None)
         if self.minor >= 2:
             config = {"format_rocprof_output": "rocpd" if is_rocpd else "csv", "dispatch": given.dispatch}
+            config["iteration_multiplexing"] = vars(given).get("iteration_multiplexing")
             (folder / "profiling_config.yaml").write_text(json.dumps(config))
         (folder / "stand-in.json").write_text(json.dumps([list(map(asdict, launches)), system, ceilings, is_rocpd]))
 

@@ -21,9 +21,10 @@ _LAMBDA_NUMBER = re.compile(r"#\d+|'(?:lambda|unnamed)\d*'|\$_\d+|\[abi:\w+\]")
 _TOKEN = re.compile(r"\b(?:([A-Za-z]\w{3,})|(\d+)[ul]*)\b", re.ASCII)
 # Demanglers disagree on these, or a mangled name has a code for them.
 _UNSTEADY = re.compile(
-    r"bool|char\w*|short|long|(un)?signed|float|double|half|void|wchar_t|const|volatile|restrict|true|false|nullptr\w*"
+    r"bool|char\w*|short|long|(un)?signed|float|double|half|void|wchar_t|const|volatile|restrict|nullptr\w*"
     r"|lambda|operator|unnamed|type|auto|decltype|vector|complex|allocator|(basic_)?(string|[io]+stream)|bfloat16_t"
 )
+_TRUTHS = {"false": "0", "true": "1"}
 _FUNCTION = re.compile(r"\(\\b(\w+)\\b\|")
 
 
@@ -59,7 +60,10 @@ def _arguments(name: str, function: str) -> str:
         text, removed = _IN_PARENTHESES.subn(" ", text)
     before, _, arguments = text.partition(f"{function}<")
     # A mangled name spells a word or a type out only where it first comes.
-    tokens = list(dict.fromkeys(word or number for word, number in _TOKEN.findall(arguments)))
+    tokens = list(dict.fromkeys(_TRUTHS.get(word, word) or number for word, number in _TOKEN.findall(arguments)))
     words = [one for one in tokens if not (one.isdigit() or _UNSTEADY.fullmatch(one) or one in before + function)]
     kept = {*sorted(words, key=len, reverse=True)[:_MOST_WORDS], *list(filter(str.isdigit, tokens))[:_MOST_NUMBERS]}
-    return "".join(rf".*\D{one}(?!\d)" if one.isdigit() else f".*{one}" for one in tokens if one in kept)
+    either = {number: f"({number}|{word})" for word, number in _TRUTHS.items()}
+    return "".join(
+        rf".*\D{either.get(one, one)}(?!\d)" if one.isdigit() else f".*{one}" for one in tokens if one in kept
+    )

@@ -56,7 +56,7 @@ def selection_for(tool: str, mode: Mode, kernels: Mapping[str, Any]) -> Selectio
         return selection
     if mode == "timing":
         raise RunError(f"{tool} sees no ranges, so it cannot time '{selection.range}' alone. Choose another `timer`.")
-    return replace(selection, range=None, skip_ranges=0)
+    return selection.without_range()
 
 
 def preview(task: Task, env: Mapping[str, str], study: Path, tool: Tool | None) -> list[str]:

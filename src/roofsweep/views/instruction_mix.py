@@ -26,8 +26,11 @@ def instruction_mix(study: Study, variant: str, kernel: str | None = None) -> In
     """Of the longest kernel that has the most to show, unless `kernel` is given. The table then holds every kernel."""
     found = VariantDiagnosis(study, variant)
     kernels = [found.find(kernel)] if kernel else found.kernels
-    no_mix, no_execution = found.hint("instructions"), found.hint("execution")
-    table = DataFrame([row for one in kernels for row in _rows(one, no_mix)] or [{"reason": no_mix}], columns=_COLUMNS)
+    no_mix, no_execution = (
+        found.hint(topic, kernels[0] if kernel else None) for topic in ("instructions", "execution")
+    )
+    rows = [row for one in kernels for row in _rows(one, found.hint("instructions", one))]
+    table = DataFrame(rows or [{"reason": no_mix}], columns=_COLUMNS)
     title = f"Instruction mix and execution: {variant}"
     shown = next((one for one in kernels if one.record.instructions), None) or next(
         (one for one in kernels if one.execution or one.record.units), None
@@ -38,7 +41,8 @@ def instruction_mix(study: Study, variant: str, kernel: str | None = None) -> In
     if len(kernels) > 1:
         notes.append(Note(f"This is the longest kernel that has these figures; all {len(kernels):,} are in the table."))
     if shown.mix:
-        notes += by_reason([(one.times.label, no_mix) for one in kernels if not one.record.instructions], "No mix: ")
+        lacking = [one for one in kernels if not one.record.instructions]
+        notes += by_reason([(one.times.label, found.hint("instructions", one)) for one in lacking], "No mix: ")
     caption = Caption(title, subtitle(found.variant, shown.times.label), failure_notes(found.variant) + notes)
     return InstructionMix(caption, shown, no_mix, no_execution, table)
 

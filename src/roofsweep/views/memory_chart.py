@@ -68,8 +68,9 @@ def memory_chart(study: Study, variant: str, kernel: str | None = None) -> Memor
     """Of the longest kernel that has one, unless `kernel` is given. The table then holds every kernel."""
     found = VariantDiagnosis(study, variant)
     kernels = [found.find(kernel)] if kernel else found.kernels
-    hint, title = found.hint("memory"), f"Memory chart: {variant}"
+    hint, title = found.hint("memory", kernels[0] if kernel else None), f"Memory chart: {variant}"
     table = memory_table(((one.record, one.levels) for one in kernels), hint)
+    table["reason"] = table["kernel"].map({one.times.kernel: one.uncounted for one in kernels}).fillna(table["reason"])
     shown = next((one for one in kernels if one.record.memory_blocks), None)
     if shown is None:
         table = table if kernels else table.reindex([0]).assign(reason=hint)
@@ -125,7 +126,7 @@ def _notes(found: VariantDiagnosis, shown: Diagnosis, kernels: Sequence[Diagnosi
     notes += chart_caveats(shown.record)
     if len(kernels) > 1:
         notes.append(f"This is the longest kernel with memory counters; all {len(kernels):,} are in the table.")
-    without = [(one.times.label, found.hint("memory")) for one in kernels if not one.record.memory_blocks]
+    without = [(one.times.label, found.hint("memory", one)) for one in kernels if not one.record.memory_blocks]
     return [*map(Note, notes), *by_reason(without, "No chart: ")]
 
 

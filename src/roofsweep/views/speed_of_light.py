@@ -58,11 +58,13 @@ class SpeedOfLightView(NamedTuple):
 def variant_speed_of_light(study: Study, variant: str, kernel: str | None = None) -> SpeedOfLightView | Nothing:
     """Over all kernels, with the top kernels below; or for one kernel."""
     found = VariantDiagnosis(study, variant)
-    kernels = [found.find(kernel).times] if kernel else [one.times for one in found.kernels]
-    by_kernel, hint = found.speed_of_light, found.hint("speed_of_light")
+    chosen = [found.find(kernel)] if kernel else found.kernels
+    kernels, hints = [one.times for one in chosen], {one.times: found.hint("speed_of_light", one) for one in chosen}
+    by_kernel, hint = found.speed_of_light, hints[kernels[0]] if kernel else found.hint("speed_of_light")
     rows = [] if kernel else _rows(variant, ALL_KERNELS, found.system_speed_of_light, hint)
     for times in kernels:
-        rows += _rows(variant, times.kernel, [SystemRow(one, 100) for one in by_kernel.get(times.kernel, ())], hint)
+        own = [SystemRow(one, 100) for one in by_kernel.get(times.kernel, ())]
+        rows += _rows(variant, times.kernel, own, hints[times])
     table = DataFrame(rows, columns=_COLUMNS)
     title = f"Speed of light: {variant}"
     what = kernels[0].label if len(kernels) == 1 else f"{counted(len(kernels), 'kernel')}, weighted by time"
@@ -77,7 +79,7 @@ def variant_speed_of_light(study: Study, variant: str, kernel: str | None = None
         *failure_notes(found.variant),
         *(Note(warning, True) for warning in roof_warnings(study, variant)),
         *_basis_notes(found),
-        *by_reason([(times.label, hint) for times in kernels if times.kernel not in by_kernel]),
+        *by_reason([(times.label, hints[times]) for times in kernels if times.kernel not in by_kernel]),
     ]
     heading = "All kernels" if len(kernels) > 1 else "Percent of peak"
     caption = Caption(title, subtitle(found.variant, what), notes)

@@ -54,6 +54,15 @@ def variant_summary(study: Study, variant: str, top: int) -> VariantSummary:
 
 
 def _unbound(found: VariantDiagnosis, kernels: Sequence[Diagnosis]) -> Iterator[str]:
+    if uncounted := [kernel for kernel in kernels if kernel.uncounted]:
+        yield f"No bound is known for {counted(len(uncounted), 'kernel')}. {uncounted[0].uncounted}"
+    yield from _why_unbound(found, [kernel for kernel in kernels if not kernel.uncounted])
+    for kernel in kernels:
+        if kernel.advice:
+            yield f"{kernel.times.label}: {kernel.advice[0].heading}."
+
+
+def _why_unbound(found: VariantDiagnosis, kernels: Sequence[Diagnosis]) -> Iterator[str]:
     if not kernels:
         return
     reasons = list(dict.fromkeys(kernel.bound.caveat for kernel in kernels if kernel.record.rates))
@@ -64,6 +73,3 @@ def _unbound(found: VariantDiagnosis, kernels: Sequence[Diagnosis]) -> Iterator[
     )
     hint = found.hint(topic) if topic in found.profile.hints or not reasons else None
     yield " ".join(filter(None, (f"No bound is known for {counted(len(kernels), 'kernel')}.", *reasons[:2], hint)))
-    for kernel in kernels:
-        if kernel.advice:
-            yield f"{kernel.times.label}: {kernel.advice[0].heading}."

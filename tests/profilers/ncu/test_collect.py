@@ -1,6 +1,7 @@
 import os
 import re
 import subprocess
+from dataclasses import replace
 from functools import cache
 
 import pytest
@@ -9,16 +10,19 @@ from hypothesis import strategies as st
 
 from roofsweep.errors import RunError
 from roofsweep.profilers.collector import Request
+from roofsweep.profilers.confining import confined
 from roofsweep.profilers.ncu import read
 from roofsweep.profilers.ncu.collect import METRICS, SECTIONS, NcuCollector, NcuOptions
 from roofsweep.profilers.ncu.collecting import doctor, filters
+from roofsweep.profilers.ncu.formats.container import read_session
 from roofsweep.selection import Selection
 from tests.support import ncu_standin
 from tests.support.ncu_reports import Launch, write_report
-from tests.support.needs import NCU_VERSIONS, real_ncu
+from tests.support.needs import NCU_VERSIONS, ncu_samples, real_ncu
 
 EVERYTHING = Selection()
 TWO_RANKS = ["sh", "-c", 'for rank in 1 0; do PMI_RANK=$rank "$@" || exit; done', "mpirun"]
+GEMM_64 = "void gemm<64, true>(float const*)"
 NO_GPU = {**os.environ, "CUDA_VISIBLE_DEVICES": ""}
 
 
@@ -307,6 +311,7 @@ EVERY_OPTION = {
         ({}, {"mode": "timing", "selection": Selection(count=1), "launcher": ["env", "PMI_RANK=3"]}),
         (EVERY_OPTION, {"selection": Selection(include="^gemm")}),
         ({"set": "full", "replay_mode": "range"}, {}),
+        ({}, {"selection": Selection(**confined({"skip": 2, "exclude": "fill"}, [GEMM_64, "scale"]))}),
     ],
 )
 def test_the_real_ncu_accepts_our_command_lines(request_for, version, options, settings):
@@ -331,3 +336,78 @@ def test_the_real_ncu_is_understood(request_for, version, clock):
 def test_our_metrics_exist_on_the_newest_and_oldest_chips(version, chips):
     listing = subprocess.run([real_ncu(version), "--query-metrics", "--chips", chips], capture_output=True, text=True)
     assert {name.partition(".")[0] for name in METRICS} <= set(listing.stdout.split())
+
+
+STEPS = """for step in 1 2 3 4 5 6 7 8; do
+    echo "launch 9 void gemm<(int)64, (bool)1>(const T1 *)"
+    echo "push step"
+    echo "launch ${step}00 void gemm<(int)64, (bool)1>(const T1 *)"
+    echo "launch 50 void gemm<(int)128, (bool)1>(const T1 *)"
+    echo "launch 50 gemm_tail()"
+    echo pop
+done"""
+
+
+@pytest.mark.parametrize(
+    ("kernels", "collected", "durations"),
+    [
+        ({}, 3, [9, 100, 9]),
+        ({"skip": 1, "count": 1}, 2, [100]),
+        ({"last": 5}, 3, [700, 9, 800]),
+        ({"split": "shape"}, 3, [9, 100, 9]),
+        ({"range": "step", "skip": 1}, 4, [200, 300, 400]),
+        ({"range": "step", "skip_ranges": 2}, 5, [300, 400, 500]),
+    ],
+)
+def test_a_confined_run_replays_a_few_launches_of_its_kernels(
+    package, standin, request_for, kernels, collected, durations
+):
+    request = request_for(["sh", "-c", STEPS], selection=Selection(**confined(kernels, [GEMM_64])))
+    run(standin(), request)
+    assert len(read_session(request.folder / "report.ncu-rep").entries) == collected
+    ((kernel,),) = (profile.kernels for profile in read.read_run(request.folder, request.selection))
+    assert [launch.duration_ns for launch in kernel.launches] == durations
+    assert kernel.rates
+
+
+@pytest.mark.parametrize(("together", "collected"), [("", 6), ("yes", 8)])
+def test_a_confined_run_gets_every_kernel_however_ncu_counts(standin, request_for, together, collected):
+    script = "for name in a a a a a b b b b b; do echo launch 1 $name; done"
+    env, selection = NO_GPU | {"NCU_COUNTS_TOGETHER": together}, Selection(**confined({}, ["a", "b"]))
+    run(standin(), request := request_for(["sh", "-c", script], selection=selection, env=env))
+    assert len(read_session(request.folder / "report.ncu-rep").entries) == collected
+
+
+def test_the_real_ncu_finds_a_kernel_by_our_pattern():
+    """On import, since there is no GPU."""
+    (report,) = ncu_samples().rglob("transposeCoalesced.ncu-rep")
+    ((name,),) = [{entry.demangled_name for entry in read_session(report).entries}]
+    for kernel, is_found in ((name, True), ("transpose(float*)", False)):
+        which = [
+            "--kernel-name-base",
+            "demangled",
+            "--kernel-name",
+            f"regex:{confined({}, [kernel, GEMM_64])['include']}",
+        ]
+        printed = subprocess.run([real_ncu(), "-i", report, *which], capture_output=True, text=True).stdout
+        assert ("transposeCoalesced" in printed) == is_found
+
+
+def test_a_confined_run_that_stopped_too_early_is_taken_in_full(standin, request_for):
+    """Its other kernel is launched later the second time."""
+    script = "echo push step; [ -f ran ] && for _ in 1 2 3; do echo launch 1 a; done; touch ran\n"
+    script += "for _ in 1 2 3 4 5; do echo launch 1 a; echo launch 2 b; done; echo pop"
+    request = request_for(["sh", "-c", script], selection=Selection(**confined({"range": "step"}, ["a", "b"])))
+    run(standin(), request)
+    assert len(read_session(request.folder / "report.ncu-rep").entries) == 13
+
+
+@pytest.mark.parametrize("version", NCU_VERSIONS)
+def test_the_real_ncu_accepts_a_confined_run_that_stops_early(request_for, version):
+    request = replace(request_for(selection=Selection(**confined({"range": "step"}, [GEMM_64]))), preview=True)
+    collector = NcuCollector(NcuOptions())
+    _, counting = collector.commands(request, probed(real_ncu(version)))
+    argv = ["3" if word == "N" else word for word in counting.argv]
+    done = subprocess.run(argv, env=NO_GPU, capture_output=True, text=True)
+    with pytest.raises(RunError, match=r"no NVIDIA driver|ncu profiled none"):
+        collector.diagnose(done.stdout + done.stderr, done.returncode)

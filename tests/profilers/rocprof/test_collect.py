@@ -11,6 +11,7 @@ import pytest
 from roofsweep.errors import ProgramError, RunError
 from roofsweep.profilers import collector_class
 from roofsweep.profilers.collector import Request
+from roofsweep.profilers.confining import confined
 from roofsweep.profilers.rocprof import read
 from roofsweep.profilers.rocprof.collect import RocprofCollector, RocprofOptions
 from roofsweep.profilers.rocprof.collecting import host
@@ -339,3 +340,26 @@ def test_collecting_and_reading_import_only_the_standard_library():
 def test_launches_past_count_are_unknown_only_if_the_tool_stopped_there(tmp_path, mode, version, count, total_ns):
     (profile,) = Bench(tmp_path, version).run(mode, count=count)
     assert profile.kernels[0].unlimited == (total_ns and (total_ns, None, None, 2))
+
+
+TEMPLATES = (
+    'for ns in 1 2 3 4 5; do for k in "gemm<64>" "gemm<128>" fill; do echo "KERNEL ${ns}00 void $k()"; done; done'
+)
+
+
+@pytest.mark.parametrize(
+    ("version", "options", "collected", "kept"),
+    [
+        ("3.1.0", {}, 10, [200, 300, 400]),
+        ("3.3.0", {"kernel": ("gemm",)}, 5, [200, 300, 400]),
+        ("3.10.0", {}, 4, [200, 300, 400]),
+        ("3.7.0", {"iteration_multiplexing": "kernel"}, 5, [200, 300, 400, 500]),
+    ],
+)
+def test_a_confined_run_takes_as_little_as_the_version_can(tmp_path, version, options, collected, kept):
+    selection = confined({"skip": 1}, ["void gemm<64>() [clone .kd]"])
+    (profile,) = Bench(tmp_path, version, options).run(argv=["sh", "-c", TEMPLATES], **selection)
+    (kernel,) = profile.kernels
+    assert [launch.duration_ns for launch in kernel.launches] == kept
+    (recorded,) = (tmp_path / "counters-run").rglob("stand-in.json")
+    assert len(json.loads(recorded.read_text())[0]) == collected

@@ -5,11 +5,13 @@ rough: they only choose and order the clauses, and are never shown.
 """
 
 from collections.abc import Iterator, Sequence
+from itertools import product
 from typing import NamedTuple
 
 from roofsweep.analysis.cache import per_study, shown_kernels
 from roofsweep.analysis.compare.changes import Change
 from roofsweep.analysis.kernel.bound import credible, roof_loads
+from roofsweep.analysis.kernel.coverage import is_part_against_whole
 from roofsweep.names import quantity_label
 from roofsweep.signals import SIGNALS
 from roofsweep.store.read import Study, Timing
@@ -39,6 +41,9 @@ class _Suspect(NamedTuple):
 
 def causes(study: Study, variants: Sequence[str], kernels: Sequence[Sequence[Timing]], faster: bool) -> list[str]:
     """Clauses such as `shared-memory bank conflicts 65M to 0`. Both sequences start with the baseline's."""
+    sides = [[(variant, kernel.kernel) for kernel in own] for variant, own in zip(variants, kernels, strict=True)]
+    if any(is_part_against_whole(study, *pair) for pair in product(*sides)):
+        return []
     old, new = (
         _together([kernel_figures(study, variant).get(kernel.kernel, {}) for kernel in own])
         for variant, own in zip(variants, kernels, strict=True)

@@ -8,6 +8,7 @@ from pandas import DataFrame
 
 from roofsweep.analysis.cache import per_study, shown_kernels
 from roofsweep.analysis.compare.changes import Change
+from roofsweep.analysis.kernel.coverage import is_part_against_whole, why_uncounted
 from roofsweep.analysis.kernel.times import kernel_times
 from roofsweep.analysis.lookup.metrics import fits, own_metrics
 from roofsweep.errors import suggest
@@ -71,9 +72,16 @@ def differences(
     rows: list[Difference] = []
     used: set[str] = set()
     names: set[str] = set()
+    gaps: dict[str, None] = {}
     for change, old_kernel, new_kernel in _kernel_pairs(changes):
         old, new = _metrics(study, change.baseline, old_kernel), _metrics(study, change.target, new_kernel)
         own = []
+        sides = (change.baseline, old_kernel), (change.target, new_kernel)
+        gaps |= {
+            f"{name}: {why}": None for name, kernel in sides if kernel and (why := why_uncounted(study, name, kernel))
+        }
+        if is_unlike := is_part_against_whole(study, *sides):
+            gaps[f"{change.label} has several shapes, and one side's counters are of only a few launches."] = None
         for key, (definition, *_) in (old | new).items():
             before, after = (side.get(key, Metric(definition, None)) for side in (old, new))
             fitting = [pin for pin in pins if fits(pin, before.definition) or fits(pin, after.definition)]
@@ -82,13 +90,13 @@ def differences(
             if fitting or (all if common else any)(side.value is not None for side in (before, after)):
                 head = (new_kernel or old_kernel, change.label, old_kernel, *key)
                 row = _difference(head, before, after, pinned=bool(fitting))
-                if change.withheld and change.speedup is None:
+                if is_unlike or (change.withheld and change.speedup is None):
                     row = row._replace(change=None)
                 own.append((pins.index(fitting[0]) if fitting else len(pins), row))
         rows += [row for _, row in sorted(own, key=lambda ranked: ranked[0])]
     shown = [row for row in rows if row.pinned or threshold is None or _moved(row, threshold)]
     warnings = [f"The pin '{pin}' fits no metric. {suggest(pin, sorted(names))}" for pin in pins if pin not in used]
-    return Differences(shown, len(rows) - len(shown), warnings)
+    return Differences(shown, len(rows) - len(shown), [*warnings, *gaps])
 
 
 def _kernel_pairs(changes: Iterable[Change]) -> Iterator[tuple[Change, str, str]]:

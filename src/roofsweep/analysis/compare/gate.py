@@ -1,6 +1,7 @@
 """Whether a change may pass: no slowdown that chance cannot explain, no limit broken, and nothing unmeasured."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -12,6 +13,8 @@ from roofsweep.analysis.compare.doubts import Side, other_job
 from roofsweep.analysis.compare.statistics import holm, leaning
 from roofsweep.analysis.compare.timings import has_window, like_runs, mean_of
 from roofsweep.analysis.compare.wording import STOPS, runs_needed, sentence
+from roofsweep.analysis.kernel.coverage import is_part_against_whole, why_uncounted
+from roofsweep.analysis.kernel.times import KernelTimes
 from roofsweep.analysis.lookup.metrics import require_metric
 from roofsweep.errors import StudyError
 from roofsweep.store.read import Study
@@ -180,13 +183,26 @@ def _check_limit(study: Study, pair: Comparison, metric: str, limit: Limit, outc
     except StudyError as error:
         outcome.broken.append(Remark(target, f"The limit on '{metric}' cannot be checked: {error}"))
         return
+    baseline, unchecked = pair.total.baseline, defaultdict(list)
     for row in pair.kernels:
-        before = max((old[name] for name in row.baseline_kernels if name in old), default=None)
         for name in row.target_kernels:
-            if name not in new:
+            lacking = [(target, name)] if name not in new else []
+            lacking += [(baseline, one) for one in row.baseline_kernels if limit.growth is not None and one not in old]
+            why = next(filter(None, (why_uncounted(study, *side) for side in lacking)), None)
+            before = max((old[one] for one in row.baseline_kernels if one in old), default=None)
+            is_unlike = any(
+                is_part_against_whole(study, (baseline, one), (target, name)) for one in row.baseline_kernels
+            )
+            if before is not None and is_unlike and metric not in KernelTimes._fields:
+                before, why = None, "One side's counters are of a few launches of several shapes: use `split: shape`."
+            if why:
+                unchecked[why].append(row.label)
+            if name not in new and not why:
                 outcome.warnings.append(Remark(target, f"{row.label} has no '{metric}', so its limit is unchecked."))
-            elif breach := _breach(limit, before, new[name]):
+            elif name in new and (breach := _breach(limit, before, new[name])):
                 outcome.regressions.append(Remark(target, f"{row.label} {metric} is {number(new[name])}, {breach}."))
+    for why, labels in unchecked.items():
+        outcome.warnings.append(Remark(target, f"The limit on '{metric}' is unchecked for {some(labels)}. {why}"))
 
 
 def _check_printed(study: Study, pair: Comparison, metric: str, limit: Limit, outcome: GateOutcome) -> None:
@@ -201,7 +217,7 @@ def _check_printed(study: Study, pair: Comparison, metric: str, limit: Limit, ou
 def _numbers(study: Study, variant: str, metric: str) -> dict[str, float]:
     column = require_metric(study, variant, metric)
     if not column.numbers:
-        raise StudyError(f"no kernel of '{variant}' has it as a number.")
+        raise StudyError(f"no kernel of '{variant}' has it as a number. {why_uncounted(study, variant) or ''}".strip())
     return column.numbers
 
 

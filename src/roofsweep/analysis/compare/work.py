@@ -3,7 +3,9 @@
 from typing import NamedTuple
 
 from roofsweep.analysis.cache import per_study, shown_kernels
+from roofsweep.analysis.compare.confined import like_parts
 from roofsweep.analysis.kernel.bound import dominant_op, is_counted
+from roofsweep.analysis.kernel.coverage import is_confined
 from roofsweep.model import is_float_op
 from roofsweep.names import bare_name
 from roofsweep.store.read import Shown, Study, Work
@@ -31,10 +33,16 @@ class MoreWork(NamedTuple):
 def more_work(study: Study, larger: str, smaller: str, times_slower: float) -> MoreWork | None:
     """Floating-point operations are the job itself. Without them, all else that was counted must agree."""
     more, less, objective = _work(study, larger), _work(study, smaller), study.settings.objective
+    parts = None
+    if (is_confined(study, larger) or is_confined(study, smaller)) and (
+        more.keys() & less.keys() or times_slower >= _BEYOND_TUNING
+    ):
+        parts = like_parts(study, larger, smaller)
+        more, less = map(_added_up, parts)
     ratios = {name: _ratio(more[name], less[name], objective) for name in more if name in less}
     if max(ratios.values(), default=0) < OTHER_JOB and (ratios or times_slower < _BEYOND_TUNING):
         return None
-    sides = shown_kernels(study, larger), shown_kernels(study, smaller)
+    sides = parts or (shown_kernels(study, larger), shown_kernels(study, smaller))
     same_kernels = {bare_name(one.kernel) for one in sides[0]} == {bare_name(one.kernel) for one in sides[1]}
     if "flop" in ratios and all(map(_is_float_work, sides)):
         # Another kernel may use matrix units that were not counted, but then it still moves the same data.
@@ -79,6 +87,15 @@ def _ratio(more: Work, less: Work, objective: str | None) -> float:
 @per_study
 def _work(study: Study, variant: str) -> dict[str, Work]:
     return study.work(variant, list(_NOUNS))
+
+
+def _added_up(kernels: list[Shown]) -> dict[str, Work]:
+    found = {}
+    for name in _NOUNS:
+        done = [(one.rates[name].per_s * one.total_ns / 1e9, one.launches or 1) for one in kernels if name in one.rates]
+        if total := sum(amount for amount, _ in done):
+            found[name] = Work(total, sum(amount / launches for amount, launches in done))
+    return found
 
 
 def _is_float_work(kernels: list[Shown]) -> bool:

@@ -2,8 +2,48 @@
 
 from roofsweep.analysis.cache import per_study
 from roofsweep.store.read import Study
+from roofsweep.store.variants import confined_runs
+from roofsweep.units import counted
+
+
+@per_study
+def is_confined(study: Study, variant: str) -> bool:
+    """Whether its counters are of a few launches of some kernels. Its other kernels show what the timer saw."""
+    return bool(confined_runs(study.runs(variant)))
 
 
 @per_study
 def counted_kernels(study: Study, variant: str) -> frozenset[str]:
     return frozenset(study.counted_kernels(variant))
+
+
+@per_study
+def uneven_samples(study: Study, variant: str) -> frozenset[str]:
+    """The kernels of several shapes that have counters for a few launches. Those may be far from their mean."""
+    timing = study.pooled_runs(variant, "timing") if is_confined(study, variant) else []
+    mixed = (one.kernel for run in timing[:1] for one in study.timings(run) if one.shapes > 1)
+    return counted_kernels(study, variant).intersection(mixed)
+
+
+def is_part_against_whole(study: Study, one: tuple[str, str], other: tuple[str, str]) -> bool:
+    """Whether the counters of two kernels, each after its variant, are of such unlike launches as not to compare."""
+    sides = (one, other), (other, one)
+    return any(
+        kernel in uneven_samples(study, variant) and study.pooled_runs(rival, "counters")
+        for (variant, kernel), (rival, _) in sides
+    )
+
+
+def why_uncounted(study: Study, variant: str, kernel: str | None = None) -> str | None:
+    """With the cure, if it is by `counters` that this variant, or this kernel of it, has none."""
+    if is_confined(study, variant):
+        having = counted_kernels(study, variant)
+        if kernel is None or kernel in having:
+            return None
+        return f"Counters were taken for only {counted(len(having), 'kernel')}: raise `top` under `counters`."
+    declared = study.variant(variant).declared
+    if declared.best_counters is None or any(run.mode == "counters" for run in study.runs(variant)):
+        return None
+    if not declared.best_counters:
+        return "No counter run was taken: change `counters: none`, as to `{best: 3}`."
+    return f"Counters are for the baseline and the {declared.best_counters:,} best: raise `best` under `counters`."

@@ -5,6 +5,7 @@ from functools import cached_property
 
 from roofsweep.analysis.kernel.advice import Advice, advise
 from roofsweep.analysis.kernel.bound import Bound, Utilisation, find_bound, utilisation
+from roofsweep.analysis.kernel.coverage import why_uncounted
 from roofsweep.analysis.kernel.execution import Fact, execution_facts
 from roofsweep.analysis.kernel.instructions import MixLine, mix_by_class, mix_in_detail
 from roofsweep.analysis.kernel.memory import LevelTraffic, level_traffic
@@ -21,12 +22,14 @@ _NO_HINT = "The profiler recorded none for this kernel."
 class Diagnosis:
     """One kernel. `times` are from the timing runs, and `record` is from the counter run, empty if it lacks the kernel.
 
-    Each result is worked out when it is first asked for.
+    Where `counters` in the sweep file left it without, `uncounted` says so, with the cure. Each result is worked out
+    when it is first asked for.
     """
 
     times: KernelTimes
     record: Kernel
     profile: Profile
+    uncounted: str | None = None
 
     @cached_property
     def bound(self) -> Bound:
@@ -72,9 +75,15 @@ class VariantDiagnosis:
         self._study = study
         self.variant = study.variant(variant)
         self.profile = study.profile(variant) or Profile(self.variant.profiler or "", [])
+        self.uncounted = why_uncounted(study, variant)
         records = {kernel.name: kernel for kernel in self.profile.kernels}
         self.kernels = [
-            Diagnosis(times, records.get(times.kernel) or Kernel(times.kernel, []), self.profile)
+            Diagnosis(
+                times,
+                records.get(times.kernel) or Kernel(times.kernel, []),
+                self.profile,
+                why_uncounted(study, variant, times.kernel),
+            )
             for times in kernel_times(study, variant)
         ]
 
@@ -89,7 +98,7 @@ class VariantDiagnosis:
 
     @cached_property
     def system_speed_of_light(self) -> list[SystemRow]:
-        return system_speed_of_light(self.profile, self.speed_of_light)
+        return system_speed_of_light(self.profile, self.speed_of_light, [one.times for one in self.kernels])
 
     def find(self, wanted: str) -> Diagnosis:
         name = find_kernel(
@@ -97,8 +106,10 @@ class VariantDiagnosis:
         )
         return next(one for one in self.kernels if one.times.kernel == name)
 
-    def hint(self, topic: str) -> str:
+    def hint(self, topic: str, kernel: Diagnosis | None = None) -> str:
         """Why there is nothing on one of the topics of `Profile.hints`, and what to collect."""
         if not self.kernels:
             return self.why_empty
+        if uncounted := (kernel or self).uncounted:
+            return uncounted
         return hints_for(self.profile, self.variant.declared).get(topic, _NO_HINT)

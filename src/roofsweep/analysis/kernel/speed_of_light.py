@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from roofsweep.analysis.kernel.coverage import is_confined
+from roofsweep.analysis.kernel.times import KernelTimes, kernel_times
 from roofsweep.model import Profile, SpeedOfLight
 from roofsweep.store.read import Study
 
@@ -28,7 +30,10 @@ def kernel_speed_of_light(study: Study, variant: str, profile: Profile | None = 
     return study.kernel_speed_of_light(variant)
 
 
-def system_speed_of_light(profile: Profile, by_kernel: _ByKernel) -> list[SystemRow]:
+def system_speed_of_light(profile: Profile, by_kernel: _ByKernel, timed: Sequence[KernelTimes]) -> list[SystemRow]:
+    """A few launches of some kernels say nothing of where the time goes, so then the `timed` weigh them."""
+    if profile.confined_to:
+        return _system([], {row.kernel: row.whole_ns for row in timed}, by_kernel)
     times = {
         kernel.name: sum(launch.duration_ns for launch in ([kernel.unlimited] if kernel.unlimited else kernel.launches))
         for kernel in profile.kernels
@@ -39,6 +44,8 @@ def system_speed_of_light(profile: Profile, by_kernel: _ByKernel) -> list[System
 def stored_system_speed_of_light(study: Study, variant: str) -> list[SystemRow]:
     """The same without the cost of loading a profile, for a pass over a whole study."""
     own, times = study.variant_speed_of_light(variant), study.shown_times(variant)
+    if is_confined(study, variant):
+        times = {row.kernel: row.whole_ns for row in kernel_times(study, variant)}
     return _system(own, times, kernel_speed_of_light(study, variant))
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from roofsweep.analysis.cache import per_study
+from roofsweep.analysis.kernel.coverage import why_uncounted
 from roofsweep.model import Profile
 from roofsweep.store.read import KernelRow, Study
 from roofsweep.store.variants import Declared
@@ -112,9 +113,9 @@ def _limited_rows(study: Study, variant: str) -> list[KernelRow]:
     return rows if len(rows) > 1 else []
 
 
-def hint(study: Study, variant: str, topic: str) -> str | None:
+def hint(study: Study, variant: str, topic: str, kernel: str | None = None) -> str | None:
     """What to collect for one of the topics of `Profile.hints`."""
-    return _hints(study, variant).get(topic)
+    return why_uncounted(study, variant, kernel) or _hints(study, variant).get(topic)
 
 
 @per_study

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from roofsweep.analysis.cache import per_study, shown_kernels
 from roofsweep.analysis.kernel.bound import dominant_op
+from roofsweep.analysis.kernel.coverage import why_uncounted
 from roofsweep.analysis.kernel.diagnosis import Diagnosis, VariantDiagnosis
 from roofsweep.analysis.kernel.execution import rate_unit
 from roofsweep.analysis.kernel.times import KernelTimes, kernel_times
@@ -60,7 +61,8 @@ def find_metric(study: Study, variant: str, name: str) -> Column | None:
 
 def require_metric(study: Study, variant: str, name: str) -> Column:
     if (found := find_metric(study, variant, name)) is None:
-        raise StudyError(f"'{variant}' has no metric '{name}'. {suggest_metric(study, variant, name)}")
+        cure = why_uncounted(study, variant) or suggest_metric(study, variant, name)
+        raise StudyError(f"'{variant}' has no metric '{name}'. {cure}")
     return found
 
 

@@ -111,7 +111,7 @@ def arrange(
             found = points(kernel.rates, op, plots.levels)
         if not op or not found:
             reason, curable = why_no_point(kernel.rates, op, plots.levels)
-            cure = hint(study, kernel.variant, "roofline") or _DECLARE
+            cure = hint(study, kernel.variant, "roofline", kernel.kernel) or _DECLARE
             left_out.append(LeftOut(kernel.variant, kernel, f"{reason} {cure}" if curable else reason))
             continue
         device = study.variants[kernel.variant].device

@@ -79,10 +79,12 @@ def _notes(workload: Workload, ceilings: Mapping[str, Roof]) -> Iterator[str]:
     profile = workload.profile
     if profile.kernels:
         run = "the counter run" if profile.mode == "counters" else "one timing run"
+        run = "counter runs of a few launches of the longest kernels" if profile.confined_to else run
         yield f"Dispatches are those of {run}. The times of the study's ranking are in table 100.1."
     if absent := sorted(workload.times.keys() - {kernel.name for kernel in profile.kernels}):
         shown = ", ".join(labels(absent[:3]).values()) + (", ..." if absent[3:] else "")
-        yield f"Left out, as that run does not launch them: {counted(len(absent), 'kernel')} ({shown})."
+        why = "`top` took no counters of them" if profile.confined_to else "that run does not launch them"
+        yield f"Left out, as {why}: {counted(len(absent), 'kernel')} ({shown})."
     if ceilings and not workload.has_amd_metrics:
         yield "The roofline's labels are AMD's: HBM is DRAM, LDS shared memory, VALU vector and MFMA matrix work."
     if ceilings and (missing := without_slot(workload)):

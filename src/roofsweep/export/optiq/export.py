@@ -4,7 +4,9 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from roofsweep.analysis.kernel.coverage import counted_kernels
 from roofsweep.analysis.kernel.speed_of_light import kernel_speed_of_light, system_speed_of_light
+from roofsweep.analysis.kernel.times import kernel_times
 from roofsweep.errors import StudyError
 from roofsweep.export.optiq.workload import Workload
 from roofsweep.export.optiq.write import write_database
@@ -68,4 +70,8 @@ def _workload(study: Study, variant: Variant) -> Workload:
         return Workload(variant, Profile(variant.profiler or "", []), {}, {}, [])
     by_kernel = kernel_speed_of_light(study, variant.name, profile)
     times = {row.kernel: row for row in study.kernel_rows(variant.name)}
-    return Workload(variant, profile, times, by_kernel, system_speed_of_light(profile, by_kernel))
+    system = system_speed_of_light(profile, by_kernel, kernel_times(study, variant.name))
+    if profile.confined_to:
+        # Optiq adds up launches, and would set a few of these against all of the others.
+        profile.kernels = [kernel for kernel in profile.kernels if kernel.name in counted_kernels(study, variant.name)]
+    return Workload(variant, profile, times, by_kernel, system)

@@ -137,8 +137,15 @@ class NcuCollector(Collector[NcuOptions]):
         measuring = self._metric_arguments(request, known)
         if self._can_skip_to_last(request):
             yield from self._from_last(request, known, measuring, selecting)
+        elif self._can_stop_early(request, selecting):
+            yield from self._up_to_enough(request, known, measuring, selecting)
         else:
             yield self._command(request, known, [*measuring, *selecting])
+            if "--kernel-id" in selecting and _lacks_kernels(request):
+                # On import, ncu counts the launches of all kernels that fit one pattern together. So might a run.
+                (request.folder / _REPORT).unlink()
+                by_name, _ = self._filter_arguments(request, known, gpus, may_limit=False)
+                yield from self._up_to_enough(request, known, measuring, by_name)
 
     def diagnose(self, output: str, status: int) -> None:
         failures.diagnose(output, status, self._may_be_idle)
@@ -189,6 +196,30 @@ class NcuCollector(Collector[NcuOptions]):
                 yield self._command(request, tool, [*measuring, *selecting, "--launch-skip", str(counted.skipped)])
                 if counted.is_met_by(report, request.selection):
                     narrowing.record(request.folder, request.selection)
+                    return
+                report.unlink(missing_ok=True)
+        yield self._command(request, tool, [*measuring, *selecting])
+
+    def _can_stop_early(self, request: Request, selecting: Sequence[str]) -> bool:
+        """For a confined run whose launches ncu cannot count kernel by kernel: in a range, by shape or on each GPU."""
+        is_wanted = request.selection.confined_to and request.selection.count and "--kernel-id" not in selecting
+        return bool(is_wanted and not request.launcher and _takes_names(vars(self.options)))
+
+    def _up_to_enough(
+        self, request: Request, tool: NcuTool | None, measuring: Sequence[str], selecting: Sequence[str]
+    ) -> Iterator[Command]:
+        report = request.folder / _REPORT
+        yield self._command(request, tool, ["--metrics", DURATION, *selecting])
+        if request.preview:
+            yield self._command(request, tool, [*measuring, *selecting, "--launch-count", "N"])
+            return
+        with _reading_report():
+            _verify(reports_in(request.folder), request.selection)
+            counted = census.take_first(report, request.selection)
+            report.unlink()
+            if counted.enough:
+                yield self._command(request, tool, [*measuring, *selecting, "--launch-count", str(counted.enough)])
+                if counted.is_met_by(report, request.selection):
                     return
                 report.unlink(missing_ok=True)
         yield self._command(request, tool, [*measuring, *selecting])
@@ -270,13 +301,13 @@ class NcuCollector(Collector[NcuOptions]):
         return [name for name in wanted if name not in lacking]
 
     def _filter_arguments(
-        self, request: Request, tool: NcuTool | None, gpus: devices.Devices
+        self, request: Request, tool: NcuTool | None, gpus: devices.Devices, may_limit: bool = True
     ) -> tuple[list[str], Selection]:
         """Also what they leave out that the run's identity does not tell."""
         pattern, limit = _filter(vars(self.options), request.selection)
         excluded = filters.excluded_pattern(request.selection) if _takes_names(vars(self.options)) else None
         pattern = filters.without(excluded, pattern)
-        if gpus.several and not request.launcher:
+        if not may_limit or (gpus.several and not request.launcher):
             limit = None  # ncu counts over all of a program's GPUs, and the reader on each.
         if not (pattern or limit) or (tool and "--kernel-name-base" not in tool.flags):
             return [], Selection()
@@ -292,6 +323,15 @@ def _paired_metrics(request: Request, tool: NcuTool | None) -> list[str]:
         return []
     available = gpu_metrics(tool, request.env)
     return [f"{counter}.sum" for counter in _PAIRED_COUNTERS if counter in available]
+
+
+def _lacks_kernels(request: Request) -> bool:
+    """Whether a confined run's one report has fewer kernels than were named."""
+    report, wanted = request.folder / _REPORT, len(request.selection.confined_to)
+    if wanted < 2 or request.preview or not report.exists():
+        return False
+    with _reading_report():
+        return len(nvtx.selected_groups(container.read_session(report).entries, request.selection)) < wanted
 
 
 def _flags_in(args: Sequence[str]) -> list[str]:
@@ -316,7 +356,7 @@ def _takes_names(options: Mapping[str, Any]) -> bool:
 def _filter(options: Mapping[str, Any], selection: Selection) -> tuple[str | None, int | None]:
     """The name pattern and the launch limit that ncu is given. Under NVTX it may count launches outside the ranges."""
     if not _takes_filters(options):
-        return None, None
+        return selection.include if selection.confined_to and _takes_names({"args": (), **options}) else None, None
     in_ranges = selection.range or options.get("nvtx_include") or options.get("nvtx_exclude")
     return filters.name_pattern(selection), None if in_ranges else filters.launch_limit(selection)
 

@@ -12,6 +12,7 @@ from typing import Any, Literal
 from roofsweep.errors import ReportError, RunError
 from roofsweep.model import Mode
 from roofsweep.profilers.collector import SHELL_RANK, Collector, Command, Diagnosis, Options, Request, Tool, ask
+from roofsweep.profilers.confining import functions_in
 from roofsweep.profilers.rocprof.collecting import failures, layout
 from roofsweep.profilers.rocprof.collecting.host import examine_host
 from roofsweep.profilers.rocprof.formats.dispatches import pass_files
@@ -164,6 +165,8 @@ class RocprofCollector(Collector[RocprofOptions]):
     def _common_flags(self, request: Request, tool: RocprofTool) -> list[str]:
         # From 3.2 the names become one ECMAScript pattern, to which some of Python's escapes are errors.
         names = [_SPECIAL.sub(r"\\\g<0>", name) if tool.since(3, 2) else name for name in self.options.kernel]
+        if (pattern := request.selection.confined_to and request.selection.include) and not self._names_in_args():
+            names = [pattern] if tool.since(3, 2) else functions_in(pattern)
         flags = ["--kernel", *names] if names else []
         multiplexed = request.mode == "counters" and bool(self.options.iteration_multiplexing)
         # Before 3.5 the range starts at 0 and, under some backends, counts the launches of all kernels together.
@@ -173,9 +176,12 @@ class RocprofCollector(Collector[RocprofOptions]):
             flags += [ranges[0], f"1:{limit}" if limit > 1 else "1"]
         return [*flags, *self.options.args]
 
+    def _names_in_args(self) -> bool:
+        return any(word.partition("=")[0] in ("-k", "--kernel") for word in self.options.args)
+
 
 def _launch_limit(selection: Selection, *, multiplexed: bool) -> int | None:
-    """Patterns are left to the reader: the tool matches other spellings of a name, and could lose launches."""
+    """The user's patterns are left to the reader: the tool spells names otherwise, and could lose launches."""
     if selection.count is None or selection.split or multiplexed:
         return None
     return selection.skip + selection.count

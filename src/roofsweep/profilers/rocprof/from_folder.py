@@ -4,6 +4,7 @@ import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -64,6 +65,8 @@ def read_raw(path: Path, selection: Selection, *, with_counters: bool = True) ->
     dispatches = Dispatches(files, with_counters=with_counters)
     names, launches = [dispatch.name for dispatch in dispatches.all], dispatches.launches()
     config, shown_path = _config(folder), path if len(files) > 1 else files[0]
+    if selection.confined_to and config.get("iteration_multiplexing") in ("kernel", "kernel_launch_params"):
+        selection = replace(selection, count=None, last=None)  # A few launches have only a few of the counters.
     kept = require_launches(shown_path, names, launches, selection, stopped=was_told_to_stop(config))
     every = [position for positions in kept.positions.values() for position in positions]
     warnings = pooling_warnings(len({dispatches.all[position].gpu for position in every}), 0)

@@ -63,7 +63,7 @@ def _blocks(found: VariantDiagnosis, kernel: Diagnosis) -> Iterator[Block]:
     }
     for (heading, topic), blocks in sections.items():
         yield Heading(heading)
-        yield blocks[0] if blocks else Paragraph(f"{MISSING}. {found.hint(topic)}")
+        yield blocks[0] if blocks else Paragraph(f"{MISSING}. {found.hint(topic, kernel)}")
         for block in blocks[1:]:
             yield from (Paragraph(""), block)
 

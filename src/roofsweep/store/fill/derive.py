@@ -59,11 +59,11 @@ def derive(db: sqlite3.Connection, variant_id: int, variant: Variant, runs: Sequ
         if timed[0].profiler != shown_run.profiler:
             counted_kernels = _under_timers_names(counted_kernels, timed_kernels)
         if parts:
-            shown_run, from_parts = parts[0], _of_parts(db, parts, timed_kernels)
+            shown_run, from_parts = parts[-1], _of_parts(db, parts, timed_kernels)
             counted_kernels |= from_parts
-            warnings += _missed_warnings(parts, timed_kernels, from_parts)
+            warnings += _part_warnings(parts, timed_kernels, from_parts)
         times = _write_summaries(db, variant_id, variant.declared, timed_kernels, len(timed))
-        device_roofs = [Roof(*roof) for roof in _recorded(db, shown_run, "roofs")]
+        device_roofs = [Roof(*roof) for run in parts or [shown_run] for roof in _recorded(db, run, "roofs")]
         _write_rates(db, variant_id, variant, counted_kernels, None if counters or parts else times, device_roofs)
         warnings += [warning for run in (*counters, *parts, *timing) for warning in _recorded(db, run, "warnings")]
         warnings += _run_warnings(runs, pooled(runs, "timing"), counters or parts)
@@ -122,12 +122,17 @@ def _of_parts(db: sqlite3.Connection, parts: Sequence[Run], timed: _ByKernel) ->
     return others | asked
 
 
-def _missed_warnings(parts: Sequence[Run], timed: _ByKernel, counted: _ByKernel) -> Iterator[str]:
+def _part_warnings(parts: Sequence[Run], timed: _ByKernel, counted: _ByKernel) -> Iterator[str]:
     asked = set(asked_of(parts))
     if missed := [one for kernel, (one, *_) in timed.items() if one.name in asked and kernel not in counted]:
         yield (
             f"The counter run did not find {_some(missed)} under the timer's name. Take `top` out of `counters` to "
             "collect every kernel, or name the profiler as the `timer`."
+        )
+    if narrow := [timed[kernel][0] for kernel, (one, *_) in counted.items() if one.shapes < timed[kernel][0].shapes]:
+        yield (
+            f"The counters of {_some(narrow)} are from a few launches, which lack some of the shapes that were timed. "
+            "With `kernels: {split: shape}`, `top` chooses among the shapes."
         )
 
 

@@ -9,6 +9,8 @@ from roofsweep.names import bare_name, demangled, split_shape, without_compiler_
 
 _CASTS = re.compile(r"\((?:unsigned |signed )?(?:bool|char|short|int|long long|long)\)|(?<=\d)(?:ull|ll|ul|u|l)\b")
 _SPELLINGS = {"true": "1", "false": "0", "(anonymous namespace)": "", "<unnamed>": "", "void": "", "const": ""}
+# Demanglers number and bracket a lambda each in its own way, and ncu names a repeated type by its place.
+_OF_A_DEMANGLER = re.compile(r"\(instance \d+\)|#\d+|\b(?:lambda\d*|unnamed\d*|T\d+)\b")
 _SPELT = re.compile(r"\b(?:true|false|void|const)\b|\(anonymous namespace\)|<unnamed>")
 
 
@@ -17,7 +19,7 @@ def pair_names(counted: Iterable[str], timed: Iterable[str]) -> dict[str, str]:
     ours, theirs = set(counted), set(timed)
     ours, theirs = ours - theirs, theirs - ours
     paired = {}
-    for key in (_whole, _without_parameters, _function):
+    for key in (_whole, _without_parameters, _words, _function):
         groups = _grouped(theirs, key)
         for value, own in _grouped(ours, key).items():
             if len(own) == len(groups.get(value, ())) == 1:
@@ -36,9 +38,17 @@ def _grouped(names: Iterable[str], key: Callable[[str], str]) -> dict[tuple[str,
     return groups
 
 
+def _plain(name: str) -> str:
+    return _SPELT.sub(lambda found: _SPELLINGS[found[0]], _CASTS.sub("", demangled(without_compiler_suffix(name))))
+
+
 def _whole(name: str) -> str:
-    plain = _CASTS.sub("", demangled(without_compiler_suffix(name)))
-    return "".join(_SPELT.sub(lambda found: _SPELLINGS[found[0]], plain).split())
+    return "".join(_plain(name).split())
+
+
+def _words(name: str) -> str:
+    """Each where it first comes. The instances of a framework's templates differ in words more than in numbers."""
+    return " ".join(dict.fromkeys(re.findall(r"\w+", _OF_A_DEMANGLER.sub(" ", _plain(name)))))
 
 
 def _without_parameters(name: str) -> str:

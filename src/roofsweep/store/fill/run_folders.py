@@ -61,7 +61,7 @@ class RunFolders:
 
     def _entry(self, variant: Variant, version: Version) -> VariantRuns:
         """A run serves later selections too, so the newest spec has the one that was last in force."""
-        spec = newest(version).spec
+        spec = newest([one for one in version if not one.run.selection]).spec
         kernels = self._kernels or {key: value for key, value in spec["selection"].items() if value}
         planned = PlannedVariant(variant.name, "", {}, {}, kernels, {}, {}, names_timer=bool(spec.get("names_timer")))
         read: list[Run] = []
@@ -78,7 +78,7 @@ class RunFolders:
         name = one.run.folder
         report, shown = self._source.path / name / REPORT_FOLDER, self._source.shown.absolute() / name
         try:
-            if not narrowing.serves(report, Selection(**planned.kernels)):
+            if not narrowing.serves(report, Selection(**runs.selected(planned, one.run))):
                 raise ReportError(report, "it was collected for fewer launches than are selected. Select as it did.")
             key = digest([runs.shard_key(planned, one.run, one.result), bool(self._kernels)])
             stored = self._shards.get(key)

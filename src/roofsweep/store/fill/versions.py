@@ -39,6 +39,8 @@ class StoredRun(NamedTuple):
         options = {key: value for key, value in given.items() if key != "path"}
         method = digest([tool, collector_class(tool).identity(options, Selection(**spec["selection"]), spec["mode"])])
         run = PlannedRun(spec["id"], folder.name, spec["mode"], int(spec["repeat"]))
+        if spec["selection"].get("confined_to"):
+            run = run._replace(selection=json.dumps(spec["selection"]))
         built = (result.get("fingerprint") or {}).get("built")
         return cls(run, spec, result, str(result["started"]), _program(spec), method, built)
 
@@ -51,15 +53,22 @@ Version = list[StoredRun]
 
 
 def versions(runs: Iterable[StoredRun]) -> list[Version]:
-    """The runs that belong together: timing runs and a counter run. The version that was measured last comes first."""
+    """The runs that belong together: timing runs and their counter runs. The version measured last comes first."""
     ordered = sorted(runs, key=lambda one: one.started)
     found = _series([one for one in ordered if one.run.mode == "timing"])
     counters = [one for one in reversed(ordered) if one.run.mode == "counters"]
+    parts = [one for one in counters if one.run.selection]
+    counters = [one for one in counters if not one.run.selection]
     for version in found:
         fitting = [one for one in counters if _is_same_program(one, version)]
         if chosen := max(fitting, key=lambda one: any(map(one.follows, version)), default=None):
             counters.remove(chosen)
             version.append(chosen)
+    # A confined run whose timing runs are gone would pass for the whole program, and is left out.
+    for part in parts:
+        owners = [version for version in found if _is_same_program(part, version)]
+        if owner := max(owners, key=lambda version: any(map(part.follows, version)), default=None):
+            owner.append(part)
     found += [[one] for one in counters]
     return sorted(found, key=lambda version: newest(version).started, reverse=True)
 

@@ -49,6 +49,7 @@ class Details(NamedTuple):
     stalls: list[Share]
     source_location: str | None
     operator: str | None
+    uncounted: str | None
 
 
 def kernel_details(kernel: Diagnosis, speed_of_light: Sequence[SpeedOfLight]) -> Details:
@@ -73,4 +74,5 @@ def kernel_details(kernel: Diagnosis, speed_of_light: Sequence[SpeedOfLight]) ->
         stalls=record.stalls,
         source_location=record.source_location,
         operator=record.operator,
+        uncounted=kernel.uncounted,
     )

@@ -69,7 +69,11 @@ def variant_part(
         failure=failure_note(FailureGroup([variant.name], variant.failure)) if variant.failure else None,
         why_empty=None if times else found.why_empty,
         hints={topic: found.hint(topic) for topic in get_args(Topic)},
-        advised=[topic for topic in get_args(Topic) if topic in found.profile.hints and not declared.get(topic)],
+        advised=[
+            topic
+            for topic in get_args(Topic)
+            if (found.uncounted or topic in found.profile.hints) and not declared.get(topic)
+        ],
         warnings=variant.warnings,
         measured=how_measured(study, found),
         pairs=pairs,

@@ -1,4 +1,4 @@
-"""Where the `last` launches begin, learnt from a run that only timed them. Standard library only.
+"""Where the `last` launches begin, or the first few end, from a run that only timed them. Standard library only.
 
 ncu cannot count from the end, and replays each launch of a counter run dozens of times. A program need not launch the
 same twice (an autotuner goes by the clock), so the counter run skips a number of launches, takes all the rest, and is
@@ -11,15 +11,19 @@ from pathlib import Path
 from typing import NamedTuple
 
 from roofsweep.profilers.ncu.formats.container import ListedLaunch, read_session
-from roofsweep.profilers.ncu.formats.nvtx import selected_groups
+from roofsweep.profilers.ncu.formats.nvtx import ranges_of, selected_groups
 from roofsweep.selection import Selection
 
 
 class Census(NamedTuple):
-    """`needed` has the launches of each kernel in each context that the reader must find, `skip` included."""
+    """`needed` has the launches of each kernel in each context that the reader must find, `skip` included.
+
+    They come after the first `skipped` launches, and within the first `enough`, if that is fewer than all.
+    """
 
     skipped: int
     needed: dict[tuple[int | None, str], int]
+    enough: int | None = None
 
     def is_met_by(self, report: Path, selection: Selection) -> bool:
         found = _groups(_entries(report), selection)
@@ -34,6 +38,19 @@ def take(report: Path, selection: Selection) -> Census:
     is_ordered = len({entry.process for entry in entries}) == 1
     skipped = min((tail[0] for tail in tails.values()), default=0) if is_ordered else 0
     return Census(skipped, {key: len(tail) for key, tail in tails.items()})
+
+
+def take_first(report: Path, selection: Selection) -> Census:
+    entries = _entries(report)
+    groups, most = _groups(entries, selection), selection.skip + (selection.count or 0)
+    late = [True] * len(entries)
+    # The reader, too, passes over `skip_ranges` where the report does not tell one range from the next.
+    if selection.skip_ranges and all(each.instance for entry in entries for each in entry.ranges):
+        late = ranges_of(entry.ranges for entry in entries).selected(selection)
+    ends = {key: kept[:most][-1] for key, group in groups.items() if (kept := [at for at in group if late[at]])}
+    enough = max(ends.values(), default=len(entries)) + 1
+    is_useful = enough < len(entries) and len({entry.process for entry in entries}) == 1
+    return Census(0, {key: groups[key].index(end) + 1 for key, end in ends.items()}, enough if is_useful else None)
 
 
 def _entries(report: Path) -> list[ListedLaunch]:

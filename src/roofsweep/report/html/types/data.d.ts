@@ -281,6 +281,7 @@ declare namespace Data {
     stalls: Array<Share>;
     source_location: string | null;
     operator: string | null;
+    uncounted: string | null;
   }
   interface KernelChart {
     points: Array<[string, number, number | null]>;

@@ -47,7 +47,7 @@ function linkParts({ access, near, far, y, above, below, used, weight }) {
 export function memoryCard(variant, kernel) {
   const head = { title: "Memory chart", file: `Memory chart: ${kernel.label}` };
   const { memory, memory_caveats } = kernel.details;
-  if (!memory) return card(head, empty(variant.hints.memory));
+  if (!memory) return card(head, empty(kernel.details.uncounted ?? variant.hints.memory));
   const blocks = memory.blocks.map(blockParts);
   const layout = {
     xaxis: { visible: false, fixedrange: true, range: [-0.01, memory.columns - 1 + BLOCK_WIDTH + 0.01] },

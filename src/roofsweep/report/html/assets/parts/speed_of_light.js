@@ -5,9 +5,13 @@ import { gridCard } from "../core/grid.js";
 /** @param {number} value */
 const amount = (value) => (Math.abs(value) >= 1e4 ? prefixed(value) : number(value));
 
-/** @param {Head} head @param {Variant} variant @param {Figure[]} rows @param {number} height */
-export function speedOfLightCard(head, variant, rows, height) {
-  if (!rows.length) return card(head, empty(variant.hints.speed_of_light));
+/**
+ * `uncounted` says why one kernel has no counters.
+ * @param {Head} head @param {Variant} variant @param {Figure[]} rows @param {number} height
+ * @param {string | null} [uncounted]
+ */
+export function speedOfLightCard(head, variant, rows, height, uncounted) {
+  if (!rows.length) return card(head, empty(uncounted ?? variant.hints.speed_of_light));
   const descriptions = new Map(variant.descriptions);
   const isPartial = rows.some((row) => row.is_partial);
   /** @type {Column<Figure>[]} */

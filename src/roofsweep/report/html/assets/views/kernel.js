@@ -49,6 +49,7 @@ function boundCard(variant, kernel) {
     ),
     figureTile("Sum a run", duration(kernel.whole_ns), `${percent(kernel.time_pct)} of the variant`),
   ];
+  const why = kernel.details.uncounted ?? advised(variant, "speed_of_light", "roofs");
   const where = [source_location, operator].filter(Boolean).join(" · ");
   return card(
     { title: "Kernel", about: kernel.label, span: 6 },
@@ -58,7 +59,7 @@ function boundCard(variant, kernel) {
       null,
       bound.name
         ? bound.sentence
-        : prose(`${bound.sentence ?? "No bound is known."} ${advised(variant, "speed_of_light", "roofs")}`),
+        : prose(`${bound.sentence ?? "No bound is known."} ${why}`),
     ),
     h("pre.full-name", { tabindex: 0, "aria-label": "Full name" }, kernel.kernel),
     where ? note(where) : null,
@@ -99,7 +100,7 @@ function adviceCard(variant, { label, details }) {
     about: ours.length + vendors.length ? "with a rough estimate of the time it could save" : null,
     span: 6,
   };
-  const why = advised(variant, "execution");
+  const why = details.uncounted ?? advised(variant, "execution");
   return card(
     head,
     ours.length + vendors.length
@@ -114,7 +115,7 @@ function adviceCard(variant, { label, details }) {
  * @param {Column<NoInfer<Row>>[]} columns @param {Row[]} rows @param {...Child} below
  */
 function panel({ variant, kernel }, head, topic, columns, rows, ...below) {
-  if (!rows.length) return card({ ...head, tools: null }, empty(variant.hints[topic]));
+  if (!rows.length) return card({ ...head, tools: null }, empty(kernel.details.uncounted ?? variant.hints[topic]));
   return gridCard({ ...head, whose: whose(variant, kernel) }, { id: head.title, columns, rows, height: 400 }, below);
 }
 
@@ -240,6 +241,7 @@ export async function kernelView() {
       variant,
       details.speed_of_light,
       470,
+      details.uncounted,
     ),
     rooflineCard({ title: "Roofline", span: 6 }, { id: "kernel-roofline", subjects, selected: kernel, height: 400 })
       .element,
