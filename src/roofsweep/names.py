@@ -82,6 +82,14 @@ def labels(names: Iterable[str]) -> dict[str, str]:
     return _numbered(chosen)
 
 
+def outside_parentheses(name: str) -> str:
+    """Without casts and parameters."""
+    removed = 1
+    while removed:
+        name, removed = re.subn(r"\([^()]*\)", " ", name)
+    return name
+
+
 def _outside_brackets(name: str) -> str:
     depth, kept = 0, []
     for piece in re.split(r"([<>(){}])", name):

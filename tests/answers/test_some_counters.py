@@ -112,7 +112,7 @@ def test_a_limit_says_which_kernels_it_could_not_check(tmp_path):
     assert "unchecked for copy." in unchecked
 
 
-@pytest.mark.parametrize(("best", "cure"), [(1, "raise `best`"), (0, "change `counters: none`")])
+@pytest.mark.parametrize(("best", "cure"), [(1, "raise `best`"), (0, "the baseline alone: raise `best`")])
 def test_a_variant_without_counters_is_no_failure_and_says_how_to_get_them(tmp_path, best, cure):
     whole = counters(dict.fromkeys(LAUNCHES, 40), whole=True)
     study = make_study(tmp_path, [entry("a", *timing(), whole, best=best), entry("b", *timing(), best=best)])

@@ -46,6 +46,7 @@ def test_instances_that_differ_in_their_lambdas_are_paired_with_the_timers():
     lambdas = [f"ops::{op}(Iter&)::{{lambda(float)#1}}" for op in ("gelu", "tanh", "relu")]
     timed = [f"void apply<4, {one}>(int, {one})" for one in lambdas]
     assert pair_names(counted, timed) == dict(zip(counted, timed, strict=False))
+    assert pair_names(["void gemm<(int)64, (int)32, (int)64>(T1)"], ["void gemm<64, 32, 32>(int)"]) == {}
 
 
 def test_the_users_selection_is_kept_and_only_narrowed():

@@ -8,7 +8,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from roofsweep.names import bare_name, demangled, split_shape, without_compiler_suffix
+from roofsweep.names import bare_name, demangled, outside_parentheses, split_shape, without_compiler_suffix
 
 FEW_LAUNCHES = 3
 
@@ -16,7 +16,6 @@ FEW_LAUNCHES = 3
 _LONGEST_PATTERN = 8_000
 # Each adds a `.*` to backtrack over.
 _MOST_WORDS, _MOST_NUMBERS = 3, 4
-_IN_PARENTHESES = re.compile(r"\([^()]*\)")
 _LAMBDA_NUMBER = re.compile(r"#\d+|'(?:lambda|unnamed)\d*'|\$_\d+|\[abi:\w+\]")
 _TOKEN = re.compile(r"\b(?:([A-Za-z]\w{3,})|(\d+)[ul]*)\b", re.ASCII)
 # Demanglers disagree on these, or a mangled name has a code for them.
@@ -55,9 +54,7 @@ def _pattern(names: Sequence[str]) -> str | None:
 
 def _arguments(name: str, function: str) -> str:
     """The longest words and the first numbers among a template's arguments, in their order."""
-    text, removed = _LAMBDA_NUMBER.sub(" ", demangled(without_compiler_suffix(split_shape(name)[0]))), 1
-    while removed:
-        text, removed = _IN_PARENTHESES.subn(" ", text)
+    text = outside_parentheses(_LAMBDA_NUMBER.sub(" ", demangled(without_compiler_suffix(split_shape(name)[0]))))
     before, _, arguments = text.partition(f"{function}<")
     # A mangled name spells a word or a type out only where it first comes.
     tokens = list(dict.fromkeys(_TRUTHS.get(word, word) or number for word, number in _TOKEN.findall(arguments)))

@@ -1,6 +1,7 @@
 """Which of a variant's kernels have counters, where `counters` in the sweep file left some without."""
 
 from roofsweep.analysis.cache import per_study
+from roofsweep.profilers import PROFILERS, collector_class
 from roofsweep.store.read import Study
 from roofsweep.store.variants import confined_runs
 from roofsweep.units import counted
@@ -41,9 +42,17 @@ def why_uncounted(study: Study, variant: str, kernel: str | None = None) -> str 
         if kernel is None or kernel in having:
             return None
         return f"Counters were taken for only {counted(len(having), 'kernel')}: raise `top` under `counters`."
-    declared = study.variant(variant).declared
-    if declared.best_counters is None or any(run.mode == "counters" for run in study.runs(variant)):
+    own, runs = study.variant(variant), study.runs(variant)
+    best = own.declared.best_counters
+    if own.disqualified or any(run.mode == "counters" for run in runs):
         return None
-    if not declared.best_counters:
-        return "No counter run was taken: change `counters: none`, as to `{best: 3}`."
-    return f"Counters are for the baseline and the {declared.best_counters:,} best: raise `best` under `counters`."
+    if best is not None:
+        whom = f"the baseline and the {best:,} best" if best else "the baseline alone"
+        return f"Counters are taken for {whom}: raise `best` under `counters`."
+    # A run with no log is an existing report, and was collected as its author chose.
+    if study.settings.origin == "import" or not any(run.log for run in runs):
+        return None
+    if own.declared.top_counters:
+        return "Its counter run comes once the timing is settled: run the study again."
+    has_counters = own.profiler in PROFILERS and collector_class(own.profiler).has_counters
+    return "No counter run was taken: change `counters: none`, as to `{best: 3}`." if has_counters else None

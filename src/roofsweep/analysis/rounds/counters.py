@@ -15,7 +15,7 @@ def wanted_counters(study: Study) -> dict[str, list[str] | None]:
     wanted = {}
     for name, variant in study.variants.items():
         best, top, rank = variant.declared.best_counters, variant.declared.top_counters, ranks.get(name)
-        is_chosen = (name in baselines or (rank is not None and rank <= best)) if best else best is None and top
+        is_chosen = bool(top) if best is None else name in baselines or (rank is not None and rank <= best)
         if is_chosen and not variant.failure and (lacking := _lacking(study, variant)) != []:
             wanted[name] = lacking
     return wanted

@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 
-from roofsweep.names import bare_name, demangled, split_shape, without_compiler_suffix
+from roofsweep.names import bare_name, demangled, outside_parentheses, split_shape, without_compiler_suffix
 
 _CASTS = re.compile(r"\((?:unsigned |signed )?(?:bool|char|short|int|long long|long)\)|(?<=\d)(?:ull|ll|ul|u|l)\b")
 _SPELLINGS = {"true": "1", "false": "0", "(anonymous namespace)": "", "<unnamed>": "", "void": "", "const": ""}
@@ -48,7 +48,9 @@ def _whole(name: str) -> str:
 
 def _words(name: str) -> str:
     """Each where it first comes. The instances of a framework's templates differ in words more than in numbers."""
-    return " ".join(dict.fromkeys(re.findall(r"\w+", _OF_A_DEMANGLER.sub(" ", _plain(name)))))
+    text = _OF_A_DEMANGLER.sub(" ", _plain(name))
+    words = " ".join(dict.fromkeys(re.findall(r"\w+", text)))
+    return f"{words}{re.findall(r'(?<![A-Za-z_0-9])[0-9]+', outside_parentheses(text))}"
 
 
 def _without_parameters(name: str) -> str:

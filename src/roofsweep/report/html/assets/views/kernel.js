@@ -54,13 +54,7 @@ function boundCard(variant, kernel) {
   return card(
     { title: "Kernel", about: kernel.label, span: 6 },
     h("div.tiles", null, tiles),
-    h(
-      "p.lead",
-      null,
-      bound.name
-        ? bound.sentence
-        : prose(`${bound.sentence ?? "No bound is known."} ${why}`),
-    ),
+    h("p.lead", null, bound.name ? bound.sentence : prose(`${bound.sentence ?? "No bound is known."} ${why}`)),
     h("pre.full-name", { tabindex: 0, "aria-label": "Full name" }, kernel.kernel),
     where ? note(where) : null,
   );
