@@ -25,6 +25,6 @@ workloads:
     build: hipcc -O3 -DMETHOD=tiled -DTILE={tile} -x hip ../examples/gemm/gemm.cu -o {build_dir}/gemm
 baseline: naive
 
-repeats: 3                      # timing runs; counters are collected once a variant
+repeats: auto                   # timing runs, until the ranking is settled; counters are collected once a variant
 timeout: 20m
 kernels: {skip: 1}              # the first of the four launches warms up

@@ -18,7 +18,7 @@ workloads:
   after: {}                     # the working tree, uncommitted edits included
 baseline: before
 
-repeats: 7
+repeats: auto                   # 3 to 30 timing runs, until the answer is settled
 timeout: 2m
 kernels: {skip: 1}              # the first of the four launches warms up
 

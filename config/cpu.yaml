@@ -24,7 +24,7 @@ workloads:
     build: cc -O3 -DMETHOD=tiled -DTILE={tile} ../examples/gemm/gemm.c -o {build_dir}/gemm
 baseline: naive
 
-repeats: 5
+repeats: auto                   # 3 to 30 timing runs, until the answer is settled
 timeout: 2m
 kernels: {skip: 1}              # the first of the four launches warms up
 

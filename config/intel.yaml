@@ -25,5 +25,5 @@ workloads:
     build: icpx -fsycl -O3 -fp-model=precise -DMETHOD=tiled -DTILE={tile} ../examples/gemm/gemm.sycl.cpp -o {build_dir}/gemm
 baseline: naive
 
-repeats: 5                      # timing runs; counters are collected once a variant
+repeats: auto                   # timing runs, until the ranking is settled; counters are collected once a variant
 timeout: 20m

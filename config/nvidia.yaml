@@ -27,6 +27,6 @@ workloads:
     build: nvcc -O3 -arch=$ARCH -DMETHOD=tiled -DTILE={tile} ../examples/gemm/gemm.cu -o {build_dir}/gemm
 baseline: naive
 
-repeats: 5                      # timing runs; counters are collected once a variant
+repeats: auto                   # timing runs, until the ranking is settled; counters are collected once a variant
 timeout: 10m
 kernels: {skip: 1}              # the first of the four launches warms up

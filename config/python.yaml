@@ -18,5 +18,5 @@ problem: [columns]              # variants are compared only at the same size
 compare: {same_job: true}       # they share no kernel, yet compute the same
 
 env: {OMP_NUM_THREADS: 1}       # on a CPU, one thread times more steadily
-repeats: 5
+repeats: auto                   # 3 to 30 timing runs, until the answer is settled
 timeout: 5m

@@ -21,5 +21,5 @@ compare: {same_job: true}       # they share no kernel, yet compute the same
 work:
   (?i)softmax: {dram: 8 * 1024 * columns}
 
-repeats: 5
+repeats: auto                   # 3 to 30 timing runs, until the answer is settled
 timeout: 5m

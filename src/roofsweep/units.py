@@ -91,3 +91,11 @@ def _digits(value: float) -> str:
 
 def _thousands(value: float, steps: int) -> int:
     return next((step for step in range(steps) if abs(value) < 999.5 * 1000**step), steps - 1)
+
+
+def roughly(seconds: float) -> str:
+    """A wait: 40 s, 12 min, 3 h."""
+    amount, unit = (
+        (seconds, "s") if seconds < 90 else (seconds / 60, "min") if seconds < 9000 else (seconds / 3600, "h")
+    )
+    return f"{max(amount, 1):.0f} {unit}"

@@ -55,7 +55,7 @@ def first_run(plan, variant=0):
         ("matrix: {n: [1]}\nwork:\n  k:\n    f32: n", 6, "Did you mean 'fp32'?"),
         ("matrix: {n: [1]}\nroofs: {dram: 0}", 4, "above 0"),
         ("matrix: {n: [1]}\nkernels: {include: '('}", 4, "not a regular expression"),
-        ("matrix: {n: [1]}\nrepeats: many", 4, "'many' should be a valid integer"),
+        ("matrix: {n: [1]}\nrepeats: many", 4, "'many' is no number of runs"),
         ("matrix: {n: [1]}\nrepeats: 0", 4, "timing runs only"),
         ("matrix: {n: [1]}\ntimeout: soon", 4, "not a length of time"),
         ("matrix: {n: [1]}\ncompare: {threshold: 2}", 4, "Write it as 2%"),

@@ -20,6 +20,8 @@ from tests.support import warm
 
 PROGRAM = Path(__file__).with_name("program.sh")
 DATABASE = "results/sweep/study.db"
+NOISE = 'set -- "$1" $(($2 * (75 + $(wc -l <"$EXECUTIONS") * 37 % 53) / 100))'
+"""For a NAME.do file: it makes that program's runs differ by about 15%, and alike in every test."""
 SIZES = """
 profiler: trace
 run: ./program.sh {name} 1000

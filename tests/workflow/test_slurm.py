@@ -14,7 +14,7 @@ import yaml
 
 from tests.support import ncu_standin
 from tests.support.needs import ROOT, need, program
-from tests.support.project import finished, is_alive, wait_until
+from tests.support.project import NOISE, finished, is_alive, wait_until
 
 SWEEP = """
 profiler: trace
@@ -106,3 +106,17 @@ def test_jobs_get_what_they_ask_for_and_sigterm_cancels_them(project, cluster):
     assert project.query("SELECT DISTINCT ranks FROM runs WHERE variant = 'mpi'") == [(4,)]
     jobs = re.findall(r"JobState=(\w+).*cpu=(\d+),mem=(\w+)", (cluster / "jobs.txt").read_text())
     assert jobs == [("COMPLETED", "4", "8000M"), ("CANCELLED", "1", f"{8000 + 2 * 8 * 1024}M")]
+
+
+def test_a_noisy_regression_shuts_the_gate_in_few_jobs(project, cluster):
+    steps = "[{name: a, us: 1000}, {name: b, us: 1350}]"
+    project.write(
+        "sweep.yaml", f"profiler: trace\nrun: ./program.sh {{name}} {{us}}\nmatrix: {steps}\ncompare: {{gate: true}}"
+    )
+    project.edit("compare", "resources: {slurm_partition: gpu, mem_mb: 500}\ncompare")
+    for name in "ab":
+        project.write(f"{name}.do", NOISE)
+    project.run("--slurm", *QUICK_POLLING, status=3)
+    order, jobs = project.order(), (cluster / "jobs.txt").read_text().count("JobState=COMPLETED")
+    assert order == ["a", "b"] * (len(order) // 2)
+    assert 2 <= jobs <= len(order) // 6

@@ -22,11 +22,12 @@ from roofsweep.files import read_json, write_json, write_text
 from roofsweep.fingerprint import variables
 from roofsweep.fingerprint.record import Parts
 from roofsweep.runner.environment import THREAD_VARIABLES
-from roofsweep.runner.spec import JobSpec
+from roofsweep.runner.spec import JobSpec, write_outcome
 from roofsweep.store.read import DATABASE_NAME, Study
 from roofsweep.study.jobs import PlannedJob, pending_jobs
 from roofsweep.study.plan import OWNER, Plan, PlannedRun, PlannedVariant
 from roofsweep.study.settings import Settings
+from roofsweep.study.spending import seconds_allowed
 from roofsweep.study.superseded import refuse_missing_programs
 from roofsweep.version import code_digest
 
@@ -94,8 +95,24 @@ class Attempt:
         submitted = variables.hashed(os.environ, places)
         (self.folder / "outcomes").mkdir(exist_ok=True)
         for job in jobs:
-            spec = JobSpec(str(plan.folder), str(places.home), gpus_held(job), inherited, submitted, job.tasks)
+            spec = JobSpec(
+                str(plan.folder),
+                str(places.home),
+                gpus_held(job),
+                inherited,
+                submitted,
+                job.tasks,
+                seconds_allowed(plan),
+            )
             write_text(self.spec_file(job.name), json.dumps(spec, default=vars))
+
+    def record_given_up(self, plan: Plan) -> None:
+        for task, outcome in plan.given_up.items():
+            if not (self.folder / "outcomes" / task).exists():
+                write_outcome(self.folder, task, outcome)
+        if plan.settings.search:
+            plan.origin.choices.failed = {task: own for task, own in plan.given_up.items() if own.status == "failed"}
+            plan.origin.choices.save_search(self.study, plan.origin.points)
 
     def drop_specs(self) -> None:
         """Once its jobs are over."""
@@ -121,7 +138,7 @@ class Preparation:
         refuse_missing_programs(plan, self.pending)
         self.jobs = self.pending.first_round()
         frozen = frozen_plan(plan)
-        standing = None if self.jobs or self.pending.moves_results else self._standing(frozen)
+        standing = None if self.jobs or self.pending.moves_results else standing_attempt(plan.folder, frozen)
         self.is_new = standing is None
         self.attempt = standing or fresh
         if self.is_new:
@@ -130,6 +147,8 @@ class Preparation:
 
     def start(self) -> None:
         """Ends earlier attempts, whose jobs then stop, and writes the specs. The caller holds the study's lock."""
+        if self.is_new:
+            self.attempt.record_given_up(self.plan)
         for other in self._attempts.iterdir():
             if other != self.attempt.folder:
                 shutil.rmtree(other, ignore_errors=True)
@@ -146,7 +165,7 @@ class Preparation:
             write_json(self.attempt.again_file, self._again)
         elif not self.jobs:
             self.attempt.again_file.unlink(missing_ok=True)
-        if self.jobs:
+        if self.jobs or (self.is_new and self.plan.is_adaptive):
             self.attempt.origin_file.write_bytes(pickle.dumps(self.plan.origin))
         self.attempt.write_specs(self.plan, self.jobs)
 
@@ -159,17 +178,22 @@ class Preparation:
                     break
                 folder.rmdir()
 
-    def _standing(self, frozen: str) -> Attempt | None:
-        for stamp in self._attempts.glob("*/read"):
-            attempt = Attempt(stamp.parent)
-            if stamp.read_text() == "0" and attempt.plan_file.is_file() and attempt.plan_file.read_text() == frozen:
-                return attempt
-        return None
+
+def standing_attempt(study: Path, frozen: str) -> Attempt | None:
+    """One that went through all its rounds, and ended with this very plan."""
+    for stamp in study.glob(".work/attempts/*/read"):
+        attempt = Attempt(stamp.parent)
+        if stamp.read_text() == "0" and attempt.plan_file.is_file() and attempt.plan_file.read_text() == frozen:
+            return attempt
+    return None
 
 
 def frozen_plan(plan: Plan) -> str:
     variants = [vars(variant) for variant in plan.variants]
-    return json.dumps({"code": code_digest(), "settings": plan.settings.as_json(), "variants": variants})
+    budget = plan.origin.sweep.budget and plan.origin.sweep.budget.model_dump()
+    return json.dumps(
+        {"code": code_digest(), "settings": plan.settings.as_json(), "budget": budget, "variants": variants}
+    )
 
 
 def is_resumed(attempt: Attempt, again: Sequence[str]) -> bool:

@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from roofsweep.driver.attempt import frozen_plan, standing_attempt
+from roofsweep.driver.forecast import forecast
 from roofsweep.driver.news import age, changes
 from roofsweep.errors import RunError
 from roofsweep.files import digest
@@ -38,10 +40,19 @@ def describe(plan: Plan, again: Sequence[str], most: int | None) -> Iterator[str
     yield from tools.notes
     yield from changes(plan, pending)
     left = Counter(task.stage for job in jobs for task in job.tasks)
-    done = sum(task.stage == "profile" and task.id not in todo for task in plan.tasks.values())
+    done = sum(task.id in plan.stored and task.id not in todo for task in plan.tasks.values())
     what = ", ".join(counted(left[stage], noun) for stage, noun in _NOUNS.items() if left[stage])
     yield f"{plan.folder}: {counted(len(plan.variants), 'variant')}, {counted(done, 'run')} done."
-    yield f"To do: {what}, in {counted(len(jobs), 'job')}." if jobs else f"Nothing to build or measure.{age(pending)}"
+    is_over = not jobs and (not plan.is_adaptive or standing_attempt(plan.folder, frozen_plan(plan)))
+    if is_over:
+        yield f"Nothing to build or measure.{age(pending)}"
+        return
+    yield (
+        f"To do: {what}, in {counted(len(jobs), 'job')}."
+        if jobs
+        else "The stored runs will decide whether more are needed."
+    )
+    yield from forecast(plan, pending.tasks)
 
 
 def _variant_lines(plan: Plan, variant: PlannedVariant, todo: set[str], tools: "_Tools") -> Iterator[str]:

@@ -11,6 +11,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 
 from roofsweep.driver.attempt import Attempt
 from roofsweep.runner.spec import JobSpec, Outcome, Task, read_outcome
+from roofsweep.units import roughly
 
 _POLL_S = 1.0
 
@@ -39,7 +40,7 @@ class Reporter:
 
     def start(self) -> None:
         self._look_for_jobs()
-        if self._total:
+        if self._attempt.origin_file.exists():
             self._thread.start()
 
     def stop(self) -> None:
@@ -102,7 +103,4 @@ class Reporter:
         if self._runs_done < 2 or not self._runs_left or elapsed < _POLL_S:
             return ""
         seconds = elapsed / (self._runs_done - 1) * self._runs_left
-        amount, unit = (
-            (seconds, "s") if seconds < 90 else (seconds / 60, "min") if seconds < 9000 else (seconds / 3600, "h")
-        )
-        return f"about {max(amount, 1):.0f} {unit} left"
+        return f"about {roughly(seconds)} left"

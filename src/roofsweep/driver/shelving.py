@@ -8,9 +8,8 @@ from roofsweep.errors import StudyError
 from roofsweep.files import read_json, replacing, write_json
 from roofsweep.runner.spec import BUILT_NAME, REPLACED
 from roofsweep.store.read import DATABASE_NAME, PREVIOUS_NAME, Study
-from roofsweep.study.freshness import STALE_MARK
 from roofsweep.study.jobs import Pending
-from roofsweep.study.plan import Plan
+from roofsweep.study.plan import STALE_MARK, Plan
 
 
 def move_results(plan: Plan, pending: Pending) -> None:

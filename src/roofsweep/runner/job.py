@@ -4,15 +4,15 @@ import os
 import shutil
 import socket
 import time
-from collections.abc import Mapping
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict, replace
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
 from roofsweep.errors import PlanOutdatedError, RunError
-from roofsweep.files import digest, write_json
+from roofsweep.files import digest, read_json, write_json
 from roofsweep.fingerprint.places import Places
 from roofsweep.fingerprint.taking import Observer
 from roofsweep.profilers import collector_class
@@ -23,8 +23,10 @@ from roofsweep.runner.environment import site_environment, users_environment
 from roofsweep.runner.gpus import visible_gpus
 from roofsweep.runner.sources import Sources
 from roofsweep.runner.spec import (
+    AFTER_A_FAILURE,
     BUILD_LOG_NAME,
     LOG_NAME,
+    OUT_OF_TIME,
     REPORT_FOLDER,
     RESULT_NAME,
     SPEC_NAME,
@@ -35,6 +37,7 @@ from roofsweep.runner.spec import (
     Task,
     is_finished,
     read_outcome,
+    seconds_measured,
     write_outcome,
 )
 from roofsweep.runner.watching import with_fingerprint
@@ -89,7 +92,9 @@ class Job:
                 raise
             except OSError as error:
                 cure = "Check the free space and permissions of the results folder, and run again."
-                return running._replace(status="failed", reason=f"Its results could not be stored ({error}). {cure}")
+                return running._replace(
+                    status="failed", reason=f"Its results could not be stored ({error}). {cure}", is_passing=True
+                )
             except PlanOutdatedError as error:
                 return Outcome("not run", str(error))
             except RunError as error:
@@ -98,7 +103,7 @@ class Job:
                 if error.passing and tries <= task.retries:
                     time.sleep(_FIRST_PAUSE_S * 2 ** (tries - 1))
                     continue
-                failure = running._replace(status="failed", reason=str(error))
+                failure = running._replace(status="failed", reason=str(error), is_passing=error.passing or error.fatal)
                 if error.fatal:
                     write_outcome(self._attempt, _stop_key(task), failure)
                     if task.tentative and timing.fell_back(self._attempt, task):
@@ -113,7 +118,10 @@ class Job:
             return f"The study stopped early. {stop.reason}"
         outcomes = (read_outcome(self._attempt, other) for other in task.unless_failed)
         if any(outcome and outcome.status == "failed" for outcome in outcomes):
-            return "An earlier run failed."
+            return AFTER_A_FAILURE
+        allowed = self._spec.seconds
+        if task.stage == "profile" and allowed is not None and seconds_measured(self._attempt) >= allowed:
+            return OUT_OF_TIME
         return None
 
     def _try(self, task: Task, folder: Path, log: Path, running: Outcome) -> None:
@@ -145,15 +153,26 @@ class Job:
         write_json(folder / SPEC_NAME, asdict(task))
         self._sources.verify(task.site)
         started, clock = datetime.now(UTC), time.monotonic()
-        result = with_fingerprint(
-            task, env, folder, self._observer, self._sources, partial(self._do, task, folder, log)
-        )
+        with self._counting_time(task):
+            result = with_fingerprint(
+                task, env, folder, self._observer, self._sources, partial(self._do, task, folder, log)
+            )
         self._sources.verify(task.site)
         facts = {"host": socket.gethostname(), "started": started.isoformat(), "seconds": time.monotonic() - clock}
         write_json(folder / RESULT_NAME, result | facts | {"devices": self._devices})
         _publish(folder, self._study / task.folder)
         for failed in (self._study / UNFINISHED).glob(f"*{task.id}.*"):
             shutil.rmtree(failed, ignore_errors=True)
+
+    @contextmanager
+    def _counting_time(self, task: Task) -> Iterator[None]:
+        started = time.monotonic()
+        try:
+            yield
+        finally:
+            if task.stage == "profile" and self._spec.seconds is not None:
+                count = self._attempt / "seconds" / self._spec_path.name
+                write_json(count, (read_json(count) if count.exists() else 0) + time.monotonic() - started)
 
     def _do(self, task: Task, folder: Path, log: Path, env: Mapping[str, str]) -> stages.Result:
         if task.stage == "profile":

@@ -17,6 +17,8 @@ LOG_NAME = "log.txt"
 SPEC_NAME = "spec.json"
 RESULT_NAME = "result.json"
 REPORT_FOLDER = "report"
+AFTER_A_FAILURE = "An earlier run failed."
+OUT_OF_TIME = "The time budget was used up. Raise it, and run again."
 UNFINISHED, REPLACED = "unfinished", "replaced"
 BUILT_NAME = ".roofsweep-built"
 BUILD_LOG_NAME = "roofsweep-build.log"
@@ -105,7 +107,8 @@ class Task:
 class JobSpec:
     """`inherited` holds the user's own values of the variables that Snakemake sets, or None where they had none.
 
-    `submitted` holds hashes of the user's variables. `home` is the sweep file's folder.
+    `submitted` holds hashes of the user's variables. `home` is the sweep file's folder. No run starts once the
+    attempt's jobs have together measured for `seconds`.
     """
 
     study: str
@@ -114,6 +117,7 @@ class JobSpec:
     inherited: dict[str, str | None]
     submitted: dict[str, str]
     tasks: list[Task]
+    seconds: float | None = None
 
     @classmethod
     def read(cls, path: Path) -> "JobSpec":
@@ -123,12 +127,16 @@ class JobSpec:
 
 
 class Outcome(NamedTuple):
-    """How a task stands in one attempt. `running` is left behind by a job that was killed."""
+    """How a task stands in one attempt. `running` is left behind by a job that was killed.
+
+    A failure that `is_passing` is not the variant's own: no permission, busy counters, a full disk.
+    """
 
     status: Literal["running", "ok", "failed", "not run"]
     reason: str | None = None
     log: str | None = None
     tries: int = 0
+    is_passing: bool = False
 
 
 def read_outcome(attempt: Path, key: str) -> Outcome | None:
@@ -140,6 +148,11 @@ def read_outcome(attempt: Path, key: str) -> Outcome | None:
 
 def write_outcome(attempt: Path, key: str, outcome: Outcome) -> None:
     write_json(attempt / "outcomes" / key, outcome)
+
+
+def seconds_measured(attempt: Path) -> float:
+    """By all of its jobs, each of which keeps its own count."""
+    return sum(read_json(count) for count in attempt.glob("seconds/*.json"))
 
 
 def is_finished(folder: Path) -> bool:

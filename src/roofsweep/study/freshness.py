@@ -16,10 +16,8 @@ from roofsweep.fingerprint.checking import Checker, Surroundings, program_label,
 from roofsweep.fingerprint.record import FILE_KINDS, WRITTEN, Fingerprint, Setting
 from roofsweep.runner.environment import site_environment
 from roofsweep.runner.spec import BUILT_NAME, REPLACED, RESULT_NAME, Site, Task
-from roofsweep.study.plan import Plan
+from roofsweep.study.plan import STALE_MARK, Plan
 
-STALE_MARK = ".stale"
-"""Ends the name of a result that was set aside for its fingerprint, and so may come back."""
 REBUILT = "the program that the build makes"
 
 

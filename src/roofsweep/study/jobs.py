@@ -18,6 +18,7 @@ from roofsweep.runner.spec import REPORT_FOLDER, Stage, Task, is_finished
 from roofsweep.selection import Selection
 from roofsweep.study.freshness import Freshness
 from roofsweep.study.plan import Plan, PlannedRun, PlannedVariant, retake_id
+from roofsweep.study.spending import keep_to_time
 
 DEFAULT_BATCH = 60
 
@@ -58,27 +59,39 @@ class Pending(NamedTuple):
 
 
 class Underway(NamedTuple):
-    """What the earlier rounds of an attempt have done: the ids of the tasks not to try again, and so many jobs."""
+    """What the earlier rounds of an attempt have done: the ids of the tasks not to try again, so many jobs, and so
+    many seconds of measuring."""
 
     settled: Collection[str]
     jobs: int
+    seconds: float
 
 
 def pending_jobs(plan: Plan, again: Sequence[str] = (), underway: Underway | None = None) -> Pending:
-    """Also adds to the plan the runs that are, or were, taken again for gated pairs."""
-    settled, earlier_jobs = underway or ((), 0)
+    """Also adds to the plan the runs that are, or were, taken again for gated pairs, and takes from it those that
+    are neither stored nor to be taken."""
+    settled, earlier_jobs, seconds = underway or ((), 0, 0.0)
     fresh = Freshness(plan, underway is not None)
     forced = _forced(plan, again) | {own for own, task in plan.tasks.items() if _lacks_launches(plan, own, task)}
     fresh.forget(forced)
+    if fresh.stale and not underway:  # what changed may have mended them
+        plan.given_up.clear()
+    plan.given_up = {own: outcome for own, outcome in plan.given_up.items() if own not in forced}
     unusable = {own for own, task in plan.tasks.items() if own in fresh.stale or not _is_done(plan, task)}
     todo = {own for own in unusable - fresh.revived.keys() if plan.tasks[own].stage != "build"} | forced
+    spare = {own for own in todo - plan.wanted if plan.tasks[own].stage == "profile"}
+    todo -= spare
     replaced = [plan.tasks[own].folder for own in forced if _is_done(plan, plan.tasks[own])]
     retakes = _add_retakes(plan, todo, forced | fresh.stale.keys(), replaced, fresh, settled)
-    todo = todo.union(*retakes.values()).difference(settled)
+    todo = todo.union(*retakes.values()).difference(settled, plan.given_up)
+    spare |= keep_to_time(plan, todo, spare, seconds)
+    todo = todo.difference(spare, plan.given_up)
+    for variant in plan.variants if spare else ():
+        variant.runs = [run for run in variant.runs if run.id not in spare]
     needed = {Path(folder).name for own in todo for folder in plan.tasks[own].needs if folder.startswith("builds/")}
     # What was built in place may since have been overwritten, and a build with no fingerprint may be of anything.
     doubtful = {own for own in needed if own in plan.in_place or not fresh.has_fingerprint(own)}
-    builds = (needed & (unusable | doubtful)).difference(settled)
+    builds = (needed & (unusable | doubtful)).difference(settled, plan.given_up)
     replaced += [plan.tasks[own].folder for own in builds - forced if _is_done(plan, plan.tasks[own])]
     todo |= builds
     _settle_timers(plan, todo)

@@ -82,7 +82,7 @@ def _with_values(variants: Sequence[Pairable], values: Mapping[str, str], proble
         if all(own is None for own in seen):
             known = {parameter for variant in chosen for parameter in variant.written}
             raise StudyError(f"the baseline names '{name}', which is no parameter. {suggest(name, sorted(known))}")
-        chosen = [variant for variant, own in zip(chosen, seen, strict=True) if _same(own) == _same(value)]
+        chosen = [variant for variant, own in zip(chosen, seen, strict=True) if same_value(own) == same_value(value)]
         if not chosen:
             raise StudyError(f"the baseline matches nothing: no variant has {name}={value}. {_values(seen)}")
     exact = [v for v in chosen if all(v.written.get(name, value) == value for name, value in values.items())]
@@ -94,7 +94,7 @@ def _values(seen: Sequence[str | None]) -> str:
     return f"Choose from: {', '.join(values[:12])}{', ...' if len(values) > 12 else '.'}"
 
 
-def _same(written: str | None) -> str | float | None:
+def same_value(written: str | None) -> str | float | None:
     """Lets 1e3 find 1000."""
     try:
         number = float(written or "")

@@ -1,9 +1,12 @@
 """A sweep file's variants with all their tasks, checked before anything is spent."""
 
+import json
 import os
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
+from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,21 +14,27 @@ from roofsweep.errors import StudyError, suggest
 from roofsweep.files import read_json, with_home
 from roofsweep.fingerprint.places import Places
 from roofsweep.model import Mode, Scalar
-from roofsweep.profilers import narrowing
-from roofsweep.runner.spec import RESULT_NAME, SPEC_NAME, Task
+from roofsweep.profilers import collector_class, narrowing
+from roofsweep.runner.spec import REPLACED, RESULT_NAME, SPEC_NAME, Outcome, Task, is_finished
 from roofsweep.selection import Selection
 from roofsweep.study import matrix, ranges
 from roofsweep.study.checkout import Checkout, check_out
+from roofsweep.study.choices import Choices
 from roofsweep.study.content import Contents, missing_file, stamp
 from roofsweep.study.declared import roofs_of, work_of
-from roofsweep.study.expression import DerivedError
 from roofsweep.study.pairs import Pair, find_pairs
-from roofsweep.study.settings import Settings
-from roofsweep.study.space import Space
+from roofsweep.study.points import Pick, Points, variant_name
+from roofsweep.study.repeats import first_runs
+from roofsweep.study.runs import CONFINED_PREFIX, RunTasks, identity
+from roofsweep.study.schema import CounterKeys, RepeatKeys
+from roofsweep.study.settings import Search, Settings
 from roofsweep.study.sweep import Sweep, Workload, read_sweep
-from roofsweep.study.tasks import VariantTasks, identity, selection_of
+from roofsweep.study.tasks import VariantTasks, selection_of
 from roofsweep.study.template import fill_text
 
+DEFAULT_REPEATS = 5
+STALE_MARK = ".stale"
+"""Ends the name of a result that was set aside for its fingerprint, and so may come back."""
 RESULTS = Path("results")
 OWNER = Path(".work", "sweep-file")
 _HOLDS_SEVERAL = (".db", ".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
@@ -64,6 +73,13 @@ class PlannedVariant:
     runs: list[PlannedRun] = field(default_factory=list)
     metrics: dict[str, dict[str, str]] = field(default_factory=dict)
     names_timer: bool = False
+    auto_repeats: list[int] | None = None
+    best_counters: int | None = None
+    top_counters: int | None = None
+
+    @property
+    def task_ids(self) -> list[str]:
+        return [*filter(None, (self.build, self.check)), *(run.id for run in self.runs)]
 
 
 class Placement(NamedTuple):
@@ -80,12 +96,18 @@ class Origin:
     sweep: Sweep
     places: Places
     contents: Contents
+    points: Points
+    choices: Choices
     checkouts: dict[str, Checkout] = field(default_factory=dict)
 
 
 @dataclass
 class Plan:
-    """`stored` maps the id of every run in the study's folder to where it is, under whatever name it had then."""
+    """`stored` maps the id of every run in the study's folder to where it is, under whatever name it had then.
+
+    `wanted` holds the runs that are to be taken if they are missing. The other runs count only because they are stored.
+    `given_up` holds the outcomes of tasks that are not to be tried again. `picks` gives each variant's point.
+    """
 
     folder: Path
     sweep_file: Path
@@ -97,6 +119,16 @@ class Plan:
     placements: dict[str, Placement] = field(default_factory=dict)
     in_place: set[str] = field(default_factory=set)
     stored: dict[str, str] = field(default_factory=dict)
+    wanted: set[str] = field(default_factory=set)
+    given_up: dict[str, Outcome] = field(default_factory=dict)
+    picks: dict[str, Pick] = field(default_factory=dict)
+
+    @property
+    def is_adaptive(self) -> bool:
+        """Whether its results may ask for more runs."""
+        return bool(self.settings.search) or any(
+            v.auto_repeats or v.best_counters is not None or v.top_counters for v in self.variants
+        )
 
     def taken_by(self, run: str) -> str | None:
         """The tool that took a stored run."""
@@ -111,14 +143,22 @@ def make_plan(path: Path, overrides: Mapping[str, str] | None = None, results: P
     sweep = read_sweep(path, overrides)
     places = Places(path.resolve().parent, results.resolve() / sweep.settings.name)
     _refuse_other_sweep(sweep, places.study)
-    return plan_from(Origin(sweep, places, Contents(places, path.resolve())))
+    points = Points(sweep)
+    choices = Choices.of_search(places.study, points) if points.is_searched else Choices()
+    return plan_from(Origin(sweep, places, Contents(places, path.resolve()), points, choices))
 
 
 def plan_from(origin: Origin) -> Plan:
-    expanded = _expand(origin.sweep)
-    planner = _Planner(origin)
-    for workload, point in expanded:
-        planner.add(workload, point)
+    planner, points, choices = _Planner(origin), origin.points, origin.choices
+    if points.is_searched:
+        baseline, starts = points.starts()
+        due = {*starts, *choices.batch}
+        for pick in sorted(due | choices.picked):
+            planner.add(pick, only_if_tried=pick not in due)
+        planner.search_from(baseline)
+    else:
+        for pick in points:
+            planner.add(pick)
     return planner.finish()
 
 
@@ -136,64 +176,32 @@ def _refuse_other_sweep(sweep: Sweep, folder: Path) -> None:
             raise sweep.document.error((), problem)
 
 
-def _expand(sweep: Sweep) -> list[tuple[Workload, matrix.Point]]:
-    points = 0
-    for workload in sweep.workloads:
-        points += matrix.size(workload.keys.matrix or {})
-        if points > matrix.MOST_POINTS:
-            raise workload.error(("matrix",), f"it has over {matrix.MOST_POINTS:,} points. Sweep fewer values.")
-    expanded: list[tuple[Workload, matrix.Point]] = []
-    for workload in sweep.workloads:
-        space = _space(workload)
-        if len(expanded) + len(space) > matrix.MOST_VARIANTS:
-            cure = "Sweep fewer values, or narrow them with `where`."
-            raise workload.error(("matrix",), f"it gives over {matrix.MOST_VARIANTS:,} variants. {cure}")
-        expanded += [(workload, point) for point in space]
-    return expanded
-
-
-def _space(workload: Workload) -> Space:
-    axes = _axes(workload)
-    with workload.at("where"):
-        try:
-            space = Space(axes, workload.keys.where, {k: str(v) for k, v in (workload.keys.derived or {}).items()})
-        except DerivedError as error:
-            raise workload.error(("derived", error.name), str(error)) from error
-        if not space:
-            raise ValueError("it is false at every point of the matrix. Loosen it.")
-    return space
-
-
-def _axes(workload: Workload) -> list[matrix.Axis]:
-    axes: list[matrix.Axis] = []
-    for key, given in (workload.keys.matrix or {}).items():
-        with workload.at("matrix", key):
-            axis = matrix.read_axis(key, given)
-            if twice := [name for other in axes for name in other.names if name in axis.names]:
-                raise ValueError(f"the parameter '{twice[0]}' is given twice. Remove one.")
-        axes += [axis] if axis.names else []
-    return axes
-
-
 class _Planner:
     def __init__(self, origin: Origin) -> None:
         sweep, folder = origin.sweep, origin.places.study
         self._sweep, self._home = sweep, origin.places.home
         self._plan = Plan(folder, self._home / sweep.document.path.resolve().name, sweep.settings, origin)
         self._plan.stored = _stored_runs(folder)
+        self._points, self._choices = origin.points, origin.choices
+        self._known = self._plan.stored.keys() | _shelved_runs(folder)
+        self._confined = defaultdict(list)
+        for own in sorted(self._plan.stored):
+            self._confined[own[:CONFINED_PREFIX]].append(own)
+        self._attempts = list(folder.glob(".work/attempts/*")) if self._points.is_searched else []
         self._contents, self._checkouts = origin.contents, origin.checkouts
         self._roofs: dict[str, tuple[Task, Placement, bool]] = {}
         self._roof_users: dict[str, list[PlannedVariant]] = defaultdict(list)
         self._in_place: dict[str, str] = {}
         self._names: set[str] = set()
+        self._failures: dict[str, Outcome] = {}
 
-    def add(self, workload: Workload, point: matrix.Point) -> None:
+    def add(self, pick: Pick, only_if_tried: bool = False) -> None:
+        workload, point = self._points[pick]
         chosen = matrix.chosen(point)
-        parts = [workload.name] * workload.named + [f"{name}={value.written}" for name, value in chosen.items()]
         # Any other derived value would keep a variant from its baseline, which must agree on the other parameters.
         params = chosen | {name: point[name] for name in self._plan.settings.problem if name in point}
         variant = PlannedVariant(
-            name=",".join(parts) or workload.name,
+            name=variant_name(workload, point),
             workload=workload.name,
             params={name: value.value for name, value in params.items()},
             written={name: value.written for name, value in params.items()},
@@ -209,11 +217,20 @@ class _Planner:
         if variant.name in self._names:
             raise workload.error(("matrix",), f"two variants would be named '{variant.name}'. Change a value.")
         self._names.add(variant.name)
-        self._plan.variants.append(variant)
         if workload.keys.report:
             variant.reports = dict(self._reports(workload, point))
-        else:
-            self._add_tasks(variant, workload, point)
+        elif not self._add_tasks(variant, workload, point, only_if_tried):
+            return
+        self._plan.variants.append(variant)
+        self._plan.picks[variant.name] = pick
+
+    def search_from(self, baseline: Pick | None) -> None:
+        """Few of the points will be tried, so all are compared with one, not each with a neighbour of its own."""
+        budget, settings = self._sweep.budget, self._plan.settings
+        name = variant_name(*self._points[baseline]) if baseline else settings.baseline
+        self._plan.settings = replace(
+            settings, baseline=name, search=Search(self._points.total, budget.seed if budget else 0)
+        )
 
     def finish(self) -> Plan:
         plan = self._plan
@@ -221,6 +238,9 @@ class _Planner:
             self._register(task, placement)
             for variant in self._roof_users[key]:
                 variant.roofs_task = task.id
+        # Where nothing works, the fault is more likely the machine's than each variant's own.
+        if any(own in plan.stored for own in plan.tasks):
+            plan.given_up = self._failures
         self._check_problem()
         plan.pairs = self._pairs()
         matrices = [workload.keys.matrix or {} for workload in self._sweep.workloads]
@@ -228,9 +248,15 @@ class _Planner:
         plan.settings = replace(plan.settings, warnings=[*lookalikes, *_twin_warnings(plan.variants)])
         return plan
 
-    def _add_tasks(self, variant: PlannedVariant, workload: Workload, point: matrix.Point) -> None:
+    def _add_tasks(self, variant: PlannedVariant, workload: Workload, point: matrix.Point, only_if_tried: bool) -> bool:
         checkout = self._checkout(workload, point)
         tasks = VariantTasks(variant.name, workload, point, checkout, self._plan.folder, self._contents)
+        check = tasks.check()
+        runs = self._runs(variant, workload, point, tasks.runs(check))
+        failure = self._earlier_failure([tasks.build, check, *runs]) if self._points.is_searched else {}
+        if only_if_tried and not failure and not any(run.id in self._known for run in runs):
+            return False
+        self._failures |= failure
         placement = Placement(tasks.resources, workload.keys.batch)
         variant.commit = checkout.commit if checkout else None
         variant.env = {name: value.replace("\0", "") for name, value in tasks.site.env.items()}
@@ -239,7 +265,7 @@ class _Planner:
             variant.build_command = tasks.build.script
             if tasks.builds_in_place:
                 self._claim_folder(workload, tasks.build)
-        if check := tasks.check():
+        if check:
             variant.check = self._register(check, placement).id
         if roofs := tasks.roofs():
             key, task = roofs
@@ -247,12 +273,75 @@ class _Planner:
             if key not in self._roofs or (self._roofs[key][2] and not checkout):
                 self._roofs[key] = task, placement, checkout is not None
             self._roof_users[key].append(variant)
-        for run in tasks.runs(check, self._plan.taken_by):
+        for run in runs:
             if run.id in self._plan.stored:
                 run = replace(run, folder=self._plan.stored[run.id])
             run = self._register_run(run, placement)
-            variant.runs.append(PlannedRun(run.id, run.folder, run.mode, run.repeat))
+            selection = json.dumps(run.selection) if "confined_to" in run.selection else None
+            variant.runs.append(PlannedRun(run.id, run.folder, run.mode, run.repeat, selection=selection))
             variant.profiler = run.profiler
+        return True
+
+    def _runs(self, variant: PlannedVariant, workload: Workload, point: matrix.Point, own: RunTasks) -> list[Task]:
+        """The timing runs in order, then the counter runs. Every stored one counts, wanted or not."""
+        wanted, runs = self._timing_runs_wanted(variant, workload, point), list[Task]()
+        for repeat in count(1) if wanted else ():
+            run = own.timing_id(repeat, self._plan.taken_by)
+            if repeat > wanted and run not in self._known:
+                break
+            runs.append(own.task(run, "timing", repeat, [earlier.id for earlier in runs[:wanted]]))
+        self._plan.wanted.update(run.id for run in runs[:wanted])
+        if collector_class(str(workload.keys.profiler and workload.keys.profiler.name)).has_counters:
+            runs += self._counter_runs(variant, workload, own, [run.id for run in runs[:wanted]])
+        return runs
+
+    def _timing_runs_wanted(self, variant: PlannedVariant, workload: Workload, point: matrix.Point) -> int:
+        repeats, is_gated = workload.keys.repeats, self._plan.settings.compare.gate
+        if repeats is None:
+            repeats = RepeatKeys() if is_gated or self._points.is_searched else DEFAULT_REPEATS
+        if isinstance(repeats, int):
+            return repeats
+        variant.auto_repeats = repeats.bounds
+        rivals = self._points.total if self._points.is_searched else self._rivals[self._problem_of(point)]
+        return max(first_runs(repeats.bounds, rivals, is_gated), self._choices.runs.get(variant.name, 0))
+
+    @cached_property
+    def _rivals(self) -> Counter[tuple[str | None, ...]]:
+        return Counter(self._problem_of(self._points[pick][1]) for pick in self._points)
+
+    def _problem_of(self, point: matrix.Point) -> tuple[str | None, ...]:
+        return tuple(point[name].written if name in point else None for name in self._plan.settings.problem)
+
+    def _counter_runs(
+        self, variant: PlannedVariant, workload: Workload, own: RunTasks, timing: list[str]
+    ) -> list[Task]:
+        keys, whole = workload.keys.counters or "all", own.counters_id()
+        if isinstance(keys, CounterKeys):
+            variant.best_counters, variant.top_counters = keys.best, keys.top
+        chosen = self._choices.counters.get(variant.name, [])
+        if keys == "all" or chosen is None:
+            self._plan.wanted.add(whole)
+            return [own.task(whole, "counters", 1, timing)]
+        selections = {run: self._stored_selection(run) for run in self._confined.get(own.confined_prefix(), ())}
+        if chosen:
+            run, selections[run] = own.confined_to(chosen)
+            self._plan.wanted.add(run)
+        parts = [
+            replace(own.task(run, "counters", 1, timing), selection=s) for run, s in sorted(selections.items()) if s
+        ]
+        return [own.task(whole, "counters", 1, timing)] * (whole in self._known) + parts
+
+    def _stored_selection(self, run: str) -> dict[str, Any] | None:
+        try:
+            return dict(read_json(self._plan.folder / self._plan.stored[run] / SPEC_NAME)["selection"])
+        except (OSError, ValueError, KeyError):
+            return None
+
+    def _earlier_failure(self, tasks: Sequence[Task | None]) -> dict[str, Outcome]:
+        unfinished = [
+            t.id for t in tasks if t and t.id not in self._plan.stored and not is_finished(self._plan.folder / t.folder)
+        ]
+        return self._choices.failure_of(unfinished, self._attempts)
 
     def _register(self, task: Task, placement: Placement) -> Task:
         self._plan.placements.setdefault(task.id, placement)
@@ -320,6 +409,11 @@ def _stored_runs(folder: Path) -> dict[str, str]:
     runs = folder / "runs"
     names = [run.name for run in runs.iterdir()] if runs.is_dir() else []
     return {name.rpartition("-")[2]: f"runs/{name}" for name in names if not name.startswith(".")}
+
+
+def _shelved_runs(folder: Path) -> set[str]:
+    """The ids of those that were set aside for their fingerprint, and may come back."""
+    return {run.name.rsplit(".", 2)[0].rpartition("-")[2] for run in folder.glob(f"{REPLACED}/*{STALE_MARK}")}
 
 
 def _twin_warnings(variants: list[PlannedVariant]) -> Iterator[str]:

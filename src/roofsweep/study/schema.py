@@ -147,6 +147,64 @@ class CallKeys(_Keys):
     """Calls that count."""
 
 
+class RepeatKeys(_Keys):
+    min: Annotated[Count, Field(ge=3, le=1000)] | None = None
+    """The fewest timing runs of a variant that is not dropped (default 3)."""
+    max: Annotated[Count, Field(ge=3, le=1000)] | None = None
+    """The most (default 30)."""
+
+    @property
+    def bounds(self) -> list[int]:
+        return [self.min or 3, self.max or max(30, self.min or 0)]
+
+    @model_validator(mode="after")
+    def _is_in_order(self) -> Self:
+        if self.min and self.max and self.min > self.max:
+            raise ValueError("`min` is above `max`. Swap them.")
+        return self
+
+
+class CounterKeys(_Keys):
+    best: Annotated[Count, Field(ge=0)] | None = None
+    """Take counter runs only of the baseline and of so many best variants of each problem."""
+    top: Annotated[Count, Field(ge=1)] | None = None
+    """Confine a counter run to a few launches of so many kernels, those that took most time."""
+
+
+class BudgetKeys(_Keys):
+    variants: Annotated[Count, Field(ge=2, le=20_000)] | None = None
+    """Search the matrix, and try so many of its points."""
+    time: Seconds | None = None
+    """Start no run after so much time of measuring."""
+    seed: Annotated[Count, Field(ge=0, lt=2**32)] = 0
+    """Another seed searches along another path."""
+
+    @model_validator(mode="after")
+    def _has_a_limit(self) -> Self:
+        if not self.variants and not self.time:
+            raise ValueError("it sets no limit. Give `variants`, `time` or both.")
+        return self
+
+
+def _repeats(given: Any) -> Any:
+    if given == "auto" or isinstance(given, dict):
+        return RepeatKeys.model_validate({} if given == "auto" else given)
+    number = str(_whole(given)).removesuffix(".0")
+    if not re.fullmatch(r"\+?\d{1,4}", number, re.ASCII) or int(number) > 1000:
+        raise ValueError(
+            f"'{given}' is no number of runs. Write a whole number up to 1000, auto, or {{min: 3, max: 30}}."
+        )
+    return int(number)
+
+
+def _counters(given: Any) -> Any:
+    if isinstance(given, dict):
+        return CounterKeys.model_validate(given) if any(given.values()) else "all"
+    if given not in ("all", "none"):
+        raise ValueError(f"'{given}' is no choice of counter runs. Write all, none, or such as {{best: 3, top: 5}}.")
+    return given
+
+
 class LimitKeys(_Keys):
     max: float | None = None
     min: float | None = None
@@ -172,6 +230,8 @@ class CompareKeys(_Keys):
     """Bounds on metrics for the gate: a maximum, a growth such as 5%, or {min, max, growth}."""
     pins: Texts = []
     """Metrics that a full comparison shows first."""
+    inconclusive: Literal["pass", "fail"] = "pass"
+    """With fail, a gate that noise leaves unsettled exits with 1."""
     same_job: bool = False
     """Name a best even where variants share no kernels or their counted work differs tenfold."""
 
@@ -228,8 +288,10 @@ class WorkloadKeys(_Keys):
     """A revision to build and run in a checkout of its own."""
     report: Texts | None = None
     """An existing result in place of a run. A list gives repeats."""
-    repeats: Annotated[Count, Field(ge=0, le=1000)] | None = None
-    """Timing runs a variant (default 5). Counters are collected once, in a run of their own."""
+    repeats: Annotated[int | RepeatKeys, BeforeValidator(_repeats), _typed("integer", "string", "object")] | None = None
+    """Timing runs a variant (default 5); or auto, or {min, max}, to go on until the answer is settled."""
+    counters: Annotated[str | CounterKeys, BeforeValidator(_counters), _typed("string", "object")] | None = None
+    """Which variants get a counter run, and of which kernels: all (the default), none, or {best, top}."""
     timeout: Seconds | None = None
     """The limit on each check and run (default 1h)."""
     build_timeout: Seconds | None = None
@@ -269,6 +331,8 @@ class SweepKeys(WorkloadKeys):
     """Parameters that change the job itself. Variants are ranked only within equal values."""
     objective: str | None = None
     """What variants are ranked, compared and gated by: kernel_time, launch_time, wall, or one of `metrics`."""
+    budget: BudgetKeys | None = None
+    """A limit on the variants or the time, within which the matrix is searched."""
     unwatched: Texts | None = None
     """Files (as globs), variables and programs whose changes are to measure nothing again."""
     compare: CompareKeys | None = None

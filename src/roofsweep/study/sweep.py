@@ -15,14 +15,15 @@ from roofsweep.study import ranges, schema
 from roofsweep.study.call import command as calling
 from roofsweep.study.document import Document, Place, parse_document, read_document
 from roofsweep.study.objective import with_objective
-from roofsweep.study.schema import CompareKeys, PlotKeys, SweepKeys, WorkloadKeys
+from roofsweep.study.schema import BudgetKeys, CompareKeys, PlotKeys, SweepKeys, WorkloadKeys
 from roofsweep.study.settings import Baseline, Compare, Limit, Plots, Settings
 from roofsweep.study.template import fill_text
 
 _STUDY_WIDE = SweepKeys.model_fields.keys() - WorkloadKeys.model_fields.keys()
 _FOR_REPORTS = ("report", "kernels", "work", "roofs")
 _SECTIONS: dict[str | int, type[BaseModel]] = {"kernels": schema.KernelKeys, "compare": CompareKeys, "plots": PlotKeys}
-_SECTIONS["call"] = schema.CallKeys
+_SECTIONS |= {"call": schema.CallKeys, "repeats": schema.RepeatKeys, "counters": schema.CounterKeys}
+_SECTIONS["budget"] = schema.BudgetKeys
 _TOOLS = ("profiler", "timer")
 _STEPS = "steps"
 
@@ -66,6 +67,7 @@ class Sweep:
     settings: Settings
     workloads: list[Workload]
     unwatched: list[str]
+    budget: BudgetKeys | None
 
 
 def read_sweep(path: Path, overrides: Mapping[str, str] | None = None) -> Sweep:
@@ -85,7 +87,7 @@ def read_sweep(path: Path, overrides: Mapping[str, str] | None = None) -> Sweep:
     workloads = [_workload(name, True, shared, own or {}, document) for name, own in own_keys.items()]
     workloads = workloads or [_workload(settings.name, False, shared, shared, document)]
     settings = with_objective(settings, [workload.keys for workload in workloads], document)
-    return Sweep(document, settings, workloads, keys.unwatched or [])
+    return Sweep(document, settings, workloads, keys.unwatched or [], keys.budget)
 
 
 def _normalised(data: Any) -> Any:
@@ -175,6 +177,8 @@ def _check_runnable(workload: Workload) -> None:
         raise workload.error(("build",), "it needs `sources`, so that an edit is noticed. List the files it reads.")
     if keys.repeats == 0 and not collector_class(keys.profiler.name).has_counters:
         raise workload.error(("repeats",), f"{keys.profiler.name} has timing runs only, so 0 measures nothing. Use 1+.")
+    if keys.repeats == 0 and keys.counters not in (None, "all"):
+        raise workload.error(("counters",), "it goes by the timing runs, and `repeats: 0` takes none. Remove one.")
     _check_timer(workload, keys.profiler.name)
     if keys.profiler.name == "wall" and keys.kernels and keys.kernels.model_dump(exclude_defaults=True):
         cure = "Give this workload `kernels: null`, or choose a profiler that sees kernels."
@@ -240,7 +244,15 @@ def _settings(keys: SweepKeys, path: Path, document: Document) -> Settings:
         origin="sweep",
         baseline=_baseline(keys.baseline, document),
         problem=keys.problem or [],
-        compare=Compare(compare.threshold, compare.gate, compare.aliases, limits, compare.pins, compare.same_job),
+        compare=Compare(
+            compare.threshold,
+            compare.gate,
+            compare.aliases,
+            limits,
+            compare.pins,
+            compare.same_job,
+            compare.inconclusive,
+        ),
         objective=keys.objective,
         plots=Plots(**(keys.plots or PlotKeys()).model_dump()),
     )

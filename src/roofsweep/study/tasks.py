@@ -1,30 +1,25 @@
-"""The tasks of one variant, and their identities.
-
-An identity hashes all that affects a result and nothing else. Stored runs are found by it, so for the same sweep file
-it must be the same in every release: what is empty is left out, which lets later releases add to it.
-"""
+"""The tasks of one variant. Like those of its runs (runs.py), their identities must be the same in every release."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from roofsweep.files import digest, shell_words, slug
-from roofsweep.model import Mode, Scalar
+from roofsweep.files import shell_words
+from roofsweep.model import Scalar
 from roofsweep.profilers import collector_class
 from roofsweep.profilers.timers import default_timer
 from roofsweep.runner.spec import Site, Stage, Task, late_placeholder
-from roofsweep.selection import Selection
 from roofsweep.study.call import command as calling
 from roofsweep.study.checkout import Checkout
 from roofsweep.study.content import Contents, Files, missing_file
 from roofsweep.study.matrix import Point
+from roofsweep.study.runs import RunTasks, identity
 from roofsweep.study.sweep import Workload
 from roofsweep.study.template import Words, fill_shell, fill_text, fill_words
 
-DEFAULT_REPEATS = 5
 DEFAULT_RETRIES = 2
 DEFAULT_TIMEOUT_S = 3600.0
 
@@ -35,10 +30,6 @@ _MAKERS = re.compile(r"g?make|cmake|ninja|n?vcc|hipcc|cc|c\+\+|g(cc|\+\+)|clang(
 _COPIERS = re.compile("cp|mv|install|rsync|ln")
 _WHOLE_RESOURCES = re.compile(r"\w+_mb(_per_\w+)?|cpus_per_\w+|tasks\w*|nodes|gpu")
 _ANY_BUILD = "BUILD_DIR"
-
-
-def identity(**parts: object) -> str:
-    return digest({name: part for name, part in parts.items() if part})
 
 
 def selection_of(workload: Workload) -> dict[str, Any]:
@@ -101,8 +92,7 @@ class VariantTasks:
         task = self._task("roofs", own, f"roofs/{own}", programs, script=fill_shell(command, self._concrete))
         return shared, task if "{build_dir}" in command or self.builds_in_place else replace(task, needs=[])
 
-    def runs(self, check: Task | None, taken_by: Callable[[str], str | None]) -> list[Task]:
-        """The timing runs in order, then the counter run. `taken_by` names the tool of a stored run, by its id."""
+    def runs(self, check: Task | None) -> RunTasks:
         with self._workload.at("launcher"):
             launcher = fill_words(self._keys.launcher or [], self._params)
         with self._workload.at("call" if self._keys.call else "run"):
@@ -130,39 +120,12 @@ class VariantTasks:
             program_on_path=on_path,
         )
         needs = [*template.needs, *([check.folder] if check else [])]
-        repeats = DEFAULT_REPEATS if self._keys.repeats is None else self._keys.repeats
-        wanted: dict[Mode, range] = {"timing": range(repeats), "counters": range(self._collector.has_counters)}
-        runs: list[Task] = []
-        has_options = bool(self._workload.timer_options.keys() - {"path"})
-        for mode, numbers in wanted.items():
-            options = self._collector.identity(self._workload.options, Selection(**selection), mode)
-            for repeat in (number + 1 for number in numbers):
-                own = identity(common=common, profiler=self._profiler, options=options, mode=mode, repeat=repeat)
-                # The default timer is in no identity, so a run under that one may be the named timer's already.
-                if mode == "timing" and self._keys.timer and (has_options or taken_by(own) != self._timer):
-                    own = self._timers_identity(common, Selection(**selection), repeat) or own
-                folder = f"runs/{slug(self._name)}-{own}"
-                earlier = [run.id for run in runs]
-                runs.append(
-                    replace(
-                        template, id=own, folder=folder, mode=mode, repeat=repeat, needs=needs, unless_failed=earlier
-                    )
-                )
-        return runs
+        return RunTasks(self._workload, replace(template, needs=needs), common)
 
     def _command(self, values: Words, harness: str) -> list[str]:
         if self._keys.call:
             return calling.command(self._keys.call, self._point, values, harness)
         return fill_words(self._keys.run or [], {**values, **self._late})
-
-    def _timers_identity(self, common: str, selection: Selection, repeat: int) -> str | None:
-        """As with the timer for a profiler. None for a profiler that is never given another timer by default."""
-        is_own = self._timer == self._profiler
-        if is_own and not default_timer(self._profiler, self._workload.options):
-            return None
-        given = self._workload.options if is_own else self._workload.timer_options
-        options = collector_class(str(self._timer)).identity(given, selection, "timing")
-        return identity(common=common, profiler=self._timer, options=options, mode="timing", repeat=repeat, own=is_own)
 
     def _build(self) -> Task | None:
         if not self._keys.build:

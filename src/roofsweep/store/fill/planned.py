@@ -84,6 +84,9 @@ class PlannedResults:
             planned.build_command,
             planned.commit,
             warnings,
+            auto_repeats=planned.auto_repeats,
+            best_counters=planned.best_counters,
+            top_counters=planned.top_counters,
         )
         return Variant(
             planned.name, planned.workload, planned.params, planned.written, planned.profiler, None, declared

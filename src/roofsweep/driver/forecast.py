@@ -1,0 +1,70 @@
+"""How many runs a plan may still take, and how long."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from statistics import fmean
+
+from roofsweep.runner.spec import Task
+from roofsweep.study.matrix import MOST_VARIANTS
+from roofsweep.study.plan import Plan, PlannedVariant
+from roofsweep.study.spending import seconds_allowed, seconds_of
+from roofsweep.units import counted, roughly
+
+_MOST_READ = 500
+
+
+def forecast(plan: Plan, due: Sequence[Task]) -> Iterator[str]:
+    """`due` are the tasks of the next round."""
+    least = Counter(task.mode for task in due if task.stage == "profile")
+    most = least + _at_most_later(plan)
+    budget, allowed = plan.origin.sweep.budget, seconds_allowed(plan)
+    if plan.settings.search and budget:
+        unpicked = max(min(budget.variants or MOST_VARIANTS, plan.settings.search.points) - len(plan.variants), 0)
+        like = next(variant for variant in plan.variants if variant.runs)
+        first = Counter(run.mode for run in like.runs if run.id in plan.wanted)
+        least += Counter({mode: runs * unpicked * (allowed is None) for mode, runs in first.items()})
+        utmost = dict(first) | ({"timing": like.auto_repeats[1]} if like.auto_repeats else {})
+        most += Counter({mode: runs * unpicked for mode, runs in utmost.items()})
+        if unpicked:
+            yield f"The search picks up to {counted(unpicked, 'more variant')} of {plan.settings.search.points:,}."
+    if most != least:
+        yield f"In all rounds: at least {least.total():,} and at most {counted(most.total(), 'run')}."
+    if most and (each := _seconds_a_run(plan)):
+        ends = [sum(runs * each.get(mode, max(each.values())) for mode, runs in end.items()) for end in (least, most)]
+        low, high = (roughly(min(end, max(allowed, 0) if allowed is not None else math.inf)) for end in ends)
+        span = f"about {high}" if low == high else f"{low} to {high}" if least else f"up to {high}"
+        yield f"By the runs so far, that is {span} of measuring."
+
+
+def _at_most_later(plan: Plan) -> Counter[str]:
+    later: Counter[str] = Counter()
+    problems = defaultdict(list)
+    baselines = {pair.baseline for pair in plan.pairs}
+    retakes = Counter(pair.baseline for pair in plan.pairs) if plan.settings.compare.gate else Counter()
+    for variant in plan.variants:
+        if variant.auto_repeats:
+            later["timing"] += max(variant.auto_repeats[1] - _runs(variant, "timing"), 0)
+            later["timing"] += (
+                retakes[variant.name] * _runs(variant, "timing") * any(r.id in plan.stored for r in variant.runs)
+            )
+        if variant.best_counters is not None or variant.top_counters:
+            problems[tuple(variant.written.get(name) for name in plan.settings.problem)].append(variant)
+    for rivals in problems.values():
+        best = max(len(rivals) if own.best_counters is None else own.best_counters for own in rivals)
+        chosen = best + sum(own.name in baselines for own in rivals)
+        later["counters"] += chosen if plan.settings.search else min(chosen, len(rivals))
+    return later
+
+
+def _runs(variant: PlannedVariant, mode: str) -> int:
+    return sum(run.mode == mode and not run.alongside for run in variant.runs)
+
+
+def _seconds_a_run(plan: Plan) -> dict[str, float]:
+    """By mode. After an edit, the runs from before it are the best guide that there is."""
+    own = [run for run in plan.stored if run in plan.tasks]
+    by_mode = defaultdict(list)
+    for run, seconds in seconds_of(plan, (own or list(plan.stored))[:_MOST_READ]).items():
+        by_mode[plan.tasks[run].mode if own else "timing"].append(seconds)
+    return {mode: fmean(seconds) for mode, seconds in by_mode.items()}

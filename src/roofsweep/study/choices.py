@@ -1,0 +1,54 @@
+"""What the results so far have led a study to measure, beyond what its sweep file fixes."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from roofsweep.files import read_json, write_json
+from roofsweep.runner.spec import AFTER_A_FAILURE, Outcome, read_outcome
+from roofsweep.study.points import Pick, Points
+
+SEARCH_NAME = "search.json"
+
+
+@dataclass
+class Choices:
+    """`runs` holds the timing runs wanted of a variant, and `counters` its kernels to count, or None for all.
+
+    These follow from the stored runs, so they last only for an attempt. A search's picks are kept: `batch` holds the
+    latest, which are to be tried, and of the others those count that have been. `failed` holds the outcomes of the
+    picks that failed, by task, since to try them again would spend the budget on what is known.
+    """
+
+    runs: dict[str, int] = field(default_factory=dict)
+    counters: dict[str, list[str] | None] = field(default_factory=dict)
+    picked: set[Pick] = field(default_factory=set)
+    batch: set[Pick] = field(default_factory=set)
+    failed: dict[str, Outcome] = field(default_factory=dict)
+    seconds_before: float | None = None
+    """The measuring time of the runs that were there when the attempt began."""
+
+    @classmethod
+    def of_search(cls, study: Path, points: Points) -> "Choices":
+        with suppress(OSError, ValueError, KeyError, TypeError):
+            stored = read_json(study / SEARCH_NAME)
+            picked, batch = (
+                {pick for own in stored[key] if (pick := points.find(*own))} for key in ("picked", "batch")
+            )
+            return cls(picked=picked, batch=batch, failed={k: Outcome(*own) for k, own in stored["failed"].items()})
+        return cls()
+
+    def save_search(self, study: Path, points: Points) -> None:
+        picks = {"picked": self.picked, "batch": self.batch}
+        written = {key: [points.written(pick) for pick in sorted(own)] for key, own in picks.items()}
+        write_json(study / SEARCH_NAME, written | {"failed": self.failed})
+
+    def failure_of(self, tasks: Sequence[str], attempts: Sequence[Path]) -> dict[str, Outcome]:
+        """Outcomes for one variant's unfinished tasks, if one of them failed by the variant's own fault."""
+        for task in tasks:
+            outcomes = (own for attempt in attempts if (own := read_outcome(attempt, task)))
+            outcome = next(outcomes, None) or self.failed.get(task)
+            if outcome and outcome.status == "failed" and not outcome.is_passing:
+                return dict.fromkeys(tasks, Outcome("not run", AFTER_A_FAILURE)) | {task: outcome}
+        return {}
