@@ -2,7 +2,7 @@
 
 import { checkbox, hasWords, segments, select, textField } from "../core/controls.js";
 import { difference, hasMoved } from "../core/difference.js";
-import { card, empty, h, note, notices } from "../core/dom.js";
+import { card, empty, h, note, notices, prose } from "../core/dom.js";
 import { counted, isMissing, percent, reading, signed } from "../core/format.js";
 import { gridCard } from "../core/grid.js";
 import { choose, chosen, oneOf } from "../core/selection.js";
@@ -138,6 +138,10 @@ function metricsCaveats(sides, loaded, { written, threshold, isPair }) {
     sides
       .filter(({ kernel }, at) => kernel && !loaded[at].holds(kernel))
       .map(({ variant }) => leftOut(variant, "metrics", "metrics")),
+    sides.map(
+      ({ variant, kernel }) =>
+        kernel?.details?.uncounted && note(prose(`${variant.name}: ${kernel.details.uncounted}`)),
+    ),
   ];
 }
 

@@ -108,9 +108,8 @@ export async function tableView() {
     (text) => choose({ search: text || null, section: query ? section : null }),
     { placeholder: "Search metrics…", class: "search" },
   );
-  const lack = metrics.holds(kernel)
-    ? variant.advised.includes("metrics") && empty(variant.hints.metrics)
-    : leftOut(variant, "metrics", "metrics");
+  const why = kernel.details?.uncounted ?? (variant.advised.includes("metrics") && variant.hints.metrics);
+  const lack = metrics.holds(kernel) ? why && empty(why) : leftOut(variant, "metrics", "metrics");
   const nothing =
     section === PINNED && !query
       ? "Pin a metric with its ☆, and it shows here and first in Comparison."
