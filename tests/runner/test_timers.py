@@ -1,15 +1,18 @@
 """A light tool times and counters explain. The stand-ins' programs take 4 µs under ncu and 3 µs under nsys."""
 
+import json
 from importlib.util import find_spec
 
 import pytest
 
+from roofsweep.profilers.confining import confined
 from roofsweep.store.fill.pairing import pair_names
 from roofsweep.store.query import view
 from tests.support import ncu_standin, nsys_standin, rocprof_standin, rocprofv3_standin
 from tests.support.commands import roofsweep
 from tests.support.needs import need
 from tests.support.screens import shown
+from tests.support.studies import import_study
 
 PROGRAM = """#!/bin/sh
 [ -f "$1.do" ] && . "./$1.do"
@@ -120,3 +123,15 @@ def test_two_spellings_of_a_kernel_pair(counted, timed):
 
 def test_two_instances_of_a_template_never_pair():
     assert pair_names(["void scan<16>(T1 *)"], ["void scan<(int)32>(float *)"]) == {}
+
+
+def test_a_confined_run_in_an_imported_folder_is_no_part_of_the_timing(project, tools, tmp_path_factory):
+    project.write("gpu.sh", "for _ in 1 2 3 4 5; do echo launch 900 large; echo launch 100 small; done")
+    project.edit("[a, b]", "[a]")
+    project.measure()
+    for path in project.results.glob("runs/*/spec.json"):
+        if (spec := json.loads(path.read_text()))["mode"] == "counters":
+            path.write_text(json.dumps(spec | {"selection": confined({}, ["large"])}))
+    study = import_study(tmp_path_factory.mktemp("imported"), project.results / "runs")
+    assert view(study, "kernels").launches.tolist() == [5, 5]
+    assert set(view(study, "rates")[["kernel", "launches"]].itertuples(False, None)) == {("large", 3)}

@@ -135,17 +135,15 @@ class NcuCollector(Collector[NcuOptions]):
         if applied.exclude and not request.preview:
             narrowing.record(request.folder, applied)
         measuring = self._metric_arguments(request, known)
-        if self._can_skip_to_last(request):
-            yield from self._from_last(request, known, measuring, selecting)
-        elif self._can_stop_early(request, selecting):
-            yield from self._up_to_enough(request, known, measuring, selecting)
+        if self._can_skip_to_last(request) or self._can_stop_early(request, selecting):
+            yield from self._after_census(request, known, measuring, selecting)
         else:
             yield self._command(request, known, [*measuring, *selecting])
             if "--kernel-id" in selecting and _lacks_kernels(request):
                 # On import, ncu counts the launches of all kernels that fit one pattern together. So might a run.
                 (request.folder / _REPORT).unlink()
                 by_name, _ = self._filter_arguments(request, known, gpus, may_limit=False)
-                yield from self._up_to_enough(request, known, measuring, by_name)
+                yield from self._after_census(request, known, measuring, by_name)
 
     def diagnose(self, output: str, status: int) -> None:
         failures.diagnose(output, status, self._may_be_idle)
@@ -179,47 +177,31 @@ class NcuCollector(Collector[NcuOptions]):
         is_wanted = request.mode == "counters" and selection.last and not (selection.count or selection.skip_ranges)
         return bool(is_wanted and not request.launcher and _takes_filters(vars(self.options)))
 
-    def _from_last(
-        self, request: Request, tool: NcuTool | None, measuring: Sequence[str], selecting: Sequence[str]
-    ) -> Iterator[Command]:
-        report = request.folder / _REPORT
-        yield self._command(request, tool, ["--metrics", DURATION, *selecting])
-        if request.preview:
-            yield self._command(request, tool, [*measuring, *selecting, "--launch-skip", "N"])
-            return
-        with _reading_report():
-            _verify(reports_in(request.folder), request.selection)
-            counted = census.take(report, request.selection)
-            report.unlink()
-            if counted.skipped:
-                self._may_be_idle = True
-                yield self._command(request, tool, [*measuring, *selecting, "--launch-skip", str(counted.skipped)])
-                if counted.is_met_by(report, request.selection):
-                    narrowing.record(request.folder, request.selection)
-                    return
-                report.unlink(missing_ok=True)
-        yield self._command(request, tool, [*measuring, *selecting])
-
     def _can_stop_early(self, request: Request, selecting: Sequence[str]) -> bool:
         """For a confined run whose launches ncu cannot count kernel by kernel: in a range, by shape or on each GPU."""
         is_wanted = request.selection.confined_to and request.selection.count and "--kernel-id" not in selecting
         return bool(is_wanted and not request.launcher and _takes_names(vars(self.options)))
 
-    def _up_to_enough(
+    def _after_census(
         self, request: Request, tool: NcuTool | None, measuring: Sequence[str], selecting: Sequence[str]
     ) -> Iterator[Command]:
-        report = request.folder / _REPORT
+        """Starts at the last launches that are needed, or stops after the first."""
+        report, from_last = request.folder / _REPORT, not request.selection.count
+        limited = [*measuring, *selecting, "--launch-skip" if from_last else "--launch-count"]
         yield self._command(request, tool, ["--metrics", DURATION, *selecting])
         if request.preview:
-            yield self._command(request, tool, [*measuring, *selecting, "--launch-count", "N"])
+            yield self._command(request, tool, [*limited, "N"])
             return
         with _reading_report():
             _verify(reports_in(request.folder), request.selection)
-            counted = census.take_first(report, request.selection)
+            counted = (census.take if from_last else census.take_first)(report, request.selection)
             report.unlink()
-            if counted.enough:
-                yield self._command(request, tool, [*measuring, *selecting, "--launch-count", str(counted.enough)])
+            if launches := counted.skipped or counted.enough:
+                self._may_be_idle = from_last
+                yield self._command(request, tool, [*limited, str(launches)])
                 if counted.is_met_by(report, request.selection):
+                    if from_last:
+                        narrowing.record(request.folder, request.selection)
                     return
                 report.unlink(missing_ok=True)
         yield self._command(request, tool, [*measuring, *selecting])
