@@ -105,7 +105,7 @@ def test_a_full_disk_stores_no_half_result(project):
 
     def limit():
         signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-        resource.setrlimit(resource.RLIMIT_FSIZE, (1500, 1500))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (4000, 4000))
 
     project.write("b.do", """{ echo '{"traceEvents": ['; yes '{"ph": "X", "cat": "kernel", "name": "work", "dur": 1},' |
         head -99; echo '{}]}'; } >"$ROOFSWEEP_TRACE"; exit 0""")  # fmt: skip
