@@ -12,10 +12,12 @@ import random
 import resource
 import shutil
 import string
+import subprocess
 import sys
 import tempfile
 import time
 import zipfile
+from datetime import datetime
 from functools import partial
 from pathlib import Path
 
@@ -25,6 +27,8 @@ from settling import settling
 from roofsweep.driver.attempt import Attempt, Preparation
 from roofsweep.driver.steps import merge_into, merge_runs, read_runs
 from roofsweep.study.plan import make_plan
+from tests.support.project import PROGRAM
+from tests.support.replay import write_replay
 
 CORPUS = Path(os.environ.get("ROOFSWEEP_CORPUS", Path(__file__).resolve().parents[3] / "shared" / "corpus"))
 TOOLS = Path(os.environ.get("ROOFSWEEP_TOOLS", Path.home() / ".cache" / "roofsweep-tools"))
@@ -146,7 +150,22 @@ def rounds(work: Path) -> None:
         merge_into(attempt, work / "round.db")
         seconds.append(time.process_time() - start)
     row("Read a tenth run of each of 200 variants, and merge all", seconds[-1], None, "CPU s", 1)
+    searching(work / "search")
     settling(work)
+
+
+def searching(work: Path) -> None:
+    """All but the program's own runs, from one batch's last run to the next batch's."""
+    work.mkdir()
+    shutil.copy(PROGRAM, work)
+    write_replay(work, variants=200)
+    env = os.environ | {"EXECUTIONS": str(work / "executions")}
+    subprocess.run([*ROOFSWEEP, "run", "sweep.yaml", "results/sweep/study.db"], cwd=work, env=env, capture_output=True)
+    results = [json.loads(path.read_text()) for path in work.glob("results/sweep/runs/*/result.json")]
+    starts = sorted(datetime.fromisoformat(result["started"]).timestamp() for result in results)
+    (news,) = work.glob("results/sweep/.work/attempts/*/news")
+    own = starts[-1] - starts[0] - sum(result["seconds"] for result in results)
+    row("A round of a search of 200 variants, without its runs", own / len(news.read_text().splitlines()), None, "s", 3)
 
 
 def overhead(work: Path) -> None:

@@ -135,3 +135,20 @@ def test_a_confined_run_in_an_imported_folder_is_no_part_of_the_timing(project, 
     study = import_study(tmp_path_factory.mktemp("imported"), project.results / "runs")
     assert view(study, "kernels").launches.tolist() == [5, 5]
     assert set(view(study, "rates")[["kernel", "launches"]].itertuples(False, None)) == {("large", 3)}
+
+
+def test_counters_go_to_the_baseline_and_the_best_and_raising_a_limit_adds_only_what_is_missing(project, tools):
+    nsys_standin.install(tools)
+    project.edit("[a, b]}\nrepeats: 2", "[a, b, c]}\nrepeats: 1\ncounters: none")
+    for name, ns in {"a": 900, "b": 100, "c": 500}.items():
+        project.write(f"{name}.do", f"echo 'launch {ns} void other(float *)'")
+    project.measure()
+    assert project.executions() == {"a-nsys": 1, "b-nsys": 1, "c-nsys": 1}
+    counted = []
+    for old, new in (("none", "{best: 1, top: 1}"), ("top: 1", "top: 2"), ("best: 1", "best: 2")):
+        project.edit(old, new)
+        study = project.measure()
+        counted.append([len(takers(study, name)) - 1 for name in study.variants])
+        assert not any(name.endswith("nsys") for name in project.order())
+    assert counted == [[1, 1, 0], [2, 2, 0], [2, 2, 1]]
+    assert not project.prepare().is_new

@@ -65,6 +65,8 @@ class Declared:
     auto_repeats: list[int] | None = None
     best_counters: int | None = None
     top_counters: int | None = None
+    revision: dict[str, str] | None = None
+    """For a commit of a range: its `date`, in ISO form, and its `subject`."""
     raced: bool | None = None
 
     @property

@@ -76,6 +76,7 @@ class PlannedVariant:
     auto_repeats: list[int] | None = None
     best_counters: int | None = None
     top_counters: int | None = None
+    revision: dict[str, str] | None = None
 
     @property
     def task_ids(self) -> list[str]:

@@ -87,6 +87,7 @@ class PlannedResults:
             auto_repeats=planned.auto_repeats,
             best_counters=planned.best_counters,
             top_counters=planned.top_counters,
+            revision=planned.revision,
         )
         return Variant(
             planned.name, planned.workload, planned.params, planned.written, planned.profiler, None, declared
