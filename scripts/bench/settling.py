@@ -35,7 +35,7 @@ def pairs() -> None:
         row("Its runs a side", runs, None, "runs")
     row("A change at the threshold, 2% noise: called slower", pair(1.02, 0.02)[0]["slower"], None, "%", 2.5)
     row("The same, killed after every run", pair(1.02, 0.02, run_by_run=True)[0]["slower"], None, "%")
-    for change, noise, most_runs in ((1.05, 0.02, None), (1.35, 0.15, 10), (1.1, 0.005, 3.05)):
+    for change, noise, most_runs in ((1.05, 0.02, None), (1.35, 0.15, 10), (1.1, 0.005, 3.01)):
         shares, runs = pair(change, noise)
         label = f"{change - 1:.0%} slower, {100 * noise:g}% noise: missed"
         row(label, 100 - shares["slower"], None, "%", 1)

@@ -51,11 +51,13 @@ def test_only_more_than_eight_ungated_variants_begin_with_one_run():
     assert [first_runs([4, 30], rivals, gated) for rivals, gated in cases] == [4, 1, 4]
 
 
-@pytest.mark.parametrize(("runs", "share"), [(3, 3), (10, 4), (13, 4), (30, 13), (45, 13)])
-def test_the_interval_is_at_the_level_of_the_last_look_reached(runs, share):
+@pytest.mark.parametrize(
+    ("runs", "tail"), [(3, 0.004446), (10, 0.003491), (13, 0.003491), (30, 0.008672), (45, 0.008672)]
+)
+def test_the_interval_is_at_the_level_of_the_last_look_reached(runs, tail):
     found = estimate(*(Sample(runs, mean, 1e-4, looks(*AUTO)) for mean in (0.1, 0.0)), 0.02)
-    half = student.ppf(1 - 0.025 * share / 30, 2 * runs - 2) * math.sqrt(2e-4 / runs)
-    assert (found.low, found.high) == pytest.approx((math.exp(0.1 - half), math.exp(0.1 + half)))
+    half = student.ppf(1 - tail, 2 * runs - 2) * math.sqrt(2e-4 / runs)
+    assert (found.low, found.high) == pytest.approx((math.exp(0.1 - half), math.exp(0.1 + half)), rel=1e-5)
 
 
 def simulated(change, noise, seeds):
@@ -166,6 +168,11 @@ def test_a_tie_is_repeated_until_it_is_real_or_gone(tmp_path, second, tied):
     assert rounds[0] == {"slow": 6, "a": 6, "b": 6}
     (contest,) = contests(study)
     assert ([place.tied for place in contest.places], contest.unsettled_ties) == ([False, tied, False, False], {})
+
+
+def test_variants_with_the_very_same_runs_are_not_repeated_for_their_tie(tmp_path):
+    shared = wobbling(1e6, 0.02, 3)
+    assert wanted_runs(auto_study(tmp_path, {"slow": wobbling(2e6, 0.02, 3), "a": shared, "b": shared})) == {}
 
 
 def test_a_gate_settles_kernels_and_no_ties(tmp_path):

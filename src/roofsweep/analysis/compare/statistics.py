@@ -14,6 +14,8 @@ Stop = Literal["hopeless", "max", "dropped"]
 
 TAIL = 0.025  # each side of a 95% interval
 
+# Less would give the first looks more, and call noise a change; more would need six runs for a plain slowdown.
+_SPENDING = 0.75
 _LEAST_HOPE = 0.05
 _FEWEST_TO_GIVE_UP = 6
 _MAD_TO_DEVIATION = 1.4826
@@ -35,11 +37,11 @@ class Sample(NamedTuple):
 
     @property
     def tail(self) -> float:
-        """Each look spends the share of TAIL that its new runs are of the most, so that all together spend TAIL."""
+        """What the last look that it reached may spend. All the looks together spend TAIL."""
         if not self.looks:
             return TAIL
         *_, before, last = 0, self.looks[0], *(look for look in self.looks[1:] if look <= self.runs)
-        return TAIL * (last - before) / self.looks[-1]
+        return float(TAIL * (last**_SPENDING - before**_SPENDING) / self.looks[-1] ** _SPENDING)
 
     @property
     def is_short(self) -> bool:

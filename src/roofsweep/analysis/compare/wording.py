@@ -32,7 +32,7 @@ def finding(row: Change) -> str:
         return f"not compared: {row.withheld}" if row.withheld else row.verdict
     each = f" in {row.objective}" if row.is_printed else " a launch" if is_by_launch(row) else ""
     if row.stopped == "dropped":
-        return f"{ratio(row.speedup)}{each}, dropped from the race"
+        return f"{ratio(row.speedup)}{each}, dropped"
     if row.verdict in ("same", "inconclusive") or (row.verdict == "unreplicated" and abs(row.speedup - 1) < _SLIGHT):
         cure = row.runs_needed and f"{runs_needed(row.runs_needed)} would settle it"
         notes = "; ".join(note for note in (_STOPPED.get(row.stopped or ""), cure) if note)

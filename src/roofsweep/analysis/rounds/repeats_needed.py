@@ -74,10 +74,13 @@ def _race(problem: Problem, order: list[str], threshold: float) -> _Step:
 
 
 def _open(samples: Sides, best: str, tied: Iterable[str], threshold: float) -> Iterator[str]:
-    """One that reads `slower` is tied only by the correction for the number of variants, which more runs overcome."""
+    """One that reads `slower` is tied only by the correction for the number of variants, which more runs overcome.
+
+    Two variants that share their runs stay tied however many there are.
+    """
     for name in tied:
         found = estimate(samples[best], samples[name], threshold)
-        if found.is_open or found.verdict == "slower":
+        if samples[best] != samples[name] and (found.is_open or found.verdict == "slower"):
             yield name
 
 
