@@ -56,6 +56,7 @@ def test_a_loser_is_dropped_with_its_time_and_is_no_tie_or_failure(race):
     assert place_text(study, contests(study)[0].places[2]) == "1.3 ms, dropped"
     text = markdown(view)
     assert "| 3 | tile=3 | 1.3 ms | 2.31x |  | dropped |" in text
+    assert "The first of those that tie is partly lucky." in text
     assert "7 of 10 variants dropped out of the race" in text
 
 

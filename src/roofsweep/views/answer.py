@@ -177,7 +177,7 @@ def _stops(contest: Contest, compared: Sequence[Change]) -> Iterator[str]:
         yield (
             f"{dropped:,} of {counted(len(contest.places), 'variant')} dropped out of the race, with no prospect of a "
             "clear win. The figures of the rest leave out their first run, which picked them."
-        )
+        ) + " The first of those that tie is partly lucky." * any(place.tied for place in contest.places)
     for stop, text in STOPS.items():
         verdicts = [row.target for row in compared if row.stopped == stop]
         ties = [name for name, own in contest.unsettled_ties.items() if own == stop]
