@@ -11,6 +11,10 @@ import pytest
 from roofsweep.driver.news import age
 from roofsweep.driver.preview import describe
 from roofsweep.errors import SweepError
+from roofsweep.fingerprint import variables
+from roofsweep.fingerprint.commands import Named
+from roofsweep.fingerprint.headers import names_in_rules
+from roofsweep.fingerprint.places import Places
 from tests.support.needs import program
 
 INPUTS = Path(__file__).parents[1] / "cases" / "stale.sh"
@@ -291,3 +295,120 @@ def test_specs_do_not_grow_with_the_sources(project):
     project.edit("repeats: 2", "sources: include")
     project.prepare()
     assert sum(path.stat().st_size for path in project.results.rglob("*") if path.is_file()) < 2e6
+
+
+def is_measured_again_only_after(project, name, text):
+    project.measure()
+    assert (times(project), project.prepare().jobs) == ({"sweep": 100}, [])
+    project.write(name, text)
+    project.measure()
+    assert (times(project), project.prepare().jobs) == ({"sweep": 900}, [])
+
+
+@pytest.mark.parametrize(
+    ("tool", "build", "edited", "text"),
+    [
+        ("make", "make -f deep.mk; cp out/k {build_dir}", "src/tune.h", "#define US 900"),
+        ("ninja", "ninja; cp k {build_dir}", "src/tune.h", "#define US 900"),
+        ("ccache", "ccache cc -c src/k.c -o k.o; cc k.o -o {build_dir}/k", "src/tune.h", "#define US 900"),
+        ("make", "make -C src CFLAGS='-isystem none -include us.h'; cp src/k {build_dir}", "src/us.c", "int us = 900;"),
+        ("cc", "python3 generate.py >src/tune.h; cc src/k.c -o {build_dir}/k", "tuning.py", "US = 900 "),
+        ("cc", "test -f a.h || cp src/tune.h a.h; cc -include a.h src/k.c -o {build_dir}/k", "a.h", "#define US 900"),
+    ],
+    ids=["deep .d files", "ninja", "ccache", "an object's source", "a generator's module", "a generated default"],
+)
+def test_what_a_build_reads_is_noticed(compiled, tool, build, edited, text):
+    if tool in ("ninja", "ccache") and not shutil.which(tool):
+        pytest.skip(f"{tool} is not among the test tools")
+    program(tool)
+    compiled.write("deep.mk", "k:\n\tmkdir -p out/src\n\tcc -MMD -c src/k.c -o out/src/k.o\n\tcc out/src/k.o -o out/k")
+    compiled.write(
+        "build.ninja", "rule cc\n command = cc -MD $in -o k\n depfile = k.d\n deps = gcc\nbuild k: cc src/k.c\n"
+    )
+    compiled.write("generate.py", "import tuning\nprint('#define US', tuning.US)")
+    compiled.write("tuning.py", "US = 100")
+    compiled.write("source.d", "x" * 300)
+    compiled.write("src/Makefile", "k: k.o us.o")
+    compiled.write("src/us.h", "extern int us;\n#define US us")
+    compiled.write("src/us.c", "int us = 100;")
+    compiled.write("src/tune.h", "#ifndef US\n#define US 100\n#endif")
+    compiled.edit("cc -g src/k.c -o {build_dir}/k", build)
+    compiled.edit("repeats: 2", "repeats: 1")
+    is_measured_again_only_after(compiled, edited, text)
+
+
+def test_names_in_dependency_files_are_unescaped():
+    rules = "k.o: a\\ b.h c\\#d.h \\\r\n e$$f.h g\u00a0h.h\r\n"
+    assert names_in_rules(rules) == {"k.o:", "a b.h", "c#d.h", "e$f.h", "g\u00a0h.h"}
+
+
+@pytest.mark.parametrize(
+    ("run", "edited", "text"),
+    [("env PYTHONPATH=lib python3 b.py", "lib/pkg/us.py", "US = 900 "), ("python3 jit.py", "k.cu", "900")],
+)
+def test_what_python_reads_is_noticed(project, run, edited, text):
+    call = "import os\nos.system(f'./program.sh a {US}')"
+    project.write("lib/pkg/__init__.py", "from .us import US")
+    project.write("lib/pkg/us.py", "US = 100")
+    project.write("b.py", f"from pkg import US\n{call}")
+    project.write("k.cu", "100")
+    project.write("jit.py", f"US = open('k.cu').read()\n{call}")
+    project.write("sweep.yaml", f"profiler: trace\nrun: {run}\nrepeats: 1")
+    is_measured_again_only_after(project, edited, text)
+
+
+def test_a_path_may_climb_out_of_a_linked_folder(reading):
+    reading.write("far/inner/any", "")
+    reading.write("far/us", "100")
+    (reading.folder / "link").symlink_to("far/inner")
+    reading.edit("data.txt\nrepeats: 3", "link/../us\nrepeats: 1")
+    is_measured_again_only_after(reading, "far/us", "900")
+
+
+def test_what_a_makefile_removes_writes_or_starts_is_no_input(compiled):
+    program("make")
+    others = "clean:\n\t-rm -f *.ppm\nrun:\n\t./k > out.txt\n\troofsweep run sweep.yaml"
+    compiled.write("Makefile", f"k:\n\tcc src/k.c -o k\n{others}")
+    compiled.write("sweep.yaml", "profiler: trace\nsources: src\nbuild: make\nrun: ./k\nrepeats: 1")
+    for text in ("before", "after"):
+        for name in ("image.ppm", "out.txt"):
+            compiled.write(name, text)
+        compiled.edit("repeats: 1", f"repeats: 1 # {text}")
+        compiled.measure()
+    assert compiled.executions() == {"k": 1}
+
+
+def test_a_header_that_is_written_only_if_it_differs_is_an_output_in_the_end(compiled):
+    compiled.edit("repeats: 2", "repeats: 1\nmatrix: {us: [8, 16]}")
+    compiled.edit("cc -g", "grep -q ' {us}$' src/tune.h || echo '#define US {us}' >src/tune.h; cc")
+    for _ in range(3):
+        compiled.measure()
+    assert (times(compiled), compiled.prepare().jobs) == ({"us=8": 8, "us=16": 16}, [])
+
+
+def test_a_glob_of_very_many_files_is_passed_over(tmp_path):
+    for number in range(2001):
+        (tmp_path / f"{number}.jpg").touch()
+    named = Named(tmp_path, {"PATH": "none"}, is_build=False)
+    named.add_script("train *.jpg 200*.jpg")
+    assert {path.name for path in named.files} == {"200.jpg", "2000.jpg"}
+
+
+def test_a_variable_that_names_the_repository_survives_a_move(tmp_path):
+    def hashed(name):
+        (tmp_path / name / ".git").mkdir(parents=True)
+        home = tmp_path / name / "bench"
+        return variables.hashed({"PYTHONPATH": f"{tmp_path}/{name}/src"}, Places(home, home / "results/s"))
+
+    assert hashed("here") == hashed("there")
+
+
+def test_prune_keeps_the_runs_that_hold_again(reading):
+    reading.edit("repeats: 3", "repeats: 1")
+    for us in ("100", "900"):
+        reading.write("data.txt", us)
+        reading.measure()
+    reading.write("data.txt", "100")
+    reading.roofsweep("prune", "sweep.yaml", "--yes")
+    reading.measure()
+    assert (reading.executions(), times(reading)) == ({"a": 2}, {"sweep": 100})

@@ -26,7 +26,8 @@ def changes(plan: Plan, pending: Pending, with_edits: bool = True) -> Iterator[s
             groups[some(fresh.stale[task.id]), then].append(task.variant)
     for (what, then), variants in list(groups.items())[:_MOST_LINES]:
         who = f"each of {_names(variants)}" if len(set(variants)) > 1 else variants[0]
-        yield f"Changed: {what}. So {who} {then}."
+        # A file's name need not be valid text.
+        yield f"Changed: {what.encode(errors='replace').decode()}. So {who} {then}."
     if len(groups) > _MOST_LINES:
         yield f"And {counted(len(groups) - _MOST_LINES, 'more change')}."
     if revived := [plan.tasks[own].variant for own in fresh.revived if plan.tasks[own].stage == "profile"]:

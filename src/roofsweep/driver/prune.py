@@ -16,8 +16,9 @@ _OURS = ("runs", "builds", "checks", "roofs", "checkouts", REPLACED, UNFINISHED)
 
 
 def unnamed(plan: Plan) -> list[Path]:
-    refuse_missing_programs(plan, pending_jobs(plan))  # which adds the runs that were taken again for gated pairs
-    named = {task.folder for task in plan.tasks.values()}
+    pending = pending_jobs(plan)  # which adds the runs that were taken again for gated pairs
+    refuse_missing_programs(plan, pending)
+    named = {task.folder for task in plan.tasks.values()} | set(pending.freshness.revived.values())
     named |= {f"checkouts/{variant.commit[:16]}" for variant in plan.variants if variant.commit}
     reports = [Path(report) for variant in plan.variants for report in variant.reports]
     return [

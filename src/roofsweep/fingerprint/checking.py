@@ -4,7 +4,7 @@ import re
 import socket
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
+from fnmatch import translate
 from functools import cached_property
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from roofsweep.fingerprint import variables
 from roofsweep.fingerprint.commands import find_program
 from roofsweep.fingerprint.digests import Digests
 from roofsweep.fingerprint.imports import version_of
+from roofsweep.fingerprint.outputs import Outputs
 from roofsweep.fingerprint.places import Places, is_system
 from roofsweep.fingerprint.record import FILE_KINDS, WRITTEN, Fingerprint, Part, Parts, Setting
 from roofsweep.fingerprint.taking import program_mark
@@ -37,7 +38,8 @@ class Surroundings:
 class Checker:
     def __init__(self, places: Places, env: Mapping[str, str], unwatched: Collection[str]) -> None:
         self.parts, self.digests = Parts(places.study), Digests(places.study)
-        self._places, self._env, self._unwatched = places, env, unwatched
+        self._places, self._env = places, env
+        self._unwatched = re.compile("|".join(map(translate, ["roofsweep", *unwatched])))
         self._given = variables.hashed(env, places)
         self._host = socket.gethostname()
         self._on_path: dict[tuple[str, Path], Path | None] = {}
@@ -64,6 +66,10 @@ class Checker:
                 if (then := Setting(*part.facts[word]).given) and not self._found(word, around.cwd):
                     yield word, then
 
+    @cached_property
+    def _outputs(self) -> Outputs:
+        return Outputs(self._places)
+
     def _found(self, word: str, cwd: Path) -> Path | None:
         if (word, cwd) not in self._on_path:
             self._on_path[word, cwd] = find_program(word, self._env, cwd)
@@ -73,7 +79,7 @@ class Checker:
         return filter(self._is_watched, part.facts)
 
     def _is_watched(self, name: str) -> bool:
-        return not any(fnmatchcase(own, pattern) for pattern in self._unwatched for own in (name, Path(name).name))
+        return not (self._unwatched.match(name) or self._unwatched.match(name.rpartition("/")[2]))
 
     def _is_newer_here(self, name: str, when: float) -> bool:
         """A node may have a file of its own at the same path. Only one that was written since is surely changed."""
@@ -89,6 +95,8 @@ class Checker:
                 now = self.digests.of(self._places.path(name))
                 if now != then and (now or (part.kind == "inputs" and not name.startswith(("/", "{study}")))):
                     yield name
+            elif part.kind == "generated" and self._outputs.was_edited(name):
+                yield name
             elif part.kind == "packages" and not is_foreign:
                 if (now := version_of(self._places.path(name))) not in (None, then):
                     yield f"the package {Path(name).name} ({then} to {now})"

@@ -4,13 +4,20 @@ import glob
 import os
 import re
 import shutil
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
+
+from roofsweep.fingerprint.commands import Named, is_file, text_of
 
 _HOOK = Path(__file__).with_name("imports_hook.py")
 _INSTALLED = re.compile(r".*/(?:site|dist)-packages/\w+")
 # These profilers are Python programs themselves.
 _PROFILERS = re.compile(r"rocprof|omniperf")
+# Kernels that are compiled on first use: another variant, or another study, may write them anew.
+_CACHES = re.compile(r"/(torch_extensions/|torchinductor_|\.triton/)")
+_IMPORT = re.compile(r"(?m)^[ \t]*(?:from +([\w.]+) +)?import +(\([^)]*|.*)")
+_DOTTED = re.compile(r"[\w.]+")
+_KERNEL_FILE = re.compile(r"""["']([\w./-]+\.(?:cu|cuh|hip|cpp|cl|ptx))["']""")
 
 
 def asking_for_imports(folder: Path, env: Mapping[str, str]) -> dict[str, str]:
@@ -22,7 +29,41 @@ def asking_for_imports(folder: Path, env: Mapping[str, str]) -> dict[str, str]:
     return {"PYTHONPATH": os.pathsep.join(filter(None, (str(folder), env.get("PYTHONPATH"))))}
 
 
-def imported_files(folder: Path) -> set[Path]:
+def imported_files(folder: Path, named: Named) -> set[Path]:
+    """With the kernels' source files that the user's modules name, which they compile as they run."""
+    found = _listed(folder) or _imported_by_text(named)
+    for module in [path for path in {*found, *named.files} if path.suffix == ".py" and not _INSTALLED.match(str(path))]:
+        names = _KERNEL_FILE.findall(text_of(module))
+        found |= {path for name in names for start in (module.parent, named.cwd) if is_file(path := start / name)}
+    return {path for path in found if not _CACHES.search(str(path))}
+
+
+def _imported_by_text(named: Named) -> set[Path]:
+    """For a Python that left no list, as when a script sets PYTHONPATH anew: what `import` lines say."""
+    queue = [path for path in named.files if path.suffix == ".py"]
+    roots = {*named.folders, *(path.parent for path in queue)}
+    if "-m" in named.words:
+        queue += [path for word in named.words if _DOTTED.fullmatch(word) for path in _module_files(word, roots)]
+    found: set[Path] = set()
+    while queue:
+        if (module := queue.pop()) not in found:
+            found.add(module)
+            for package, imported in _IMPORT.findall(text_of(module)):
+                dots = len(package) - len(package.lstrip("."))
+                for name in ("", *_DOTTED.findall(imported)):
+                    queue += _module_files(f"{package}.{name}", module.parents[dots - 1 : dots] if dots else roots)
+    return found - named.files.keys()
+
+
+def _module_files(name: str, roots: Iterable[Path]) -> Iterator[Path]:
+    """Its own, and those of the packages that it is in."""
+    for path in roots:
+        for part in filter(None, name.split(".")):
+            path /= part
+            yield from filter(is_file, (Path(f"{path}.py"), path / "__init__.py", path / "__main__.py"))
+
+
+def _listed(folder: Path) -> set[Path]:
     """Without the standard library, for which the interpreter stands."""
     found = set()
     for listing in folder.glob("*.loaded"):

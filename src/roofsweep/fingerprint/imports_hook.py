@@ -15,8 +15,9 @@ _HERE = os.path.dirname(__file__)
 
 def _write_list(started_in: str) -> None:
     try:
-        # `vars` does not wake a lazy module, as `getattr` would.
-        files = [vars(module).get("__file__") for module in list(sys.modules.values()) if type(module) is type(sys)]
+        modules = [module for module in list(sys.modules.values()) if issubclass(type(module), type(sys))]
+        # This does not wake a lazy module, as `getattr` would.
+        files = [object.__getattribute__(module, "__dict__").get("__file__") for module in modules]
         if os.path.exists("/proc/self/maps"):
             with open("/proc/self/maps", errors="replace") as maps:
                 files += {line[line.find("/") : -1] for line in maps if ".so" in line}

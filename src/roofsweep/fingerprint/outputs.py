@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from roofsweep.files import digest, file_digest, read_json, write_json
+from roofsweep.files import digest, file_digest, read_json, write_json, write_text
 from roofsweep.fingerprint.commands import text_of
 from roofsweep.fingerprint.places import Places
 from roofsweep.fingerprint.record import FOLDER
@@ -28,6 +28,18 @@ class Outputs:
     def __contains__(self, path: Any) -> bool:
         contents = self.known.get(self._places.name(path)) if self.known else None
         return bool(contents and (not path.is_file() or _content(path) in contents))
+
+    def was_edited(self, name: str) -> bool:
+        return name in self.known and self._places.path(name) not in self
+
+    def is_left_again(self, path: Path, variant: str) -> bool:
+        """Whether this variant's build has changed it to just this before, like one that writes only what differs."""
+        if not path.is_file():
+            return False
+        mark = self._folder / digest([self._places.name(path), _content(path), variant])
+        was_there = mark.exists()
+        write_text(mark, "")
+        return was_there
 
     def add(self, paths: Iterable[Path]) -> None:
         if record := {self._places.name(path): _content(path) for path in paths if path.is_file()}:

@@ -14,9 +14,12 @@ class Places:
         self.home, self.study = home, study
         repository = next((folder for folder in (home, *home.parents) if (folder / ".git").exists()), home)
         self._own = (f"{home}/", f"{repository}/")
+        self._marks = ((f"{study}/", _IN_STUDY), (str(home), "{home}"), (f"{repository}/", "{repository}/"))
 
     def name(self, path: Path | str) -> str:
         plain = os.path.normpath(path)
+        if "/../" in str(path) and (real := os.path.realpath(path)) != os.path.realpath(plain):
+            path = plain = real  # `..` led out of a linked folder
         if plain.startswith(f"{self.study}/"):
             return _IN_STUDY + plain.removeprefix(f"{self.study}/")
         # `home/../common` is the user's own too.
@@ -27,7 +30,9 @@ class Places:
         return self.study / name.removeprefix(_IN_STUDY) if name.startswith(_IN_STUDY) else self.home / name
 
     def without_folders(self, text: str) -> str:
-        return text.replace(f"{self.study}/", _IN_STUDY).replace(str(self.home), "{home}")
+        for folder, mark in self._marks:
+            text = text.replace(folder, mark)
+        return text
 
 
 def is_system(name: str) -> bool:

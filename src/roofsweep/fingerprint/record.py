@@ -11,7 +11,7 @@ FOLDER = "fingerprints"
 WRITTEN = "written"
 """In place of the hash of a file that changed while the run was under way: as a rule, its output."""
 
-Kind = Literal["sources", "inputs", "code", "system", "packages", "programs", "variables"]
+Kind = Literal["sources", "inputs", "code", "system", "generated", "packages", "programs", "variables"]
 FILE_KINDS = ("inputs", "code", "system")
 
 
@@ -21,6 +21,7 @@ class Part(NamedTuple):
     - `sources`: the hashes that an identity was made from.
     - `inputs`: the data files that a command names. To lose one is a change.
     - `code`: programs, libraries, headers and modules. `system` is the same, for those of the operating system.
+    - `generated`: headers that a build wrote. They count once they are not as any build left them.
     - `packages`: the versions of Python packages.
     - `programs` and `variables`: each a `Setting`. A variable that matches `watched` and is not there was unset.
     """

@@ -49,7 +49,7 @@ class Watch:
     ) -> None:
         self._observer, self._places = observer, observer.places
         self.named, self._env, self._hashed, self._declared = named, env, hashed, declared
-        self._cwd = next(iter(named.folders))
+        self._cwd = named.cwd
         self._before = {path: signature(path) for path in named.files}
         self._before |= {path: signature(path) for path in map(self._places.path, hashed)}
         self._started_ns = time.time_ns()
@@ -69,9 +69,11 @@ class Watch:
         """`told` are the files that compilers or Python said they read. `outputs` are known not to be inputs."""
         libraries = self._libraries() if steering == variables.STEER_RUNS else ()
         files = [path for path in {*self.named.files, *told, *libraries} if self.is_input(path) and path not in outputs]
+        generated = {self._places.name(path): WRITTEN for path in told if path in outputs and text_of(path)}
         packages = {self._places.name(path): version for path in packages_of(told) if (version := version_of(path))}
         parts = [
             *self._files(files, told),
+            Part("generated", generated),
             Part("packages", packages),
             Part("programs", {word: self._program(word, path) for word, path in self.named.programs.items()}),
             self._variables(steering, [*self.named.files, *told, *map(self._places.path, self._hashed)]),
@@ -85,19 +87,20 @@ class Watch:
         )
 
     def _files(self, files: Iterable[Path], told: Collection[Path]) -> list[Part]:
-        """What is named differs between variants and what is told seldom does, so they are parts of their own."""
-        facts: dict[tuple[Kind, bool], dict[str, str]] = defaultdict(dict)
+        """Parted by how often they differ between variants: what is named, what is told, and what is installed."""
+        facts: dict[tuple[Kind, bool, bool], dict[str, str]] = defaultdict(dict)
         for path in files:
             name, is_named = self._places.name(path), path in self.named.files and path not in told
             is_data = is_named and not is_binary(path) and path not in self.named.programs.values()
             kind: Kind = "system" if is_system(name) else "inputs" if is_data else "code"
+            key = (kind, is_named, "-packages/" in name)
             # What is new outside the user's folder is a cache, as of kernels compiled on first use.
             if not self.was_written(path):
                 if own := self._observer.digests.of(path):
-                    facts[kind, is_named][name] = own
+                    facts[key][name] = own
             elif is_named or not name.startswith("/"):
-                facts[kind, is_named][name] = WRITTEN
-        return [Part(kind, own) for (kind, _), own in sorted(facts.items())]
+                facts[key][name] = WRITTEN
+        return [Part(kind, own) for (kind, *_), own in sorted(facts.items())]
 
     def _libraries(self) -> set[Path]:
         programs = [path for path in self.named.files if is_binary(path)]

@@ -14,6 +14,7 @@ from roofsweep.files import digest, read_json, write_json
 from roofsweep.fingerprint.commands import text_of
 from roofsweep.fingerprint.digests import content_digest
 from roofsweep.fingerprint.headers import asking_for_headers, compiled_files
+from roofsweep.fingerprint.imports import asking_for_imports, imported_files
 from roofsweep.fingerprint.outputs import Outputs
 from roofsweep.fingerprint.record import Fingerprint
 from roofsweep.fingerprint.taking import Observer, Watch
@@ -72,10 +73,14 @@ class Build:
         there_before = set(_entries(folders))
         read: set[Path] = set()
         with tempfile.TemporaryDirectory(prefix="roofsweep-") as scratch:
-            env = {**asking_for_headers(watched.named, Path(scratch)), **self._env}
+            lists, began = Path(scratch, "imports"), time.time()
+            env = (
+                asking_for_headers(watched.named, Path(scratch)) | {**self._env} | asking_for_imports(lists, self._env)
+            )
             try:
                 stages.build(self._task, env, self._folder / BUILD_LOG_NAME)
-                read = compiled_files(watched.named, Path(scratch), self._folder, self._env)
+                read = compiled_files(watched.named, Path(scratch), self._folder, self._env, began)
+                read |= imported_files(lists, watched.named)
             finally:
                 new = [
                     entry for entry in set(_entries(folders)) - there_before if not places.study.is_relative_to(entry)
@@ -83,12 +88,12 @@ class Build:
                 self._outputs.add(path for entry in new for path in (entry, *entry.rglob("*")))
                 written = [path for path in {*read, *suspected} if watched.is_input(path) and watched.was_written(path)]
                 written += [path for path in self._sources.changed(self._task.site) if watched.was_written(path)]
-                self._outputs.add(
-                    path
-                    for path in written
-                    if path in suspected or places.name(path) in self._outputs.known or not text_of(path)
-                )
+                self._outputs.add(path for path in set(written) if path in suspected or self._is_output(path))
         return watched, read, [path for path in written if path not in self._outputs]
+
+    def _is_output(self, written: Path) -> bool:
+        is_known = self._observer.places.name(written) in self._outputs.known
+        return is_known or not text_of(written) or self._outputs.is_left_again(written, self._task.variant)
 
 
 def _entries(folders: Iterable[Path]) -> Iterator[Path]:

@@ -38,5 +38,6 @@ class Sources:
         if changed := self.changed(site):
             outputs = Outputs(self._observer.places)
             if edited := next((path for path in changed if path not in outputs), None):
-                raise RunError(f"{edited} changed after the study was planned, so nothing was stored. Run again.")
+                cure = "Run again. If a build writes it, delete it first."
+                raise RunError(f"{edited} changed after the study was planned, so nothing was stored. {cure}")
             raise PlanOutdatedError(f"{changed[0]} was taken for a source, and a build makes it. Run again.")

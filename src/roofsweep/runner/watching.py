@@ -42,7 +42,7 @@ def with_fingerprint(
     watched, lists = watch(task, env, observer, sources), folder / "imports"
     try:
         result = do({**env, **asking_for_imports(lists, env)})
-        taken = watched.fingerprint(imported_files(lists), STEER_RUNS)
+        taken = watched.fingerprint(imported_files(lists, watched.named), STEER_RUNS)
     finally:
         shutil.rmtree(lists, ignore_errors=True)
     if build:

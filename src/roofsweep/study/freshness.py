@@ -1,5 +1,6 @@
 """Which stored results no longer hold, and which that were set aside hold again."""
 
+import glob
 import os
 import tempfile
 from collections import defaultdict
@@ -36,7 +37,9 @@ class Freshness:
 
     def __init__(self, plan: Plan, underway: bool = False) -> None:
         self._plan, self._underway = plan, underway
-        self._checker = Checker(plan.origin.places, os.environ, plan.origin.sweep.unwatched)
+        # A Makefile may have a target that starts this very study.
+        unwatched = [glob.escape(plan.sweep_file.name), *plan.origin.sweep.unwatched]
+        self._checker = Checker(plan.origin.places, os.environ, unwatched)
         self._surroundings: dict[str, Surroundings] = {}
         self.stale: dict[str, list[str]] = {}
         self.revived: dict[str, str] = {}
