@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from roofsweep import git
 from roofsweep.driver.news import changes
 from roofsweep.driver.resources import asked_of_scheduler, gpus_held
 from roofsweep.driver.shelving import keep_previous, move_results
@@ -93,6 +94,7 @@ class Attempt:
             parts.put(plan.origin.contents.parts[sources])
         inherited = {name: os.environ.get(name) for name in THREAD_VARIABLES}
         submitted = variables.hashed(os.environ, places)
+        head = git.head_of(places.home) if jobs else (None, None)
         (self.folder / "outcomes").mkdir(exist_ok=True)
         for job in jobs:
             spec = JobSpec(
@@ -103,6 +105,7 @@ class Attempt:
                 submitted,
                 job.tasks,
                 seconds_allowed(plan),
+                head,
             )
             write_text(self.spec_file(job.name), json.dumps(spec, default=vars))
 

@@ -52,13 +52,15 @@ def describe(plan: Plan, again: Sequence[str], most: int | None) -> Iterator[str
         if jobs
         else "The stored runs will decide whether more are needed."
     )
+    if not all(plan.commit_builds.values()):
+        yield "The builds go first. Commits that come to the same program then share their runs."
     yield from forecast(plan, pending.tasks)
 
 
 def _variant_lines(plan: Plan, variant: PlannedVariant, todo: set[str], tools: "_Tools") -> Iterator[str]:
     yield from (f"{'report':<9}{'':<14}{path}" for path in variant.reports)
     if variant.commit:
-        yield f"{'git':<9}{'':<14}{variant.commit}"
+        yield f"{'git':<9}{'':<14}{variant.commit} {(variant.revision or {}).get('subject', '')}".rstrip()
     groups = {"build": [variant.build], "check": [variant.check], "roofs": [variant.roofs_task]}
     for run in variant.runs:
         groups.setdefault("retake" if run.alongside else run.mode, []).append(run.id)

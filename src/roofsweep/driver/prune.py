@@ -3,9 +3,11 @@
 import re
 import shutil
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from roofsweep.driver.lock import hold_study
+from roofsweep.files import read_json
 from roofsweep.fingerprint.record import FOLDER
 from roofsweep.runner.spec import BUILT_NAME, REPLACED, RESULT_NAME, SPEC_NAME, UNFINISHED
 from roofsweep.study.jobs import pending_jobs
@@ -20,6 +22,9 @@ def unnamed(plan: Plan) -> list[Path]:
     refuse_missing_programs(plan, pending)
     named = {task.folder for task in plan.tasks.values()} | set(pending.freshness.revived.values())
     named |= {f"checkouts/{variant.commit[:16]}" for variant in plan.variants if variant.commit}
+    if unbuilt := {v.commit for v in plan.variants if plan.commit_builds.get(v.build or "") is False}:
+        # Which runs are theirs is not known until they are built again.
+        named |= {folder for folder in plan.stored.values() if _commit_of(plan.folder / folder) in unbuilt}
     reports = [Path(report) for variant in plan.variants for report in variant.reports]
     return [
         folder
@@ -29,6 +34,12 @@ def unnamed(plan: Plan) -> list[Path]:
         and f"{parent}/{folder.name}" not in named
         and not any(report.is_relative_to(folder) for report in reports)
     ]
+
+
+def _commit_of(run: Path) -> str | None:
+    with suppress(OSError, ValueError, KeyError):
+        return str(read_json(run / RESULT_NAME)["commit"])
+    return None
 
 
 def leaves_no_run(plan: Plan, folders: Sequence[Path]) -> bool:

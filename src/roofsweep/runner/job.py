@@ -21,6 +21,7 @@ from roofsweep.runner import locks, stages, timing
 from roofsweep.runner.building import Build, made_before
 from roofsweep.runner.environment import site_environment, users_environment
 from roofsweep.runner.gpus import visible_gpus
+from roofsweep.runner.revision import check_out
 from roofsweep.runner.sources import Sources
 from roofsweep.runner.spec import (
     AFTER_A_FAILURE,
@@ -159,7 +160,8 @@ class Job:
             )
         self._sources.verify(task.site)
         facts = {"host": socket.gethostname(), "started": started.isoformat(), "seconds": time.monotonic() - clock}
-        write_json(folder / RESULT_NAME, result | facts | {"devices": self._devices})
+        commit, dirty = (task.site.checkout[0], False) if task.site.checkout else self._spec.head
+        write_json(folder / RESULT_NAME, result | facts | {"devices": self._devices, "commit": commit, "dirty": dirty})
         _publish(folder, self._study / task.folder)
         for failed in (self._study / UNFINISHED).glob(f"*{task.id}.*"):
             shutil.rmtree(failed, ignore_errors=True)
@@ -187,6 +189,7 @@ class Job:
         log.parent.mkdir(parents=True, exist_ok=True)
         key = task.site.key
         if key not in self._environments:
+            check_out(task.site)
             self._environments[key] = site_environment(task.site, self._users, log)
         return dict(self._environments[key])
 

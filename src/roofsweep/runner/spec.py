@@ -31,6 +31,7 @@ class Site:
     """Where and how a command runs.
 
     The task's identity was made from the hashes in `files`, and those in the part of a fingerprint named `sources`.
+    A revision's `checkout` holds its commit, the repository, and the folder that it is copied to.
     """
 
     cwd: str
@@ -39,6 +40,7 @@ class Site:
     setup: str | None = None
     files: dict[str, str] = field(default_factory=dict)
     sources: str | None = None
+    checkout: list[str] | None = None
 
     @property
     def key(self) -> str:
@@ -118,6 +120,8 @@ class JobSpec:
     submitted: dict[str, str]
     tasks: list[Task]
     seconds: float | None = None
+    head: tuple[str | None, bool | None] = (None, None)
+    """The working tree's commit, and whether it had edits."""
 
     @classmethod
     def read(cls, path: Path) -> "JobSpec":

@@ -11,6 +11,7 @@ from roofsweep.fingerprint.imports import asking_for_imports, imported_files
 from roofsweep.fingerprint.record import Fingerprint
 from roofsweep.fingerprint.taking import Observer, Watch
 from roofsweep.fingerprint.variables import STEER_RUNS
+from roofsweep.runner.revision import require_revision
 from roofsweep.runner.sources import Sources
 from roofsweep.runner.spec import BUILT_NAME, Task
 from roofsweep.runner.stages import Result
@@ -42,7 +43,10 @@ def with_fingerprint(
     watched, lists = watch(task, env, observer, sources), folder / "imports"
     try:
         result = do({**env, **asking_for_imports(lists, env)})
-        taken = watched.fingerprint(imported_files(lists, watched.named), STEER_RUNS)
+        imported = imported_files(lists, watched.named)
+        if task.stage == "profile":
+            require_revision(task.site, observer.places.study, watched.named.files, imported)
+        taken = watched.fingerprint(imported, STEER_RUNS)
     finally:
         shutil.rmtree(lists, ignore_errors=True)
     if build:

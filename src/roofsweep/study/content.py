@@ -58,12 +58,21 @@ class Contents:
             if missing and not (optional and len(missing) < len(matches)):
                 raise ValueError(missing_file(folder, missing[0]))
             files = self._files({name: folder / name for names in matches.values() for name in names})
-            if files.by_path:
-                part = Part("sources", {self._places.name(path): own for path, own in files.by_path.items()})
-                files = files._replace(part=digest(part))
-                self.parts[digest(part)] = part
-            self._sources[key] = files
+            self._sources[key] = self._with_part(files)
         return self._sources[key]
+
+    def joined(self, one: Files, other: Files) -> Files:
+        return self._with_part(Files(one.by_path | other.by_path, digest([one.identity, other.identity])))
+
+    def matching(self, folder: Path, patterns: Sequence[str]) -> list[Path]:
+        return [folder / name for pattern in patterns for name in self._matches(folder, pattern)]
+
+    def _with_part(self, files: Files) -> Files:
+        if not files.by_path:
+            return files
+        part = Part("sources", {self._places.name(path): own for path, own in files.by_path.items()})
+        self.parts[digest(part)] = part
+        return files._replace(part=digest(part))
 
     def programs(self, folder: Path, words: Sequence[str], scripts_only: bool) -> Files:
         """The programs and scripts among a command's words. Other files may be its outputs, so they do not count."""

@@ -42,6 +42,7 @@ class Pending(NamedTuple):
     jobs: list[PlannedJob]
     replaced: list[str]
     freshness: Freshness
+    commit_builds: Collection[str]
 
     @property
     def moves_results(self) -> bool:
@@ -55,6 +56,7 @@ class Pending(NamedTuple):
         """The builds alone, if they may turn out to make the programs that were measured before."""
         builds = [job for job in self.jobs if job.stage == "build"]
         awaited = {task.build for task in self.tasks if task.id in self.freshness.awaiting_build}
+        awaited.update(self.commit_builds)
         return builds if any(task.id in awaited for job in builds for task in job.tasks) else self.jobs
 
 
@@ -91,11 +93,12 @@ def pending_jobs(plan: Plan, again: Sequence[str] = (), underway: Underway | Non
     needed = {Path(folder).name for own in todo for folder in plan.tasks[own].needs if folder.startswith("builds/")}
     # What was built in place may since have been overwritten, and a build with no fingerprint may be of anything.
     doubtful = {own for own in needed if own in plan.in_place or not fresh.has_fingerprint(own)}
-    builds = (needed & (unusable | doubtful)).difference(settled, plan.given_up)
+    unknown = {own for own, is_known in plan.commit_builds.items() if not is_known or own in fresh.stale}
+    builds = (needed & (unusable | doubtful) | unknown).difference(settled, plan.given_up)
     replaced += [plan.tasks[own].folder for own in builds - forced if _is_done(plan, plan.tasks[own])]
     todo |= builds
     _settle_timers(plan, todo)
-    return Pending(_packed(plan, _ordered(plan, todo, retakes), earlier_jobs), replaced, fresh)
+    return Pending(_packed(plan, _ordered(plan, todo, retakes), earlier_jobs), replaced, fresh, plan.commit_builds)
 
 
 def _settle_timers(plan: Plan, todo: set[str]) -> None:

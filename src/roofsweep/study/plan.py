@@ -20,6 +20,7 @@ from roofsweep.selection import Selection
 from roofsweep.study import matrix, ranges
 from roofsweep.study.checkout import Checkout, check_out
 from roofsweep.study.choices import Choices
+from roofsweep.study.commits import PARAMETER, lacking_scripts
 from roofsweep.study.content import Contents, missing_file, stamp
 from roofsweep.study.declared import roofs_of, work_of
 from roofsweep.study.pairs import Pair, find_pairs
@@ -108,6 +109,7 @@ class Plan:
 
     `wanted` holds the runs that are to be taken if they are missing. The other runs count only because they are stored.
     `given_up` holds the outcomes of tasks that are not to be tried again. `picks` gives each variant's point.
+    `commit_builds` are the builds of a range, each with whether its program, and so which runs it has, is known.
     """
 
     folder: Path
@@ -123,6 +125,7 @@ class Plan:
     wanted: set[str] = field(default_factory=set)
     given_up: dict[str, Outcome] = field(default_factory=dict)
     picks: dict[str, Pick] = field(default_factory=dict)
+    commit_builds: dict[str, bool] = field(default_factory=dict)
 
     @property
     def is_adaptive(self) -> bool:
@@ -195,6 +198,10 @@ class _Planner:
         self._in_place: dict[str, str] = {}
         self._names: set[str] = set()
         self._failures: dict[str, Outcome] = {}
+        self._scripts: dict[Checkout, list[Path]] = defaultdict(list)
+        has_own_previous = any(workload.name == "previous" for workload in sweep.workloads)
+        if self._points.ranges and sweep.settings.baseline is None and not has_own_previous:
+            self._plan.settings = replace(sweep.settings, baseline="previous")
 
     def add(self, pick: Pick, only_if_tried: bool = False) -> None:
         workload, point = self._points[pick]
@@ -246,12 +253,14 @@ class _Planner:
         plan.pairs = self._pairs()
         matrices = [workload.keys.matrix or {} for workload in self._sweep.workloads]
         lookalikes = dict.fromkeys(warning for own in matrices for warning in ranges.lookalike_warnings(own))
-        plan.settings = replace(plan.settings, warnings=[*lookalikes, *_twin_warnings(plan.variants)])
+        plan.settings = replace(
+            plan.settings, warnings=[*lookalikes, *_twin_warnings(plan.variants), *lacking_scripts(self._scripts)]
+        )
         return plan
 
     def _add_tasks(self, variant: PlannedVariant, workload: Workload, point: matrix.Point, only_if_tried: bool) -> bool:
-        checkout = self._checkout(workload, point)
-        tasks = VariantTasks(variant.name, workload, point, checkout, self._plan.folder, self._contents)
+        checkout = self._checkout(variant, workload, point)
+        tasks = VariantTasks(variant.name, workload, point, checkout, self._plan.origin.places, self._contents)
         check = tasks.check()
         runs = self._runs(variant, workload, point, tasks.runs(check))
         failure = self._earlier_failure([tasks.build, check, *runs]) if self._points.is_searched else {}
@@ -263,9 +272,13 @@ class _Planner:
         variant.env = {name: value.replace("\0", "") for name, value in tasks.site.env.items()}
         if tasks.build:
             variant.build = self._register(tasks.build, Placement(tasks.build_resources, 1)).id
-            variant.build_command = tasks.build.script
+            variant.build_command = tasks.build.script if workload.keys.build else None
+            if tasks.built:
+                self._plan.commit_builds[variant.build] = tasks.built.is_known
             if tasks.builds_in_place:
                 self._claim_folder(workload, tasks.build)
+        if checkout:
+            self._scripts[checkout] += tasks.scripts
         if check:
             variant.check = self._register(check, placement).id
         if roofs := tasks.roofs():
@@ -304,6 +317,7 @@ class _Planner:
             return repeats
         variant.auto_repeats = repeats.bounds
         rivals = self._points.total if self._points.is_searched else self._rivals[self._problem_of(point)]
+        rivals = 2 if self._points.ranges else rivals  # every commit counts, so none can be dropped
         return max(first_runs(repeats.bounds, rivals, is_gated), self._choices.runs.get(variant.name, 0))
 
     @cached_property
@@ -364,9 +378,13 @@ class _Planner:
                 "Build into {build_dir}, and run from there.",
             )
 
-    def _checkout(self, workload: Workload, point: matrix.Point) -> Checkout | None:
+    def _checkout(self, variant: PlannedVariant, workload: Workload, point: matrix.Point) -> Checkout | None:
         if not workload.keys.git:
             return None
+        if commits := self._points.ranges.get(workload.name):
+            commit = commits.commits[point[PARAMETER].written]
+            variant.revision = {"date": commit.date, "subject": commit.subject}
+            return Checkout.of(commit.hash, self._home, commits.repository, self._plan.folder / "checkouts", True)
         with workload.at("git"):
             revision = fill_text(workload.keys.git, {name: value.words for name, value in point.items()})
             if revision not in self._checkouts:
@@ -421,7 +439,7 @@ def _twin_warnings(variants: list[PlannedVariant]) -> Iterator[str]:
     by_run = defaultdict(list)
     for variant in variants:
         if variant.runs:
-            by_run[variant.runs[0].id].append(variant.name)
+            by_run[variant.runs[0].id, variant.revision and variant.commit].append(variant.name)
     if twins := [names for names in by_run.values() if len(names) > 1]:
         others = f" (and so do {len(twins) - 1} more groups)" if len(twins) > 1 else ""
         yield (

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
 
 from roofsweep.study import matrix
+from roofsweep.study.commits import PARAMETER, Range, range_of
 from roofsweep.study.expression import DerivedError
 from roofsweep.study.pairs import same_value
 from roofsweep.study.space import Space
@@ -23,7 +24,8 @@ class Points:
             size += matrix.size(workload.keys.matrix or {})
             if size > matrix.MOST_POINTS:
                 raise workload.error(("matrix",), f"it has over {matrix.MOST_POINTS:,} points. Sweep fewer values.")
-        self.spaces = list(map(_space, sweep.workloads))
+        self.ranges = {own.name: found for own in sweep.workloads if (found := range_of(own))}
+        self.spaces = [_space(own, self.ranges.get(own.name)) for own in sweep.workloads]
         self.total = sum(map(len, self.spaces))
         self.is_searched = self._needs_search()
         if self.total > matrix.MOST_VARIANTS and not self.is_searched:
@@ -70,7 +72,10 @@ class Points:
         if budget and budget.variants and budget.variants < self.total and is_gated:
             problem = "budget: a gate must see every variant, and a search would leave some out. Remove one of the two."
             raise self._sweep.document.error(("budget", "variants"), problem)
-        if not budget or is_gated:
+        if budget and budget.variants and budget.variants < self.total and self.ranges:
+            problem = "budget: a search would leave commits out of the range. `roofsweep bisect` measures few of them."
+            raise self._sweep.document.error(("budget", "variants"), problem)
+        if not budget or is_gated or self.ranges:
             return False
         return (budget.variants or self.total) < self.total or bool(budget.time and self.total > _SEARCHED_ABOVE)
 
@@ -100,8 +105,12 @@ def _as_values(name: str) -> dict[str, str]:
     return {key if is_value else "workload": value if is_value else key for key, is_value, value in parts}
 
 
-def _space(workload: Workload) -> Space:
+def _space(workload: Workload, commits: Range | None) -> Space:
     axes = _axes(workload)
+    if commits:
+        if any(PARAMETER in axis.names for axis in axes):
+            raise workload.error(("git",), f"a range gives the parameter '{PARAMETER}'. Rename the matrix's own.")
+        axes.insert(0, commits.axis)
     with workload.at("where"):
         try:
             space = Space(axes, workload.keys.where, {k: str(v) for k, v in (workload.keys.derived or {}).items()})

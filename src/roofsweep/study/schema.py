@@ -285,7 +285,7 @@ class WorkloadKeys(_Keys):
     where: Text | None = None
     """An expression that keeps some points of the matrix."""
     git: Text | None = None
-    """A revision to build and run in a checkout of its own."""
+    """A revision to build and run in a checkout of its own, or a range such as main~20..main."""
     report: Texts | None = None
     """An existing result in place of a run. A list gives repeats."""
     repeats: Annotated[int | RepeatKeys, BeforeValidator(_repeats), _typed("integer", "string", "object")] | None = None

@@ -52,7 +52,8 @@ def _earlier_runs(plan: Plan) -> Iterator[tuple[Task, Any, Any]]:
             unnamed[Path(folder).name.rpartition("-")[0]].append(plan.folder / folder)
     for variant in plan.variants if unnamed else ():
         folders = unnamed.get(slug(variant.name))
-        if folders and variant.runs and not any(run.id in plan.stored for run in variant.runs):
+        is_known = plan.commit_builds.get(variant.build or "", True)
+        if folders and is_known and variant.runs and not any(run.id in plan.stored for run in variant.runs):
             try:
                 newest = max(folders, key=lambda folder: read_json(folder / RESULT_NAME)["started"])
                 yield plan.tasks[variant.runs[0].id], read_json(newest / SPEC_NAME), read_json(newest / RESULT_NAME)

@@ -8,12 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from roofsweep.files import shell_words
+from roofsweep.fingerprint.places import Places
 from roofsweep.model import Scalar
 from roofsweep.profilers import collector_class
 from roofsweep.profilers.timers import default_timer
 from roofsweep.runner.spec import Site, Stage, Task, late_placeholder
 from roofsweep.study.call import command as calling
 from roofsweep.study.checkout import Checkout
+from roofsweep.study.commits import BuiltCommit
 from roofsweep.study.content import Contents, Files, missing_file
 from roofsweep.study.matrix import Point
 from roofsweep.study.runs import RunTasks, identity
@@ -29,7 +31,7 @@ _LEAST_BUILD_TIMEOUT_S = 60.0
 _MAKERS = re.compile(r"g?make|cmake|ninja|n?vcc|hipcc|cc|c\+\+|g(cc|\+\+)|clang(\+\+)?|icpx|cargo|.*\.sh")
 _COPIERS = re.compile("cp|mv|install|rsync|ln")
 _WHOLE_RESOURCES = re.compile(r"\w+_mb(_per_\w+)?|cpus_per_\w+|tasks\w*|nodes|gpu")
-_ANY_BUILD = "BUILD_DIR"
+_ANY_BUILD, _ANY_HOME = "BUILD_DIR", "/SWEEP_DIR"
 
 
 def selection_of(workload: Workload) -> dict[str, Any]:
@@ -40,8 +42,9 @@ class VariantTasks:
     """Every command is filled in twice: with no paths for its identity, and with them for the job."""
 
     def __init__(
-        self, name: str, workload: Workload, point: Point, checkout: Checkout | None, study: Path, contents: Contents
+        self, name: str, workload: Workload, point: Point, checkout: Checkout | None, places: Places, contents: Contents
     ) -> None:
+        self._places, study = places, places.study
         keys = workload.keys
         assert keys.profiler is not None
         self._name, self._workload, self._keys, self._study, self._contents = name, workload, keys, study, contents
@@ -50,20 +53,34 @@ class VariantTasks:
         self._timer = str(keys.timer.name) if keys.timer else default_timer(self._profiler, workload.options)
         # A program that writes its own trace does so under the counter profiler too.
         self._writer = collector_class(str(keys.timer.name)) if keys.timer else self._collector
-        self._cwd = checkout.folder if checkout else workload.document.path.resolve().parent
+        self._cwd = checkout.folder if checkout else places.home
+        self._is_of_range = bool(checkout and checkout.is_of_range)
         self._checkout, self._point = checkout, point
         self._commit = checkout and checkout.commit
-        self._params = {parameter: value.words for parameter, value in point.items()}
+        own = {parameter: value.words for parameter, value in point.items()}
+        self._params = {"sweep_dir": str(places.home)} | own
+        self._abstract_params = {"sweep_dir": _ANY_HOME} | own
         self._late = {late: late_placeholder(late) for late in self._writer.placeholders}
-        self._abstract: Words = self._params | ({"build_dir": _ANY_BUILD} if keys.build else {})
-        self._concrete = self._abstract
+        self._abstract: Words = self._abstract_params | ({"build_dir": _ANY_BUILD} if keys.build else {})
+        self._concrete: Words = self._params
         self.resources, self.build_resources = self._resources()
         with workload.at("sources"):
-            patterns = [fill_text(pattern, self._params) for pattern in keys.sources or ()]
-            self._sources = contents.sources(self._cwd, patterns, optional=checkout is not None)
+            patterns = [fill_text(pattern, self._abstract_params) for pattern in keys.sources or ()]
+            self._patterns = [pattern for pattern in patterns if not pattern.startswith(_ANY_HOME)]
+            self._todays = [
+                pattern.removeprefix(f"{_ANY_HOME}/") for pattern in patterns if pattern.startswith(_ANY_HOME)
+            ]
+            self._sources = self._listed_sources()
         self._abstract_site = self._site(self._abstract)
         self.builds_in_place = bool(keys.build) and "{build_dir}" not in str([keys.build, keys.env, keys.setup])
+        self.scripts: list[Path] = []
+        """Those of the working tree that have the names which the commands give."""
         self.build = self._build()
+        self.built = (
+            BuiltCommit(checkout, study / self.build.folder, places)
+            if checkout and self.build and self._is_of_range
+            else None
+        )
         self.site = self._site(self._concrete)
 
     def check(self) -> Task | None:
@@ -73,7 +90,7 @@ class VariantTasks:
             outputs = self._writer(self._writer.options_class()).placeholder_values
             script = fill_shell(self._keys.check, {**self._abstract, **outputs(Path("/"))})
             programs = self._programs(shell_words(script))
-            own = identity(check=script, programs=programs.identity, **self._shared_identity())
+            own = identity(check=script, programs=programs.identity, **self._shared_identity(shell_words(script)))
             scratch = outputs(self._study / ".work" / "locks")
             unique = {name: f"{path}.{own}" for name, path in scratch.items()}
             script = fill_shell(self._keys.check, {**self._concrete, **unique})
@@ -94,7 +111,7 @@ class VariantTasks:
 
     def runs(self, check: Task | None) -> RunTasks:
         with self._workload.at("launcher"):
-            launcher = fill_words(self._keys.launcher or [], self._params)
+            launcher = fill_words(self._keys.launcher or [], self._abstract_params)
         with self._workload.at("call" if self._keys.call else "run"):
             if self._keys.call and not self.build:
                 self._point = calling.checked_point(self._keys.call, self._point, self._params, self._cwd)
@@ -106,7 +123,7 @@ class VariantTasks:
                 launcher=launcher,
                 programs=programs.identity,
                 program_on_path=on_path,
-                **self._shared_identity(),
+                **self._shared_identity([*launcher, *words]),
             )
         selection = selection_of(self._workload)
         template = self._task(
@@ -115,7 +132,7 @@ class VariantTasks:
             "",
             programs,
             argv=self._command(self._concrete, calling.HARNESS),
-            launcher=launcher,
+            launcher=fill_words(self._keys.launcher or [], self._params),
             selection=selection,
             program_on_path=on_path,
         )
@@ -128,10 +145,11 @@ class VariantTasks:
         return fill_words(self._keys.run or [], {**values, **self._late})
 
     def _build(self) -> Task | None:
-        if not self._keys.build:
+        """A commit of a range always has one, which checks it out."""
+        if not (command := self._keys.build or ("true" if self._is_of_range else None)):
             return None
         with self._workload.at("build"):
-            script = fill_shell(self._keys.build, self._abstract)
+            script = fill_shell(command, self._abstract)
             words = shell_words(script)
             programs = self._programs(words, scripts_only=True)
         # A variable that holds a parameter which the build does not mention still reaches the compiler.
@@ -145,7 +163,7 @@ class VariantTasks:
         )
         self._concrete = self._params | {"build_dir": str(self._study / "builds" / own)}
         site = replace(self._site(self._concrete), files=programs.by_path, sources=self._sources.part)
-        script = fill_shell(self._keys.build, self._concrete)
+        script = fill_shell(command, self._concrete)
         return Task(
             "build",
             own,
@@ -192,9 +210,15 @@ class VariantTasks:
             with self._workload.at("env", variable):
                 env[variable] = fill_text(template or "", {**values, **self._late})
         with self._workload.at("modules"):
-            modules = [name for given in self._keys.modules or () for name in fill_text(given, self._params).split()]
+            modules = [
+                name
+                for given in self._keys.modules or ()
+                for name in fill_text(given, {**self._params, **values}).split()
+            ]
         with self._workload.at("setup"):
-            return Site(str(self._cwd), env, modules, self._keys.setup and fill_shell(self._keys.setup, values))
+            setup = self._keys.setup and fill_shell(self._keys.setup, values)
+        revision = self._checkout and [self._checkout.commit, str(self._checkout.repository), str(self._checkout.tree)]
+        return Site(str(self._cwd), env, modules, setup, checkout=revision)
 
     def _site_identity(self) -> dict[str, object]:
         return {
@@ -203,8 +227,24 @@ class VariantTasks:
             "setup": self._abstract_site.setup,
         }
 
-    def _shared_identity(self) -> dict[str, object]:
+    def _listed_sources(self) -> Files:
+        """A range's are not there yet, and its commit stands for them."""
+        patterns = [] if self._is_of_range else self._patterns
+        own = self._contents.sources(self._cwd, patterns, optional=self._checkout is not None)
+        if not self._todays:
+            return own
+        todays = self._contents.sources(self._places.home, self._todays)
+        return self._contents.joined(own, todays)
+
+    def _shared_identity(self, words: list[str]) -> dict[str, object]:
         made_from = {"sources": self._sources.identity, "build": self.build and self.build.id, "commit": self._commit}
+        if self.built and self.built.is_known:
+            concrete = [
+                word.replace(_ANY_HOME, str(self._places.home)).replace(_ANY_BUILD, str(self._concrete["build_dir"]))
+                for word in words
+            ]
+            listed = self._contents.matching(self._cwd, self._patterns)
+            made_from = {"sources": self._sources.identity, "program": self.built.program(concrete, self.site, listed)}
         return {**made_from, "hardware": self._hardware(), **self._site_identity()}
 
     def _hardware(self, resources: Mapping[str, Scalar] | None = None) -> dict[str, Scalar]:
@@ -216,6 +256,11 @@ class VariantTasks:
         """A build in place makes the programs, so they cannot be part of what decides whether to build."""
         inner = [word for flag, script in pairwise(words) if flag in ("-c", "-lc") for word in shell_words(script)]
         named = [*words, *inner, *shell_words(self._abstract_site.setup or "")]
+        if self._checkout:
+            relative = [word for word in named if not word.startswith("/")]
+            self.scripts += map(Path, self._contents.programs(self._places.home, relative, scripts_only=True).by_path)
+        if self._is_of_range:
+            named = [word for word in named if word.startswith("/")]
         programs = self._contents.programs(self._cwd, named, scripts_only or self.builds_in_place)
         self._refuse_working_tree(programs)
         return programs
@@ -223,7 +268,8 @@ class VariantTasks:
     def _refuse_working_tree(self, files: Files) -> None:
         for name in files.by_path:
             if self._checkout and self._checkout.has_own(Path(name)):
-                raise ValueError(f"{name} is in the working tree, so `git` would not apply. Use a relative path.")
+                cure = "Use a relative path, or {sweep_dir} if today's file is meant."
+                raise ValueError(f"{name} is in the working tree, so `git` would not apply. {cure}")
 
     def _main_program(self, words: list[str]) -> str | None:
         """The content of a program found on PATH. Only the job can tell which that is after modules and set-up."""
