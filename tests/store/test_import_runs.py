@@ -173,3 +173,15 @@ def test_no_variable_of_a_spec_reaches_the_database(runs):
     runs.add(100, [1], site={"env": {"TOKEN": "planted-value"}})
     assert runs.imported() == {"k": [100]}
     assert b"planted-value" not in (runs.folder.with_name("imported") / "study.db").read_bytes()
+
+
+def test_a_run_keeps_its_commit_and_whether_the_tree_was_dirty(runs):
+    given = [{"commit": "a" * 40, "dirty": True}, {"commit": "b" * 40, "dirty": False}, {}, {"commit": [], "dirty": {}}]
+    for repeat, own in enumerate(given, 1):
+        result = runs.add(100, [repeat], variant="commit=1234567") / "result.json"
+        result.write_text(json.dumps(json.loads(result.read_text()) | own))
+    expected = [("a" * 40, True), ("b" * 40, False), (None, None), (None, None)]
+    with import_study(runs.folder.with_name("imported"), runs.folder) as study:
+        assert study.db.execute('SELECT "commit", dirty FROM runs').fetchall() == expected
+        assert study.runs("commit=1234567")[0].dirty is True
+        assert study.variant("commit=1234567").params == {"commit": "1234567"}

@@ -1,5 +1,6 @@
 import pytest
 
+from roofsweep.errors import StudyError
 from roofsweep.study.pairs import find_pairs
 from tests.support.studies import variant
 
@@ -45,3 +46,26 @@ def test_a_baseline_of_values_stays_within_the_workload():
 
 def test_one_variant_has_no_pair():
     assert pairs(["only"]) == {}
+
+
+@pytest.mark.parametrize(
+    ("names", "problem", "expected"),
+    [
+        ("commit=9,n=1 commit=9,n=2 commit=3,n=1 commit=3,n=2 commit=5,n=1", (), {2: 0, 3: 1, 4: 2}),
+        ("a,commit=9 a,commit=3 b,commit=9 b,commit=3", (), {1: 0, 3: 2}),
+        ("library old,commit=9 old,commit=3 tree", (), {2: 1, 3: 2}),
+        ("a,n=1 a,n=2 b,n=1 b,n=2 c,n=2", (), {2: 0, 3: 1, 4: 3}),
+        ("n=1,tile=8 n=1,tile=4 n=1,tile=2 n=2,tile=8 n=2,tile=4", ["n"], {1: 0, 2: 1, 4: 3}),
+        ("x=1,y=5,z=0 x=2,y=6,z=0 x=3,y=7,z=0", (), {1: 0, 2: 1}),
+        ("n=1 n=2", ["n"], {}),
+        ("a previous b", (), {0: 1, 2: 1}),
+    ],
+)
+def test_previous_is_the_one_before_with_the_same_other_parameters(names, problem, expected):
+    names = names.split()
+    assert pairs(names, "previous", problem) == {names[new]: names[old] for new, old in expected.items()}
+
+
+def test_commits_cannot_be_both_compared_and_different_jobs():
+    with pytest.raises(StudyError, match="'commit' is in `problem`"):
+        pairs(["commit=a", "commit=b"], "previous", ["commit"])

@@ -11,7 +11,7 @@ from roofsweep.store.database import FORMAT_VERSION, script
 
 _TO_FORMAT_2 = """
 CREATE TEMP VIEW _variants AS SELECT *, NULL AS command, NULL AS last_lines FROM main._variants;
-CREATE TEMP VIEW _runs AS SELECT *, NULL AS metrics FROM main._runs;
+CREATE TEMP VIEW _runs AS SELECT *, NULL AS metrics, NULL AS "commit", NULL AS dirty FROM main._runs;
 CREATE TEMP VIEW _summaries AS SELECT *, NULL AS unlimited_ns FROM main._summaries;
 """
 _NEW_IN_FORMAT_2 = ("_bounds", "_advice")

@@ -30,6 +30,8 @@ CREATE TABLE _runs (
     first_measurement INTEGER, -- a run's measurements have consecutive ids; the first stands for all kernels together
     last_measurement INTEGER,
     metrics TEXT,              -- JSON: its wall time and the numbers that it printed, by name
+    "commit" TEXT,             -- the full hash of the code that was measured
+    dirty INTEGER,             -- whether the tree differed from it
     profile TEXT               -- JSON: the other fields of the slowest rank's Profile
 );
 CREATE INDEX _runs_by_variant ON _runs (variant);

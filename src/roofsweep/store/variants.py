@@ -93,6 +93,7 @@ class Run(NamedTuple):
     """A run as it is stored. If its status is ok, its measurements are in the file `source` under `id`.
 
     `confined_to` is JSON: the timer's names of the kernels of a counter run that took only a part of the program.
+    `commit` is the full hash of the code that was measured, and `dirty` says whether the tree differed from it.
     """
 
     name: str
@@ -119,6 +120,8 @@ class Run(NamedTuple):
     first_measurement: int | None = None
     last_measurement: int | None = None
     metrics: str | None = None
+    commit: str | None = None
+    dirty: bool | None = None
     id: int | None = None
     confined_to: str | None = None
     source: Path | None = None
@@ -138,7 +141,8 @@ def step_of(metric: str) -> str:
     return f"(step) {metric}"
 
 
-RUN_COLUMNS = Run._fields[: Run._fields.index("id")]
+# Quoted, since `commit` is a word of SQL.
+RUN_COLUMNS = tuple(f'"{name}"' for name in Run._fields[: Run._fields.index("id")])
 
 
 @dataclass
@@ -210,7 +214,8 @@ def asked_of(runs: Sequence[Run]) -> list[str]:
 def stored_runs(db: sqlite3.Connection, path: Path, where: str = "", values: Sequence[object] = ()) -> list[Run]:
     confined_to = "CASE mode WHEN 'counters' THEN nullif(json_extract(profile, '$.confined_to'), '[]') END"
     rows = db.execute(f"SELECT {', '.join(RUN_COLUMNS)}, id, {confined_to} FROM _runs {where} ORDER BY id", values)
-    return [Run._make((*row, path)) for row in rows]
+    runs = (Run._make((*row, path)) for row in rows)
+    return [run if run.dirty is None else run._replace(dirty=bool(run.dirty)) for run in runs]
 
 
 def unique(names: Iterable[str], taken: Iterable[str] = ()) -> list[str]:

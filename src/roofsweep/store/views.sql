@@ -10,10 +10,16 @@ CREATE VIEW params AS
 SELECT v.name AS variant, p.name, p.value, p.written
 FROM _variants v JOIN _params p ON p.variant = v.id;
 
+CREATE VIEW commits AS
+SELECT name AS variant, json_extract(declared, '$.commit') AS "commit",
+       json_extract(declared, '$.revision.date') AS date, json_extract(declared, '$.revision.subject') AS subject
+FROM _variants WHERE json_extract(declared, '$.commit') IS NOT NULL ORDER BY id;
+
 CREATE VIEW runs AS
 SELECT v.name AS variant, r.name AS run, r.mode, r.repeat, r.status, r.reason, r.profiler, r.tool_version, r.device,
        r.host, r.started, r.command, r.conditions, json_extract(r.profile, '$.settings') AS settings,
-       json_extract(r.profile, '$.system') AS system, r.ranks, r.total_ns, r.report, r.log, r.alongside
+       json_extract(r.profile, '$.system') AS system, r.ranks, r.total_ns, r.report, r.log, r.alongside,
+       r."commit", r.dirty
 FROM _variants v JOIN _runs r ON r.variant = v.id;
 
 CREATE VIEW run_metrics AS

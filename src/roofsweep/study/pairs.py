@@ -2,11 +2,15 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple, Protocol
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from itertools import pairwise
+from typing import NamedTuple, Protocol, TypeVar
 
 from roofsweep.errors import StudyError, suggest
 from roofsweep.study.settings import Baseline
+
+PREVIOUS = "previous"
+COMMIT = "commit"
 
 
 class Pairable(Protocol):
@@ -18,6 +22,9 @@ class Pairable(Protocol):
     def workload(self) -> str: ...
     @property
     def written(self) -> Mapping[str, str]: ...
+
+
+_Variant = TypeVar("_Variant", bound=Pairable)
 
 
 class Pair(NamedTuple):
@@ -32,10 +39,59 @@ def find_pairs(variants: Sequence[Pairable], baseline: Baseline, problem: Sequen
     """A pair for each variant that is not itself a baseline."""
     if not variants:
         return []
+    if is_chained(variants, baseline):
+        return _chained(variants, problem)
     bases, fixed = _baselines(variants, baseline, problem)
     base_names = {base.name for base in bases}
     index = _Partners(bases, fixed)
     return [_pair(target, index.of(target)) for target in variants if target.name not in base_names]
+
+
+def is_chained(variants: Iterable[Pairable], baseline: Baseline) -> bool:
+    """Whether each is compared with the one before it. A workload named `previous` is a baseline like any other."""
+    return baseline == PREVIOUS and not any(PREVIOUS in (variant.workload, variant.name) for variant in variants)
+
+
+def lines_along(variants: Iterable[_Variant], parameters: Collection[str]) -> dict[str, list[_Variant]]:
+    """The variants that differ in only these, in the order written, by what is left of their names."""
+    lines, moving = defaultdict(list), tuple(f"{name}=" for name in parameters)
+    for variant in variants:
+        lines[",".join(part for part in variant.name.split(",") if not part.startswith(moving))].append(variant)
+    return dict(lines)
+
+
+def _chained(variants: Sequence[Pairable], problem: Sequence[str]) -> list[Pair]:
+    """Along the commits, or else the workloads, or else a parameter. A workload follows a range's last commit."""
+    workloads = defaultdict(list)
+    for variant in variants:
+        workloads[variant.workload].append(variant)
+    has_commits = any(COMMIT in variant.written for variant in variants)
+    if has_commits and COMMIT in problem:
+        raise StudyError(
+            f"`baseline: {PREVIOUS}` compares commits, and '{COMMIT}' is in `problem`: variants that do different "
+            "jobs are not compared. Remove it from there."
+        )
+    along = {COMMIT} if has_commits or len(workloads) > 1 else _first_swept(variants, problem)
+    pairs: list[Pair] = []
+    before = None
+    for own in workloads.values():
+        lines = lines_along(own, along).values()
+        pairs += [Pair(old.name, new.name) for line in lines for old, new in pairwise(line)]
+        if before and COMMIT not in own[0].written:
+            pairs += [_pair(target, before.of(target)) for target in own]
+        before = _Partners([line[-1] for line in lines], along)
+    order = {variant.name: position for position, variant in enumerate(variants)}
+    return sorted(pairs, key=lambda pair: order[pair.target])
+
+
+def _first_swept(variants: Sequence[Pairable], problem: Sequence[str]) -> set[str]:
+    """The first parameter outside `problem` that varies, and those whose values go with its own."""
+
+    def values(*names: str) -> int:
+        return len({tuple(map(variant.written.get, names)) for variant in variants})
+
+    swept = [name for name in variants[0].written if name not in problem and values(name) > 1]
+    return {name for name in swept if values(swept[0], name) == values(swept[0])}
 
 
 def _baselines(
@@ -57,7 +113,7 @@ def _baselines(
     for variant in variants:
         if variant.name == baseline:
             return _at_every_problem(variant, variants, problem), set(variant.written) - set(problem)
-    choices = [*(variant.workload for variant in variants), *(variant.name for variant in variants)]
+    choices = [*(variant.workload for variant in variants), *(variant.name for variant in variants), PREVIOUS]
     raise StudyError(f"the baseline '{baseline}' is no workload or variant. {suggest(baseline, choices)}")
 
 

@@ -44,8 +44,10 @@ def merge(path: Path, settings: Settings, entries: Sequence[VariantRuns]) -> Non
 
 
 def _with_races(settings: Settings, entries: Sequence[VariantRuns]) -> list[VariantRuns]:
+    """A gate judges every variant, and a range every commit, so neither can drop any."""
+    needs_all = settings.compare.gate or any(variant.declared.revision for variant, _ in entries)
     marked = {
-        one.name: replace(one, declared=replace(one.declared, raced=is_race(len(rivals), settings.compare.gate)))
+        one.name: replace(one, declared=replace(one.declared, raced=is_race(len(rivals), needs_all)))
         for rivals in by_problem((entry.variant for entry in entries), settings.problem).values()
         for one in rivals
         if one.declared.auto_repeats and one.declared.raced is None

@@ -26,7 +26,15 @@ from roofsweep.store.fill.loading import Loaded, load
 from roofsweep.store.fill.logs import with_excerpt
 from roofsweep.store.fill.naming import under_name
 from roofsweep.store.fill.printed import printed_metrics
-from roofsweep.store.fill.runs import UNREADABLE, read_profiles, run_digest, shard_key, tool_remarks, wall_metric
+from roofsweep.store.fill.runs import (
+    UNREADABLE,
+    read_profiles,
+    revision,
+    run_digest,
+    shard_key,
+    tool_remarks,
+    wall_metric,
+)
 from roofsweep.store.fill.shards import Recording
 from roofsweep.store.fill.sources import find_sources
 from roofsweep.store.variants import INCOMPLETE, NO_COUNTERS, NOT_RUN, Declared, Failure, Run, Variant, VariantRuns
@@ -138,6 +146,7 @@ class PlannedResults:
             else:
                 own |= {"report": f"{run.folder}/{REPORT_FOLDER}", "log": f"{run.folder}/{LOG_NAME}"}
             if run in stored:
+                own |= revision(results[run])
                 own["metrics"] = json.dumps(self._metrics(planned, run, results[run], remarks))
                 remarks |= tool_remarks(planned, stored[run]._replace(**own), results[run])
             if run in problems:

@@ -20,11 +20,13 @@ from roofsweep.store.fill.sources import Source, run_folders
 from roofsweep.store.fill.versions import StoredRun, Version, newest, versions
 from roofsweep.store.variants import Declared, Run, Variant, VariantRuns
 from roofsweep.study.matrix import unquoted_value
+from roofsweep.study.pairs import COMMIT
 from roofsweep.study.plan import PlannedVariant
 
 EARLIER = "earlier"
 UNNAMED_WORKLOAD = "imported"
 
+_SHORTEST_HASH = 7
 _NEXT_PARAMETER = re.compile(r"(?:^|,)([^\W\d]\w*)=")
 
 
@@ -92,8 +94,11 @@ class RunFolders:
             return None
         own = key if self._kernels else runs.run_digest(one.run, one.result)
         (run,) = stored or self._shards.put(key, [Recording(profiles, own)])
-        paths: dict[str, Any] = {"report": str(shown / REPORT_FOLDER), "log": str(shown / LOG_NAME)}
-        return run._replace(name=name, repeat=one.run.repeat, metrics=json.dumps(runs.wall_metric(one.result)), **paths)
+        known: dict[str, Any] = runs.revision(one.result) | {
+            "report": str(shown / REPORT_FOLDER),
+            "log": str(shown / LOG_NAME),
+        }
+        return run._replace(name=name, repeat=one.run.repeat, metrics=json.dumps(runs.wall_metric(one.result)), **known)
 
     def _damaged(self, name: str, error: Exception) -> None:
         cause = f"{error} is missing" if isinstance(error, KeyError) else getattr(error, "strerror", None) or error
@@ -111,8 +116,9 @@ def _variants(names: Iterable[str]) -> dict[str, Variant]:
         variants[name] = Variant(name, workload or UNNAMED_WORKLOAD, written=written)
         for parameter, text in written.items():
             numbers[parameter][text] = unquoted_value(text).value
-    # 1.1 beside 1.10 are versions, not numbers.
+    # 1.1 beside 1.10 are versions, not numbers. Nor is a short hash one, though it may be all digits.
     texts = {parameter for parameter, values in numbers.items() if len(set(values.values())) < len(values)}
+    texts |= {COMMIT} if all(len(text) >= _SHORTEST_HASH for text in numbers[COMMIT]) else set()
     for variant in variants.values():
         variant.params = {key: text if key in texts else numbers[key][text] for key, text in variant.written.items()}
     return variants

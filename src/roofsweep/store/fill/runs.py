@@ -50,6 +50,12 @@ def wall_metric(result: Result) -> dict[str, float | None]:
     return {WALL_METRIC: result["wall_ns"]} if "wall_ns" in result else {}
 
 
+def revision(result: Result) -> dict[str, Any]:
+    """The `commit` and `dirty` of a run. Those of earlier releases have neither."""
+    commit, dirty = result.get("commit"), result.get("dirty")
+    return {"commit": commit if isinstance(commit, str) else None, "dirty": dirty if isinstance(dirty, bool) else None}
+
+
 def tool_remarks(planned: PlannedVariant, run: Run, result: Result) -> dict[str, str]:
     """Warnings, by their subject."""
     tool = str(run.profiler)
