@@ -412,3 +412,23 @@ def test_prune_keeps_the_runs_that_hold_again(reading):
     reading.roofsweep("prune", "sweep.yaml", "--yes")
     reading.measure()
     assert (reading.executions(), times(reading)) == ({"a": 2}, {"sweep": 100})
+
+
+def test_a_script_may_name_files_by_its_folder_its_variables_and_in_quotes(project):
+    names = {"scripts/common.sh", "data/sizes.txt", "my table (2).txt"}
+    for name in names:
+        project.write(name, "")
+    project.write("scripts/go.sh", 'D=data\n. "$(dirname "$0")/common.sh"\nk "$D/sizes.txt" "my table (2).txt"')
+    named = Named(project.folder, {"PATH": "none"}, is_build=False)
+    named.add_script("scripts/go.sh")
+    assert set(named.files) == {project.folder / name for name in (*names, "scripts/go.sh")}
+
+
+def test_variants_share_most_of_a_long_list_of_headers(compiled):
+    for number in range(400):
+        compiled.write(f"src/{number}.h", f"// {number}")
+    compiled.write("src/tune.h", "".join(f'#include "{number}.h"\n' for number in range(4, 400)) + "#define US 1")
+    compiled.edit("cc -g", "cc -Isrc -include {n}.h")
+    compiled.edit("repeats: 2", "repeats: 1\nmatrix: {n: [0, 1, 2, 3]}")
+    compiled.measure()
+    assert sum(path.read_text().count('.h"') for path in compiled.results.glob("fingerprints/*.json")) < 2 * 400

@@ -25,6 +25,8 @@ _COMMENT = re.compile(r"(?m)(^|\s)#(?!!).*")
 # A Makefile's `clean` names all that the runs write.
 _NOT_READ = re.compile(r"(?:(?<![\w./-])|-)(?:rm|\$[({]RM[)}])[ \t](?:\\\n|[^\n;&|])*|(?<=\s)\d?>>?[ \t]*[\w./+-]+")
 _VARIABLE = re.compile(r"\$[({]?([A-Za-z_]\w*)[)}]?")
+_ASSIGNMENT = re.compile(r"""(?m)^[ \t]*(?:export +)?(\w+) *[:?]?= *["']?([\w./+-]+)["']?[ \t]*$""")
+_QUOTED = re.compile(r""""([^"\n]*)"|'([^'\n]*)'""")
 _SHELL_LINE = re.compile(r"#!.*\b(ba|da|k|z)?sh\b")
 
 
@@ -64,9 +66,15 @@ class Named:
 
     def _add_text(self, text: str, folder: Path) -> None:
         self.variables |= used_by_script(text)
-        text = _VARIABLE.sub(lambda found: "" if found[1] == "PATH" else self._env.get(found[1], ""), text)
+        values = {**dict(_ASSIGNMENT.findall(text)), **self._env, "PATH": ""} if "$" in text else {}
+        text = _VARIABLE.sub(lambda found: values.get(found[1], ""), text)
         for word in _WORD.findall(text):
             self._add_word(word, folder)
+            if word.startswith("/") and "*" not in word:
+                self._add_word(f".{word}", folder)  # what is left of `$(dirname "$0")/data.txt`
+        for quoted in _QUOTED.findall(text):
+            if is_file(path := folder / "".join(quoted)) and not _WORD.fullmatch("".join(quoted)):
+                self._add_file(path)
 
     def _add_word(self, word: str, folder: Path) -> None:
         if not word or "\0" in word or (folder, word) in self._seen:

@@ -3,6 +3,7 @@
 import re
 import socket
 import time
+import zlib
 from collections import defaultdict
 from collections.abc import Collection, Container, Iterable, Mapping
 from dataclasses import dataclass, field
@@ -18,6 +19,7 @@ from roofsweep.fingerprint.places import Places, is_system
 from roofsweep.fingerprint.record import WRITTEN, Fingerprint, Kind, Part, Parts, Setting
 
 _ROOFSWEEP = str(Path(__file__).parents[1])
+_LONGEST_WHOLE, _PIECES = 100, 16
 _CODE_SUFFIXES = (".py", ".c", ".cc", ".cpp", ".cxx", ".cu", ".cuh", ".h", ".hpp", ".hip")
 
 
@@ -100,7 +102,7 @@ class Watch:
                     facts[key][name] = own
             elif is_named or not name.startswith("/"):
                 facts[key][name] = WRITTEN
-        return [Part(kind, own) for (kind, *_), own in sorted(facts.items())]
+        return [Part(kind, piece) for (kind, *_), own in sorted(facts.items()) for piece in _pieces(own)]
 
     def _libraries(self) -> set[Path]:
         programs = [path for path in self.named.files if is_binary(path)]
@@ -125,6 +127,15 @@ class Watch:
             is_schedulers = arrived.get(name) != submitted.get(name)
             facts[name] = Setting(submitted.get(name), (submitted if is_schedulers else in_force).get(name))
         return Part("variables", facts, steering)
+
+
+def _pieces(facts: dict[str, str]) -> list[dict[str, str]]:
+    """So that a variant with one header of its own shares most of a long list with the others."""
+    count = _PIECES if len(facts) > _LONGEST_WHOLE else 1
+    pieces: list[dict[str, str]] = [{} for _ in range(count)]
+    for name, seen in facts.items():
+        pieces[zlib.crc32(name.encode(errors="replace")) % count][name] = seen
+    return pieces
 
 
 def program_mark(path: Path, places: Places, digests: Digests) -> str:
