@@ -14,6 +14,7 @@ from roofsweep.analysis.compare.wording import STOPS, runs_needed, sentence, ver
 from roofsweep.store.read import Study
 from roofsweep.study.settings import Objective
 from roofsweep.units import counted, duration, shown, some
+from roofsweep.views.search import among, what_matters
 
 _MOST_PLACES = 10
 _MOST_KERNELS = 3
@@ -147,7 +148,7 @@ def _headline(study: Study, contest: Contest) -> str:
         return f"No winner, as {_DOUBTS[contest.doubt.kind]}"
     tied = [place.variant for place in ranked if place.tied]
     how = f"best in {goal.name}" if goal.is_printed else f"fastest{_BY_WHAT.get(goal.name, '')}"
-    text = f"{first.variant} is {how}"
+    text = f"{first.variant} is {how}{among(study, contest)}"
     text += (f", tied with {_few(tied)}" if tied else "") + (", unreplicated" if first.score_low is None else "")
     # One that failed is out of the race, but one whose time was lost may be the fastest.
     unknown = [place.variant for place in contest.places if not place.rank and not place.stage]
@@ -170,6 +171,7 @@ def _explanation(study: Study, contest: Contest) -> Iterator[str]:
     for (baseline, problem), stand_in in stand_ins(study).items():
         if problem == contest.problem:
             yield f"The baseline {baseline} has no time, so {stand_in} stands in for it."
+    yield from what_matters(study, contest)
 
 
 def _stops(contest: Contest, compared: Sequence[Change]) -> Iterator[str]:

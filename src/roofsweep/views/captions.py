@@ -9,7 +9,8 @@ from pandas import DataFrame
 from roofsweep.names import quantity_label
 from roofsweep.store.read import Study
 from roofsweep.store.variants import Variant
-from roofsweep.units import counted, some
+from roofsweep.units import some
+from roofsweep.views.search import extent
 
 _MOST_REASONS = 6
 
@@ -40,7 +41,7 @@ def subtitle(variant: Variant, *parts: str | None) -> str:
 def study_subtitle(study: Study, *parts: str) -> str:
     devices = {variant.device for variant in study.variants.values() if variant.device}
     device = devices.pop() if len(devices) == 1 else None
-    return " · ".join(filter(None, (device, counted(len(study.variants), "variant"), *parts)))
+    return " · ".join(filter(None, (device, extent(study), *parts)))
 
 
 def failure_notes(variant: Variant) -> list[Note]:

@@ -8,6 +8,7 @@ from roofsweep.analysis.compare.wording import merged
 from roofsweep.store.read import Study
 from roofsweep.units import counted
 from roofsweep.views.answer import Answer, answer, headline
+from roofsweep.views.search import SearchSummary, search_summary
 from roofsweep.views.troubles import Failures, failures, is_large, warnings
 
 _MOST_PROBLEMS = 6
@@ -31,6 +32,7 @@ class Overview(NamedTuple):
     failures: Failures | None
     warnings: list[str]
     gate: GateSummary | None
+    search: SearchSummary | None
 
 
 def overview(study: Study, *, quick: bool = False) -> Overview:
@@ -50,6 +52,7 @@ def overview(study: Study, *, quick: bool = False) -> Overview:
         failures(study),
         warnings(study),
         gated,
+        search_summary(study),
     )
 
 

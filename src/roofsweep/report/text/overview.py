@@ -48,8 +48,11 @@ def _blocks(view: Overview, folder: Path, most_warnings: int) -> Iterator[Block]
     for answer in view.answers:
         yield from _answer(answer)
     if view.more_headlines:
-        yield Heading(f"The best of {counted(len(view.more_headlines), 'more problem')}")
+        yield Heading(f"The best {'found in' if view.search else 'of'} {counted(len(view.more_headlines), 'more problem')}")
         yield Items(view.more_headlines)
+    if view.search:
+        yield Heading(view.search.title)
+        yield from [Items(view.search.lines)] * bool(view.search.lines)
     if view.failures:
         yield Heading(view.failures.title, "red")
         yield Items([group.line(folder) for group in view.failures.groups])
