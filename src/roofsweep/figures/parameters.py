@@ -32,8 +32,8 @@ def draw_lines(page: Page, cell: Box, sweep: Sweep, panel: Lines, styles: Mappin
     line_styles = _line_styles(panel.series, styles, [colour for _, colour in levels])
     entries = [LegendEntry(style.name, style.marker or "o", style.colour) for style in line_styles if style.name]
     entries += [LegendEntry(clipped(point.workload, 20), "s", colour) for point, colour in levels]
-    entries += [LegendEntry("every variant", "o", REST, 3.5)] * bool(crowd)
-    entries += [LegendEntry("failed", "X", WARNING)] * bool(panel.failed_at)
+    entries += [LegendEntry("each one tried" if sweep.sampled else "every variant", "o", REST, 3.5)] * bool(crowd)
+    entries += [LegendEntry("all tried failed" if sweep.sampled else "failed", "X", WARNING)] * bool(panel.failed_at)
     legend = Legend([("Variant", entries)]) if entries else None
     box = _frame(
         page, cell, f"By {name}", panel.problem, panel.values, (name, sweep.label), legend.width if legend else 8
@@ -63,7 +63,7 @@ def draw_heat_map(page: Page, cell: Box, sweep: Sweep, panel: HeatMap) -> None:
     known = shades[np.isfinite(shades)]
     if not known.size:
         return
-    each = "Best in each cell" if panel.crowded else f"By {' and '.join(panel.parameters)}"
+    each = f"Best{' found' * sweep.sampled} in each cell" if panel.crowded else f"By {' and '.join(panel.parameters)}"
     left = max(_LEFT, 20 + max(text_width(label, SMALL) for label in _tick_labels(rows).values()))
     box = _frame(page, cell, each, panel.problem, columns, panel.parameters, _COLOUR_BAR, left)
     axes = page.axes(box)

@@ -14,7 +14,7 @@ from roofsweep.analysis.compare.wording import STOPS, runs_needed, sentence, ver
 from roofsweep.store.read import Study
 from roofsweep.study.settings import Objective
 from roofsweep.units import counted, duration, shown, some
-from roofsweep.views.search import among, what_matters
+from roofsweep.views.search import among, short_name, what_matters
 
 _MOST_PLACES = 10
 _MOST_KERNELS = 3
@@ -38,6 +38,7 @@ class Standing(NamedTuple):
     place: Place
     change: Change | None
     is_baseline: bool
+    label: str
 
     @property
     def verdict(self) -> str:
@@ -104,7 +105,7 @@ def standing(study: Study, place: Place, with_causes: bool = False) -> Standing:
         # The cache tells calls apart by their keywords, and those with causes have none elsewhere.
         options = {} if with_causes else {"with_causes": False}
         change = compare_pair(study, baseline, place.variant, **options).total
-    return Standing(place, change, place.variant in baselines_in_use(study))
+    return Standing(place, change, place.variant in baselines_in_use(study), short_name(study, place.variant))
 
 
 def leading(study: Study, contest: Contest, most: int = _MOST_PLACES) -> list[Place]:

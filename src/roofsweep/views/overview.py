@@ -8,7 +8,7 @@ from roofsweep.analysis.compare.wording import merged
 from roofsweep.store.read import Study
 from roofsweep.units import counted
 from roofsweep.views.answer import Answer, answer, headline
-from roofsweep.views.search import SearchSummary, search_summary
+from roofsweep.views.search import SearchSummary, naming, search_summary
 from roofsweep.views.troubles import Failures, failures, is_large, warnings
 
 _MOST_PROBLEMS = 6
@@ -33,6 +33,7 @@ class Overview(NamedTuple):
     warnings: list[str]
     gate: GateSummary | None
     search: SearchSummary | None
+    naming: list[str]
 
 
 def overview(study: Study, *, quick: bool = False) -> Overview:
@@ -53,6 +54,7 @@ def overview(study: Study, *, quick: bool = False) -> Overview:
         warnings(study),
         gated,
         search_summary(study),
+        naming(study),
     )
 
 

@@ -11,6 +11,7 @@ from roofsweep.store.variants import NOT_RUN
 from roofsweep.units import counted, percent, some
 
 _MOST_NAMES = 8
+_LONGEST_NAME = 40
 
 
 class SearchSummary(NamedTuple):
@@ -48,6 +49,18 @@ def extent(study: Study) -> str:
     return counted(len(study.variants), "variant")
 
 
+def short_name(study: Study, name: str) -> str:
+    """Its values alone, where a search has so many parameters that tables have no room for whole names."""
+    variant = study.variants[name]
+    words = {"workload": variant.workload} | variant.written
+    return "/".join(words[key] for key in _keys(study)) or name
+
+
+def naming(study: Study) -> list[str]:
+    """What explains a `short_name`."""
+    return [f"Variants are listed as {' / '.join(_keys(study))}."] * bool(_keys(study))
+
+
 def search_summary(study: Study) -> SearchSummary | None:
     if not (search := study.settings.search):
         return None
@@ -69,15 +82,15 @@ def what_matters(study: Study, contest: Contest) -> Iterator[str]:
     if found is None:
         yield f"Too little was tried to tell which parameters matter: {counted(results, 'result')}."
         return
-    goal = study.settings.goal
+    measure = study.settings.goal.name if study.settings.goal.is_printed else "time"
     shares = [f"{_named(one)} ({100 * one.share:.0f}%)" for one in found if one.share]
     if shares:
         yield (
-            f"What matters, by the share of the variation in {goal.name if goal.is_printed else 'time'} that it alone "
-            f"explains among those tried: {some(shares, most=_MOST_NAMES)}."
+            f"What matters among those tried, by the share of the variation in {measure} "
+            f"that is unexplained without it: {some(shares, most=_MOST_NAMES)}."
         )
     if rest := [_named(one) for one in found if not one.share]:
-        yield f"No clear effect of its own, though it may have one in combination: {some(rest, most=_MOST_NAMES)}."
+        yield f"No clear effect so far, which does not rule one out: {some(rest, most=_MOST_NAMES)}."
 
 
 def by_effect(study: Study, names: list[str]) -> list[str]:
@@ -92,6 +105,16 @@ def _effects(study: Study, problem: str) -> list[Effect] | None:
     places = next(contest.places for contest in contests(study) if contest.problem == problem)
     ranked = [(study.variants[one.variant], one.score) for one in places if one.rank and one.score is not None]
     return effects([{"workload": one.workload} | one.params for one, _ in ranked], [score for _, score in ranked])
+
+
+@per_study
+def _keys(study: Study) -> list[str]:
+    if not study.settings.search or max(map(len, study.variants), default=0) <= _LONGEST_NAME:
+        return []
+    words = [{"workload": one.workload} | one.written for one in study.variants.values()]
+    if any(own.keys() != words[0].keys() for own in words):
+        return []
+    return [key for key in words[0] if len({own[key] for own in words}) > 1]
 
 
 def _named(effect: Effect) -> str:

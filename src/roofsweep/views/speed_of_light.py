@@ -18,6 +18,7 @@ from roofsweep.store.read import Study
 from roofsweep.units import MISSING, counted, percent
 from roofsweep.views.captions import Caption, Note, Nothing, by_reason, failure_notes, study_subtitle, subtitle
 from roofsweep.views.looks import Look, variant_looks
+from roofsweep.views.search import best_word
 
 ALL_KERNELS = "(all)"
 
@@ -110,7 +111,7 @@ def study_speed_of_light(study: Study) -> SpeedOfLightView | Nothing:
     if not grids:
         return Nothing(Caption(title), [note.text for note in by_reason(left_out)], table)
     if hidden := len(study.variants) - len(left_out) - sum(len(grid.rows) for grid in grids):
-        notes.append(Note(f"The baseline and the best are shown; {hidden:,} more are in the table."))
+        notes.append(Note(f"The baseline and the {best_word(study)} are shown; {hidden:,} more are in the table."))
     caption = Caption(title, study_subtitle(study, _MEASURE), [*dict.fromkeys(notes), *by_reason(left_out)])
     return SpeedOfLightView(caption, "", [], grids, variant_looks(study), table)
 

@@ -15,6 +15,7 @@ from roofsweep.units import counted, duration
 from roofsweep.views.captions import Caption, Note, clipped, study_subtitle
 from roofsweep.views.frames import comparisons
 from roofsweep.views.looks import Look, variant_looks
+from roofsweep.views.search import naming, short_name
 from roofsweep.views.sweep_sheet import SweepSheet, ranking_sheet
 from roofsweep.views.troubles import warning_notes
 
@@ -91,11 +92,17 @@ def _by_baseline(study: Study, pairs: Sequence[Comparison]) -> Iterator[tuple[st
         yield "each against its own baseline", _totals(study, _extremes(every, _MOST_ROWS))
         return
     for baseline in filter(groups.__contains__, study.variants):
-        yield f"against {clipped(baseline, 80)}", _totals(study, _extremes(groups[baseline], _MOST_ROWS // len(groups)))
+        yield (
+            f"against {clipped(short_name(study, baseline), 80)}",
+            _totals(study, _extremes(groups[baseline], _MOST_ROWS // len(groups))),
+        )
 
 
 def _totals(study: Study, pairs: Sequence[Comparison]) -> list[Speedup]:
-    return [Speedup(pair.total.target, pair.total, variant_looks(study)[pair.total.target]) for pair in pairs]
+    return [
+        Speedup(short_name(study, pair.total.target), pair.total, variant_looks(study)[pair.total.target])
+        for pair in pairs
+    ]
 
 
 def _extremes(pairs: Sequence[Comparison], most: int) -> list[Comparison]:
@@ -119,4 +126,4 @@ def _legend(study: Study, pairs: Sequence[Comparison], rows: Sequence[Change], d
         notes.append(f"The best and the worst of {counted(len(pairs), 'pair')} are shown; comparison.csv has all.")
     if any(row.kernel != TOTAL and statistic(row) == "median launch" for row in rows):
         notes.append("A kernel whose launches are alike has the speed-up of its median launch.")
-    return Note(" ".join(notes))
+    return Note(" ".join(notes + naming(study)))

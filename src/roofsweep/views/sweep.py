@@ -22,6 +22,7 @@ from roofsweep.units import duration, prefixed
 from roofsweep.views import frames
 from roofsweep.views.answer import measure
 from roofsweep.views.captions import clipped
+from roofsweep.views.search import is_partial
 
 _MOST_LINES = 8
 _MOST_LEVELS = 3
@@ -41,13 +42,17 @@ class SweepPoint(NamedTuple):
 
 
 class Sweep(NamedTuple):
-    """`points` are in the order written. `metric` is None where time is shown, and `note` says why one is not."""
+    """`points` are in the order written. `metric` is None where time is shown, and `note` says why one is not.
+
+    If `sampled`, a search left other points untried.
+    """
 
     points: list[SweepPoint]
     metric: str | None
     unit: str
     label: str
     note: str | None
+    sampled: bool
 
     def text(self, value: float) -> str:
         return duration(value) if self.unit == "ns" else prefixed(value)
@@ -64,7 +69,8 @@ class Sweep(NamedTuple):
 class Lines(NamedTuple):
     """A line for each setting of the other parameters, or, where those are too many, one through the fastest.
 
-    Then the rest are the `crowd`. `levels` are the few variants that lack the parameter.
+    Then the rest are the `crowd`. `levels` are the few variants that lack the parameter. In a search, where some
+    fail at nearly every value, `failed_at` has only those at which all did.
     """
 
     parameter: str
@@ -122,7 +128,7 @@ def sweep(study: Study) -> Sweep:
         shown = (values.get(name), None, None) if metric else (place.score, place.score_low, place.score_high)
         value, low, high = shown if place.rank else (None, None, None)
         points.append(SweepPoint(place, variant.workload, variant.params, value, low, high, variant.disqualified))
-    return Sweep(points, metric, unit, _label(metric, unit) if metric else measure(study), note)
+    return Sweep(points, metric, unit, _label(metric, unit) if metric else measure(study), note, is_partial(study))
 
 
 @per_study
@@ -150,12 +156,13 @@ def sweep_table(study: Study) -> DataFrame:
     return frames.with_parameters(study, concat([table.iloc[:, :at], shown, table.iloc[:, at:]], axis=1))
 
 
-def lines(points: Sequence[SweepPoint], parameter: str, problem: str = "") -> Lines:
+def lines(points: Sequence[SweepPoint], parameter: str, problem: str = "", sampled: bool = False) -> Lines:
     swept = [point for point in points if parameter in point.params]
     values = _ordered([point.params[parameter] for point in swept])
     series, crowd = _series(swept, parameter, len({point.workload for point in points}) > 1), []
+    worked = {point.params[parameter] for point in swept if sampled and not point.failed}
     if len(series) > _MOST_LINES:
-        series = {"the best": list(_fastest(swept, [parameter]).values())}
+        series = {"best found" if sampled else "the best": list(_fastest(swept, [parameter]).values())}
         crowd = [point for point in swept if point.value is not None]
     order = {value: position for position, value in enumerate(values)}
     others = [point for point in points if parameter not in point.params and point.value is not None]
@@ -166,7 +173,7 @@ def lines(points: Sequence[SweepPoint], parameter: str, problem: str = "") -> Li
         {name: sorted(own, key=lambda point: order[point.params[parameter]]) for name, own in series.items()},
         crowd,
         others if len(others) <= _MOST_LEVELS else [],
-        list(dict.fromkeys(point.params[parameter] for point in swept if point.failed)),
+        [at for at in dict.fromkeys(point.params[parameter] for point in swept if point.failed) if at not in worked],
         _grows_by_factors(values),
         _spans_decades([point.value for point in points if point.value is not None]),
     )

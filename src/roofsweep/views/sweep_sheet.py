@@ -1,6 +1,7 @@
 """Which panels the sweep figure has."""
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from pandas import DataFrame
@@ -12,6 +13,7 @@ from roofsweep.units import counted, duration
 from roofsweep.views.answer import baselines_in_use, headline, leading, measure
 from roofsweep.views.captions import Caption, Note, study_subtitle
 from roofsweep.views.looks import Look, variant_looks, without_problem
+from roofsweep.views.search import best_word, by_effect, naming, short_name
 from roofsweep.views.sweep import HeatMap, Lines, Sweep, heat_map, lines, sweep, sweep_table
 from roofsweep.views.troubles import warning_notes
 
@@ -58,12 +60,12 @@ class SweepSheet(NamedTuple):
 def sweep_sheet(study: Study) -> SweepSheet:
     found, title = sweep(study), f"Sweep: {study.settings.name}"
     varying, notes = found.varying, [found.note] if found.note else []
-    tuned = [name for name in varying if name not in study.settings.problem]
+    tuned = by_effect(study, [name for name in varying if name not in study.settings.problem])
     sizes = [name for name in varying if name in study.settings.problem]
     if not varying or not any(point.value is not None for point in found.points):
         why = "No variant has a result." if varying else "No parameter varies, so there is only the ranking."
         return ranking_sheet(study, title, " ".join([why, *notes]), sweep_table(study))
-    across: list[Panel] = [lines(found.points, name) for name in sizes[:2]]
+    across: list[Panel] = [lines(found.points, name, sampled=found.sampled) for name in sizes[:2]]
     if len(tuned) < 2 and len(varying) > 1:
         first, second, *_ = *tuned, *sizes
         across.append(heat_map(found, found.points, (first, second)))
@@ -72,6 +74,8 @@ def sweep_sheet(study: Study) -> SweepSheet:
     shown = groups[: max((_MOST_PANELS - len(across)) // max(map(len, groups), default=1), 1)]
     if len(shown) < len(contested) or len(tuned) > _MOST_PARAMETERS or len(sizes) > 2:
         notes.append("Not every problem and parameter has a panel; sweep.csv has them all.")
+    if found.sampled and any(isinstance(panel, HeatMap) for panel in chain(across, *shown)):
+        notes.append("A blank cell was not tried, or is no valid point.")
     columns = len(shown[0]) if shown and len(shown[0]) in (2, 3) else 2
     return _sheet(
         study, title, [panel for group in shown for panel in group] + across, columns, notes, sweep_table(study)
@@ -93,7 +97,9 @@ def ranking_bars(study: Study, contest: Contest) -> RankingBars:
     unranked = [place for place in contest.places if not place.rank][: _MOST_UNRANKED if ranked else _MOST_BARS]
     bars = [
         RankingBar(
-            one, without_problem(one.variant, contest.problem), place_text(study, one, contest.by_both_objectives)
+            one,
+            without_problem(short_name(study, one.variant), contest.problem),
+            place_text(study, one, contest.by_both_objectives),
         )
         for one in ranked + unranked
     ]
@@ -114,7 +120,7 @@ def _panels_of(study: Study, contest: Contest, tuned: Sequence[str]) -> list[Pan
     panels: list[Panel] = [ranking_bars(study, contest)]
     if any(point.value is not None for point in own):
         present = [name for name in tuned if any(name in point.params for point in own)][:_MOST_PARAMETERS]
-        panels += [lines(own, name, contest.problem) for name in present]
+        panels += [lines(own, name, contest.problem, found.sampled) for name in present]
         if len(present) > 1:
             panels.append(heat_map(found, own, (present[0], present[1]), contest.problem))
     return panels
@@ -127,7 +133,9 @@ def _sheet(
         what = "Values" if study.settings.goal.is_printed else "Times"
         remarks = [f"{what} are geometric means over runs, and error bars their 95% intervals.", *remarks]
     headlines = [Note(f"{panel.headline}.", not panel.has_winner) for panel in panels if isinstance(panel, RankingBars)]
-    caption = Caption(title, study_subtitle(study), [*headlines, Note(" ".join(remarks)), *warning_notes(study)])
+    caption = Caption(
+        title, study_subtitle(study), [*headlines, Note(" ".join(remarks + naming(study))), *warning_notes(study)]
+    )
     return SweepSheet(caption, sweep(study), panels, min(columns, len(panels)), variant_looks(study), table)
 
 
@@ -136,7 +144,7 @@ def place_text(study: Study, place: Place, with_launch_time: bool = False) -> st
     if not place.rank:
         return failure.state if failure else "not ranked"
     is_baseline = place.variant in baselines_in_use(study)
-    marks = {"best": place.best, "tied": place.tied, "baseline": is_baseline}
+    marks = {best_word(study): place.best, "tied": place.tied, "baseline": is_baseline}
     marks |= {"dropped": place.dropped and not is_baseline, "incomplete": bool(failure)}
     each = f" ({duration(place.launch_time_ns)} a launch)" if with_launch_time else ""
     return ", ".join(

@@ -1,5 +1,6 @@
 """What went wrong, and what a reader must know: a study's failures and its one list of warnings."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import chain
@@ -16,24 +17,27 @@ from roofsweep.store.variants import Failure
 from roofsweep.units import counted, some
 from roofsweep.views.answer import leading, standing
 from roofsweep.views.captions import Note
+from roofsweep.views.search import short_name
 
 _ADD_NO_TIME = ("wall", "trace")
 _MOST_APART = 10
+_MOST_KINDS = 5
 _MOST_NOTES = 3
 _MOST_PAIRS = 100
 _MOST_PROBLEMS_IF_LARGE = 3
 
 
 class FailureGroup(NamedTuple):
-    """Variants that failed alike, with the first one's failure."""
+    """Variants that failed alike, with the first one's failure. A `subject` stands in for their names."""
 
     variants: list[str]
     failure: Failure
+    subject: str = ""
 
     def line(self, folder: Path = Path()) -> str:
         """`folder` is the study's, as the reader would type it."""
         log = f" Log: {folder / self.failure.log}" if self.failure.log else ""
-        return self.failure.sentence(some(self.variants), len(self.variants) > 1) + log
+        return self.failure.sentence(self.subject or some(self.variants), len(self.variants) > 1) + log
 
 
 class Failures(NamedTuple):
@@ -51,7 +55,23 @@ def failures(study: Study) -> Failures | None:
         return None
     what = "failed" if all(study.variants[name].disqualified for name in failed) else "did not finish"
     title = f"{len(failed):,} of {counted(len(study.variants), 'variant')} {what}"
+    if study.settings.search and len(failed) > _MOST_APART:
+        return Failures(title, list(_by_kind(study, failed)))
     return Failures(title, [FailureGroup(names, failed[names[0]]) for names in groups.values()])
+
+
+def _by_kind(study: Study, failed: dict[str, Failure]) -> Iterator[FailureGroup]:
+    """A search meets many failures, which differ in their numbers. The commonest kinds come first, then the rest."""
+    kinds, rest = defaultdict(list), defaultdict[str, list[str]](list)
+    for name, failure in failed.items():
+        kinds[failure.stage, re.sub(r"\b0x\w+|\d+", "", failure.reason)].append(name)
+    ordered = sorted(kinds.values(), key=lambda names: -len(names))
+    for names in ordered[_MOST_KINDS:]:
+        rest[failed[names[0]].stage] += names
+    for groups, how in ((ordered[:_MOST_KINDS], ""), (list(rest.values()), " with rarer faults")):
+        for names in groups:
+            subject = f"{len(names):,} variants{how}, such as {short_name(study, names[0])}," if names[1:] else ""
+            yield FailureGroup(names, failed[names[0]], subject)
 
 
 def is_large(study: Study) -> bool:

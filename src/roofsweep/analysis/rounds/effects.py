@@ -1,11 +1,13 @@
 """Which parameters matter, among variants that a search picked.
 
 A search tries good values together, so a parameter's plain averages would take credit for the others'. Each is judged
-by what a linear model of all of them loses without it: an analysis of variance.
+by what a linear model of all of them, and of their clearest pairs, loses without it: an analysis of variance.
 """
 
+import math
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +22,10 @@ _MOST_LEVELS = 32
 _RESULTS_A_LEVEL = 8
 _CHANCE = 0.01  # of naming any parameter that has no effect
 _LEAST_SHARE = 0.01
+_MOST_RESULTS = 1_000
+_MOST_PAIRED = 16
+
+Floats = NDArray[np.float64]
 
 
 class Effect(NamedTuple):
@@ -29,26 +35,63 @@ class Effect(NamedTuple):
     share: float | None
 
 
+class _Fit(NamedTuple):
+    """The sum of squares that a model leaves, and the degrees of freedom."""
+
+    left: float
+    spare: int
+
+
 def effects(params: Sequence[Mapping[str, Scalar]], scores: Sequence[float]) -> list[Effect] | None:
     """Of the parameters that vary, the largest first. None if the results are too few to tell."""
     if len(scores) < _FEWEST_RESULTS:
         return None
+    step = math.ceil(len(scores) / _MOST_RESULTS)
+    params, scores = params[::step], scores[::step]
     results = np.log(scores) if min(scores) > 0 else np.array(scores)
     factors = _factors(params)
-    blocks = [np.eye(max(levels) + 1)[list(levels)] for levels in factors]
-    left, rank = _fit(blocks, results)
-    if (spare := len(results) - rank) < _FEWEST_SPARE:
+    levels = [np.array(own) for own in factors]
+    terms: dict[tuple[int, ...], Floats] = {(place,): _indicators(own) for place, own in enumerate(levels)}
+    if _fit(terms.values(), results).spare < _FEWEST_SPARE:
         return None
-    whole, found = float(results.var()) * len(results), []
-    noise = max(left / spare, 1e-12 * float(results @ results), 1e-300)
+    terms |= _interactions(levels, terms, results)
+    full, found = _fit(terms.values(), results), []
     for place, names in enumerate(factors.values()):
-        left_without, rank_without = _fit(blocks[:place] + blocks[place + 1 :], results)
-        gain, freedom = left_without - left, rank - rank_without
-        is_real = freedom and gain > 0 and fdtrc(freedom, spare, gain / freedom / noise) < _CHANCE / len(factors)
-        # Less what so many values would explain by luck.
-        share = (gain - freedom * noise) / whole if is_real else 0
+        without = _fit([block for term, block in terms.items() if place not in term], results)
+        share = _share(full, without, results, len(factors))
         found.append(Effect(tuple(names), share if share >= _LEAST_SHARE else None))
     return sorted(found, key=lambda effect: -(effect.share or 0))
+
+
+def _interactions(
+    levels: Sequence[NDArray[np.intp]], terms: Mapping[tuple[int, ...], Floats], results: Floats
+) -> dict[tuple[int, ...], Floats]:
+    """The pairs that clearly explain more together than apart, as many as the results can bear."""
+    base, found = _fit(terms.values(), results), []
+    pairs = list(combinations(range(min(len(levels), _MOST_PAIRED)), 2))
+    for one, other in pairs:
+        block = _indicators(levels[one] * len(results) + levels[other])
+        if block.shape[1] <= min(base.spare / 4, 2 * _MOST_LEVELS):
+            share = _share(_fit([*terms.values(), block], results), base, results, len(pairs))
+            found += [(share, (one, other), block)] * (share >= _LEAST_SHARE)
+    kept: dict[tuple[int, ...], Floats] = {}
+    for _, pair, block in sorted(found, key=lambda own: -own[0]):
+        if sum(own.shape[1] for own in (*kept.values(), block)) <= base.spare / 2:
+            kept[pair] = block
+    return kept
+
+
+def _share(full: _Fit, without: _Fit, results: Floats, tests: int) -> float:
+    """What the fuller model explains beyond the other, less what it would by luck. 0 unless an F test is sure."""
+    gain, freedom = without.left - full.left, without.spare - full.spare
+    noise = max(full.left / full.spare, 1e-12 * float(results @ results), 1e-300)
+    if freedom < 1 or gain <= 0 or fdtrc(freedom, full.spare, gain / freedom / noise) >= _CHANCE / tests:
+        return 0
+    return (gain - freedom * noise) / (float(results.var()) * len(results))
+
+
+def _indicators(levels: NDArray[np.intp]) -> Floats:
+    return np.equal.outer(levels, np.unique(levels)).astype(float)
 
 
 def _factors(params: Sequence[Mapping[str, Scalar]]) -> dict[tuple[int, ...], list[str]]:
@@ -74,8 +117,7 @@ def _grouped(values: Sequence[Scalar | None], most: int) -> Sequence[object]:
     return [groups.get(value) for value in values]
 
 
-def _fit(blocks: Sequence[NDArray[np.float64]], results: NDArray[np.float64]) -> tuple[float, int]:
-    """The sum of squares that is left, and the model's degrees of freedom."""
+def _fit(blocks: Iterable[Floats], results: Floats) -> _Fit:
     design = np.hstack([np.ones((len(results), 1)), *blocks])
     weights, _, rank, _ = np.linalg.lstsq(design.T @ design, design.T @ results, rcond=1e-10)
-    return float(((results - design @ weights) ** 2).sum()), int(rank)
+    return _Fit(float(((results - design @ weights) ** 2).sum()), len(results) - int(rank))

@@ -46,9 +46,11 @@ def markdown(view: Overview) -> str:
 
 def _blocks(view: Overview, folder: Path, most_warnings: int) -> Iterator[Block]:
     for answer in view.answers:
-        yield from _answer(answer)
+        yield from _answer(answer, view.naming)
     if view.more_headlines:
-        yield Heading(f"The best {'found in' if view.search else 'of'} {counted(len(view.more_headlines), 'more problem')}")
+        yield Heading(
+            f"The best {'found in' if view.search else 'of'} {counted(len(view.more_headlines), 'more problem')}"
+        )
         yield Items(view.more_headlines)
     if view.search:
         yield Heading(view.search.title)
@@ -63,7 +65,7 @@ def _blocks(view: Overview, folder: Path, most_warnings: int) -> Iterator[Block]
         yield from gate_blocks(view.gate)
 
 
-def _answer(answer: Answer) -> Iterator[Block]:
+def _answer(answer: Answer, naming: list[str]) -> Iterator[Block]:
     yield Heading(answer.headline)
     if not answer.standings:
         return
@@ -71,7 +73,7 @@ def _answer(answer: Answer) -> Iterator[Block]:
     rows = [_cells(row, answer, several) for row in answer.standings]
     yield Grid(rows, ("#", _score_header(answer), "launches", "a launch", "speed-up"))
     more = [f"sweep.csv and comparison.csv have {counted(answer.left_out, 'more variant')}."] * bool(answer.left_out)
-    yield Paragraph(answer.statistic)
+    yield Paragraph(" ".join([answer.statistic, *naming]))
     if lines := [*answer.explanation, *answer.story, *more]:
         yield Items(lines)
 
@@ -85,7 +87,7 @@ def _cells(row: Standing, answer: Answer, several_baselines: bool) -> dict[str, 
         verdict["verdict"] = Text.assemble(verdict["verdict"], ", dropped" if change else "dropped")
     return {
         "#": f"{'=' if place.tied else ''}{place.rank or '-'}",
-        "variant": Text(plain(place.variant), style="bold" if place.best else ""),
+        "variant": Text(plain(row.label), style="bold" if place.best else ""),
         _score_header(answer): shown(place.score, answer.goal.unit),
         **(both if answer.by_both_objectives else {}),
         **verdict,

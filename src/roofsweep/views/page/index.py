@@ -17,6 +17,7 @@ from roofsweep.views.overview import GateSummary, gate_summary
 from roofsweep.views.page.failures import FailureNote, failure_note
 from roofsweep.views.page.metrics import Definition
 from roofsweep.views.page.pairs import Speedup, speedup
+from roofsweep.views.search import SearchSummary, is_partial, search_summary
 from roofsweep.views.sweep import sweep
 from roofsweep.views.sweep_sheet import place_text
 from roofsweep.views.troubles import failures, warnings
@@ -73,7 +74,10 @@ class RooflineSettings(NamedTuple):
 
 
 class Index(NamedTuple):
-    """`tuned` are the parameters that vary within a problem. `labels` and `units` are by op or level."""
+    """`tuned` are the parameters that vary within a problem. `labels` and `units` are by op or level.
+
+    If `sampled`, a search left points untried.
+    """
 
     name: str
     version: str
@@ -85,6 +89,8 @@ class Index(NamedTuple):
     failures: FailureList | None
     warnings: list[str]
     gate: GateSummary | None
+    search: SearchSummary | None
+    sampled: bool
     threshold: float
     top: int
     plots: RooflineSettings
@@ -109,6 +115,8 @@ def study_index(study: Study, held: Mapping[str, Held], own_metrics: list[Defini
         failures=FailureList(failed.title, list(map(failure_note, failed.groups))) if failed else None,
         warnings=warnings(study),
         gate=gate_summary(gate(study)) if settings.compare.gate else None,
+        search=search_summary(study),
+        sampled=is_partial(study),
         threshold=settings.compare.threshold,
         top=TOP,
         plots=RooflineSettings(plots.op, list(plots.levels) if plots.levels else None, plots.legend),

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from roofsweep.analysis.compare.ranking import contests
 from roofsweep.model import Scalar
 from roofsweep.store.read import Study
+from roofsweep.views.search import by_effect, naming
 from roofsweep.views.sweep import HeatMap, Lines, SweepPoint, heat_map, lines, sweep
 from roofsweep.views.sweep_sheet import ranking_bars
 
@@ -57,6 +58,7 @@ class SweepCharts(NamedTuple):
     unit: str
     label: str
     note: str | None
+    naming: list[str]
     points: list[tuple[float | None, float | None, float | None]]
     rankings: list[Bars]
     lines: list[LineChart]
@@ -65,7 +67,7 @@ class SweepCharts(NamedTuple):
 
 def sweep_charts(study: Study, ids: Mapping[str, int]) -> SweepCharts:
     found, charts = sweep(study), _Charts(study, ids)
-    varying = sorted(found.varying, key=lambda name: name in study.settings.problem)
+    varying = sorted(by_effect(study, found.varying), key=lambda name: name in study.settings.problem)
     rankings = [ranking_bars(study, contest) for contest in contests(study)]
     return SweepCharts(
         parameters=varying,
@@ -73,11 +75,16 @@ def sweep_charts(study: Study, ids: Mapping[str, int]) -> SweepCharts:
         unit=found.unit,
         label=found.label,
         note=found.note,
+        naming=naming(study),
         points=[(point.value, point.low, point.high) for point in found.points],
         rankings=[
             Bars([(ids[bar.place.variant], bar.name, bar.text) for bar in one.bars], one.left_out) for one in rankings
         ],
-        lines=[charts.lines(own, lines(points, name)) for name in varying for own, points in _scopes(study, [name])],
+        lines=[
+            charts.lines(own, lines(points, name, sampled=found.sampled))
+            for name in varying
+            for own, points in _scopes(study, [name])
+        ],
         heat_maps=[
             charts.heat_map(own, heat_map(found, points, names))
             for names in combinations(varying[:_MOST_MAPPED], 2)

@@ -86,6 +86,10 @@ declare namespace Data {
     title: string;
     lines: Array<string>;
   }
+  interface SearchSummary {
+    title: string;
+    lines: Array<string>;
+  }
   interface RooflineSettings {
     op: string | null;
     levels: Array<string> | null;
@@ -115,6 +119,8 @@ declare namespace Data {
     failures: FailureList | null;
     warnings: Array<string>;
     gate: GateSummary | null;
+    search: SearchSummary | null;
+    sampled: boolean;
     threshold: number;
     top: number;
     plots: RooflineSettings;
@@ -154,6 +160,7 @@ declare namespace Data {
     unit: string;
     label: string;
     note: string | null;
+    naming: Array<string>;
     points: Array<[number | null, number | null, number | null]>;
     rankings: Array<Bars>;
     lines: Array<LineChart>;

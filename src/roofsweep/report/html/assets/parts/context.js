@@ -42,7 +42,8 @@ export const TIME_COLUMNS = [
 /** @param {string} name @param {string} value @param {(value: string) => void} onchange */
 export function variantSelect(name, value, onchange) {
   /** @param {Data.VariantEntry} variant */
-  const mark = ({ failed, place }) => (failed ? " (failed)" : place.best ? " (best)" : "");
+  const mark = ({ failed, place }) =>
+    failed ? " (failed)" : place.best ? ` (best${study.sampled ? " found" : ""})` : "";
   const options = study.variants.map((variant) => [variant.name, variant.name + mark(variant)]);
   return select(name, options, value, onchange);
 }

@@ -9,6 +9,7 @@ import { choose, oneOf, toVariant } from "../core/selection.js";
 
 const [MOST_TICKS, MOST_LABELLED_CELLS] = [12, 48];
 const HEIGHT = 320;
+const BEST = study.sampled ? "best found" : "best";
 const sweep = await part("sweep");
 
 /** @param {number} id */
@@ -80,9 +81,11 @@ function rankingChart(contest, span) {
   };
   const about = left_out ? `${rows.length} of ${number(rows.length + left_out)}` : null;
   const height = span > 6 ? Math.min(70 + 36 * rows.length, HEIGHT) : HEIGHT;
+  const which = `${study.is_printed ? "Best" : "Fastest"} variants${study.sampled ? " tried" : ""}`;
   return chartCard(
-    { title: study.is_printed ? "Best variants" : contest.in_doubt ? "Times" : "Fastest variants", about, span },
+    { title: contest.in_doubt && !study.is_printed ? "Times" : which, about, span },
     { id: "ranking", height, data: [trace], layout, on: ON },
+    ...sweep.naming.map((line) => note(line)),
   );
 }
 
@@ -127,7 +130,11 @@ function lineChart(chart, head) {
   const ends = [chart.values[0], chart.values.at(-1)].map((value) => places.get(value));
   const data = [
     crowd.length > 0 &&
-      trace(crowd, { mode: "markers", name: "every variant", marker: { color: colour("rest"), size: 4 } }),
+      trace(crowd, {
+        mode: "markers",
+        name: study.sampled ? "each one tried" : "every variant",
+        marker: { color: colour("rest"), size: 4 },
+      }),
     ...series.map(([name, ids], at) => {
       const error_y = errorBars(
         ids.map((id) => sweep.points[id]),
@@ -141,7 +148,7 @@ function lineChart(chart, head) {
   ].filter(Boolean);
   const failed = {
     text: "×",
-    hovertext: "failed",
+    hovertext: study.sampled ? "all tried failed" : "failed",
     y: 1,
     yref: "paper",
     showarrow: false,
@@ -222,9 +229,10 @@ function heatMap(chart, across, head) {
     head,
     { id: "heat-map", height: HEIGHT, data: [map], layout, on: ON },
     note(
-      `${sweep.label}${chart.crowded ? ", of each cell's best variant" : ""}.`,
-      relative && ` Colour is ${study.is_printed ? "the times worse than" : "the time over"} the problem's best.`,
-      cells.some(([, id]) => study.variants[id].place.best) && " ★ is the best.",
+      `${sweep.label}${chart.crowded ? `, of each cell's best variant${study.sampled ? " tried" : ""}` : ""}.`,
+      relative && ` Colour is ${study.is_printed ? "the times worse than" : "the time over"} the problem's ${BEST}.`,
+      cells.some(([, id]) => study.variants[id].place.best) && ` ★ is the ${BEST}.`,
+      study.sampled && " A blank cell was not tried, or is no valid point.",
     ),
   );
 }

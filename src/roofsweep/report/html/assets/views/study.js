@@ -51,7 +51,7 @@ function answerCard(contest, entrants) {
   const dropped = entrants.filter(({ place }) => place.dropped).length;
   const tiles = best && [
     figureTile(
-      ranked.length > 1 ? "Best variant" : "Variant",
+      ranked.length > 1 ? `Best ${study.sampled ? "found" : "variant"}` : "Variant",
       link("summary", best.name),
       best.device ?? best.profiler,
     ),
@@ -77,6 +77,7 @@ function answerCard(contest, entrants) {
     { "aria-label": "Answer" },
     h("h2", null, contest.headline),
     contest.explanation.map((line) => h("p.lead", null, prose(line))),
+    study.search && h("p.lead", null, h("b", null, `${study.search.title}. `), prose(study.search.lines.join(" "))),
     tiles && [h("div.tiles", null, tiles), note(contest.statistic)],
   );
 }
