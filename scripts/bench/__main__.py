@@ -22,6 +22,7 @@ from functools import partial
 from pathlib import Path
 
 from measuring import ROOFSWEEP, STEP, Cost, best_of, measure, opening_times, row
+from searching import search
 from settling import settling
 
 from roofsweep.driver.attempt import Attempt, Preparation
@@ -240,7 +241,7 @@ if __name__ == "__main__":
         sys.exit("The benchmark needs the corpus of real profiles: set ROOFSWEEP_CORPUS.")
     print("| Work | roofsweep | Baseline | Ratio | At most |\n|---|--:|--:|--:|---|")
     parts = (imports, large_study, nothing_to_do, working_files, rounds, overhead, launches, million_launches, renames)
-    for part in (*parts, limits):
+    for part in (*parts, limits, search):
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             with tempfile.TemporaryDirectory() as folder:
                 part(Path(folder))

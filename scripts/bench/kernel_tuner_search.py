@@ -1,6 +1,6 @@
 """Kernel Tuner in its simulation mode, in an environment of its own. Prints the points that each seed chose as best.
 
-    python kernel_tuner_search.py CACHE STRATEGY VARIANTS SEEDS NOISE
+python kernel_tuner_search.py CACHE STRATEGY VARIANTS SEEDS NOISE
 """
 
 import gzip
@@ -20,7 +20,11 @@ def best_point(stored: dict, strategy: str, variants: int, seed: int, noise: flo
     draw, names = random.Random(seed), stored["tune_params_keys"]
     noisy = {
         key: {name: result[name] for name in names}
-        | {"time": result["time"] if isinstance(result["time"], str) else result["time"] * draw.lognormvariate(0, noise)}
+        | {
+            "time": result["time"]
+            if isinstance(result["time"], str)
+            else result["time"] * draw.lognormvariate(0, noise)
+        }
         for key, result in stored["cache"].items()
     }
     random.seed(seed)

@@ -121,3 +121,21 @@ def test_what_runs_in_the_users_python_stands_alone_and_keeps_to_python_3_9(file
     imported = {node.module for node in ast.walk(module) if isinstance(node, ast.ImportFrom)}
     imported |= {alias.name for node in ast.walk(module) if isinstance(node, ast.Import) for alias in node.names}
     assert {name.partition(".")[0] for name in imported} <= sys.stdlib_module_names
+
+
+@pytest.mark.parametrize(
+    ("head", "gets"),
+    [
+        ("def work(n, twice):", "['n', 'twice']"),
+        ("def work(n):", "['n']"),
+        ("import functools\n@functools.cache\ndef work(n, twice):", "['n', 'twice']"),
+        ("import functools\n@functools.cache\ndef work(n):", "['n']"),
+    ],
+)
+def test_a_function_gets_the_derived_values_that_it_names(plan, head, gets):
+    planned = plan(f"{SWEEP}\nderived: {{twice: 2 * n}}", f"{head}\n    print(sorted(locals()))\n    return int")
+    assert execute(planned).stdout == f"{gets}\n"
+
+
+def test_a_derived_value_that_the_function_does_not_name_measures_nothing_again(plan):
+    assert plan(f"{SWEEP}\nderived: {{twice: 2 * n}}").tasks.keys() == plan().tasks.keys()

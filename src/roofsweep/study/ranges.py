@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from decimal import Decimal
-from itertools import count, islice, takewhile
+from itertools import count, takewhile
 from typing import Any
 
 from roofsweep.errors import suggest
@@ -36,17 +36,18 @@ def spelled_out(key: str, given: Mapping[str, Any]) -> list[Bare]:
         if min(first, last, times) <= 0 or times == 1:
             raise ValueError(f"in the range of '{key}', `from`, `to` and `times` must be above 0, and `times` not 1.")
         numbers, rises = (first * times**place for place in count()), times > 1
+        steps = (last / first).ln() / times.ln()
     else:
         if not (step := Decimal(given.get("step", 1))):
             raise ValueError(f"the range of '{key}' has a `step` of 0, so it never ends. Give it another.")
         numbers, rises = (first + step * place for place in count()), step > 0
-    values = list(islice(takewhile(last.__ge__ if rises else last.__le__, numbers), MOST_POINTS + 1))
-    if not values:
+        steps = (last - first) / step
+    if steps < 0:
         cure = "Swap them, or count down with a negative `step` or with `times` below 1."
         raise ValueError(f"the range of '{key}' leads away from {given['to']}, starting at {given['from']}. {cure}")
-    if len(values) > MOST_POINTS:
+    if steps >= MOST_POINTS:
         raise ValueError(f"the range of '{key}' has over {MOST_POINTS:,} values. Take larger steps.")
-    return [Bare(f"{value.normalize():f}") for value in values]
+    return [Bare(f"{value.normalize():f}") for value in takewhile(last.__ge__ if rises else last.__le__, numbers)]
 
 
 def lookalike_warnings(matrix: Mapping[str, Any]) -> Iterator[str]:

@@ -87,7 +87,15 @@ def read_sweep(path: Path, overrides: Mapping[str, str] | None = None) -> Sweep:
     workloads = [_workload(name, True, shared, own or {}, document) for name, own in own_keys.items()]
     workloads = workloads or [_workload(settings.name, False, shared, shared, document)]
     settings = with_objective(settings, [workload.keys for workload in workloads], document)
+    _refuse_derived_baseline(keys, workloads, document)
     return Sweep(document, settings, workloads, keys.unwatched or [], keys.budget)
+
+
+def _refuse_derived_baseline(keys: SweepKeys, workloads: list[Workload], document: Document) -> None:
+    for name in keys.baseline if isinstance(keys.baseline, dict) else ():
+        if all(name in (workload.keys.derived or {}) for workload in workloads):
+            cure = "Give the values of the parameters that it is derived from."
+            raise document.error(("baseline", name), f"baseline: '{name}' is derived, and so picks no variant. {cure}")
 
 
 def _normalised(data: Any) -> Any:

@@ -66,7 +66,7 @@ def search_summary(study: Study) -> SearchSummary | None:
         return None
     if not is_partial(study):
         ended = ["The time budget ended the measuring early."] * search.cut_short
-        return SearchSummary(f"Search: all of {extent(study)} tried", ended)
+        return SearchSummary(f"Search: all {extent(study)} tried", ended)
     key = "time" if search.cut_short else "variants"
     lines = ["The time budget ended the search."] * search.cut_short
     lines.append(f"An untried variant may be better. Raise `{key}` in `budget` to go on from these results.")

@@ -6,13 +6,15 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import NDArray
 
-from roofsweep.analysis.rounds.surrogate import Surrogate
+from roofsweep.analysis.rounds.surrogate import exploit, explore
 
 _BATCH = 20
 _LARGEST_BATCH = 200
 _MOST_SCORED = 20_000
-_MOST_SPREAD = 2_000
+_SPREAD_CHOICE = 8
 _LEADERS = 8
+_EXPLORING_SHARE = 0.7
+_LONG_SEARCH = 140
 
 Features = NDArray[np.float32]
 Rows = NDArray[np.intp]
@@ -21,7 +23,7 @@ Rows = NDArray[np.intp]
 def next_picks(
     features: Features, tried: Mapping[int, float | None], candidates_left_to_pick: int, seed: int
 ) -> list[int]:
-    """The next batch of rows, the most promising first. `tried` has each row's cost, or None where it failed.
+    """The next batch of rows. `tried` has each row's cost, or None where it failed.
 
     Less is better, and only the order of the costs counts. The same arguments always give the same batch.
     """
@@ -37,13 +39,26 @@ def next_picks(
     random = np.random.default_rng([seed % 2**64, len(rows)])
     features = _scaled(features)
     if len(rows) < min(batch, _BATCH) / 2 or len(np.unique(costs)) < 2 or not features.size:
-        return _spread(features, rows, _sample(free, _MOST_SPREAD, random), size)
+        return _spread(features, rows, _sample(free, _SPREAD_CHOICE * size, random), size)
     candidates = _sample(free, _MOST_SCORED, random)
     if len(candidates) < len(free):
         near = _neighbours(features, rows[np.argsort(costs, kind="stable")[:_LEADERS]], is_free, random)
         candidates = random.permutation(np.union1d(candidates[: _MOST_SCORED // 2], near))
-    picks = Surrogate(features[rows], costs, random).most_promising(features[candidates], size)
-    return [int(candidates[pick]) for pick in picks]
+    picks: list[int] = []
+    exploiting = _exploiting(len(rows), candidates_left_to_pick, size)
+    for model, count in ((exploit, exploiting), (explore, size - exploiting)):
+        if count:
+            places = model(features[rows], costs, features[candidates], count, random)
+            picks, candidates = picks + candidates[places].tolist(), np.delete(candidates, places)
+    return picks
+
+
+def _exploiting(tried: int, left: int, size: int) -> int:
+    """How many of a batch go to the best region so far. Spent there too early, a budget never finds a better one."""
+    if tried >= _EXPLORING_SHARE * (tried + left) - size / 2:
+        return round(0.8 * size)
+    # A long search may be stopped at any time.
+    return round((0.5 if tried >= _LONG_SEARCH else 0.15) * size)
 
 
 def _batch(tried: int, left: int) -> int:
@@ -70,7 +85,7 @@ def _sample(rows: Rows, most: int, random: np.random.Generator) -> Rows:
 def _spread(features: Features, tried: Rows, candidates: Rows, size: int) -> list[int]:
     """Of a few random points at a time, the farthest from all before. The farthest of all would be only corners."""
     chosen = tried.tolist()
-    for few in np.array_split(candidates[: 8 * size], size):
+    for few in np.array_split(candidates, size):
         distances = np.abs(features[few, None] - features[chosen]).sum(axis=2).min(axis=1, initial=np.inf)
         chosen.append(int(few[distances.argmax()]))
     return [int(row) for row in chosen[len(tried) :]]
