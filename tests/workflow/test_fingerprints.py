@@ -13,6 +13,7 @@ from roofsweep.driver.preview import describe
 from roofsweep.errors import SweepError
 from roofsweep.fingerprint import variables
 from roofsweep.fingerprint.commands import Named
+from roofsweep.fingerprint.digests import content_digest
 from roofsweep.fingerprint.headers import names_in_rules
 from roofsweep.fingerprint.places import Places
 from tests.support.needs import program
@@ -369,6 +370,9 @@ def test_what_a_makefile_removes_writes_or_starts_is_no_input(compiled):
     program("make")
     others = "clean:\n\t-rm -f *.ppm\nrun:\n\t./k > out.txt\n\troofsweep run sweep.yaml"
     compiled.write("Makefile", f"k:\n\tcc src/k.c -o k\n{others}")
+    named = Named(compiled.folder, {"PATH": "none"}, is_build=True)
+    named.add_script("rm -f src/tune.h; container --rm cc src/k.c")
+    assert list(named.files) == [compiled.folder / "src/k.c"]
     compiled.write("sweep.yaml", "profiler: trace\nsources: src\nbuild: make\nrun: ./k\nrepeats: 1")
     for text in ("before", "after"):
         for name in ("image.ppm", "out.txt"):
@@ -432,3 +436,12 @@ def test_variants_share_most_of_a_long_list_of_headers(compiled):
     compiled.edit("repeats: 2", "repeats: 1\nmatrix: {n: [0, 1, 2, 3]}")
     compiled.measure()
     assert sum(path.read_text().count('.h"') for path in compiled.results.glob("fingerprints/*.json")) < 2 * 400
+
+
+def test_a_static_library_is_its_code(tmp_path):
+    def library(source):
+        (tmp_path / "k.c").write_text(source)
+        subprocess.run(f"{program('cc')} -g -c k.c && ar rc k.a k.o", shell=True, cwd=tmp_path, check=True)
+        return content_digest(tmp_path / "k.a")
+
+    assert library("int us = 1;") == library("// a comment\nint us = 1;") != library("int us = 9;")

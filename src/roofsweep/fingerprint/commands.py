@@ -23,7 +23,7 @@ _MOST_MATCHES = 2000
 _WORD = re.compile(r"[\w./+*~-]+")
 _COMMENT = re.compile(r"(?m)(^|\s)#(?!!).*")
 # A Makefile's `clean` names all that the runs write.
-_NOT_READ = re.compile(r"(?:(?<![\w./-])|-)(?:rm|\$[({]RM[)}])[ \t](?:\\\n|[^\n;&|])*|(?<=\s)\d?>>?[ \t]*[\w./+-]+")
+_NOT_READ = re.compile(r"(?<![\w./-])-?(?:rm|\$[({]RM[)}])[ \t](?:\\\n|[^\n;&|])*|(?<=\s)\d?>>?[ \t]*[\w./+-]+")
 _VARIABLE = re.compile(r"\$[({]?([A-Za-z_]\w*)[)}]?")
 _ASSIGNMENT = re.compile(r"""(?m)^[ \t]*(?:export +)?(\w+) *[:?]?= *["']?([\w./+-]+)["']?[ \t]*$""")
 _QUOTED = re.compile(r""""([^"\n]*)"|'([^'\n]*)'""")

@@ -17,6 +17,7 @@ _ELF_64 = b"\x7fELF\x02\x01"
 # These hold paths, line numbers and the names of temporary files, which change no timing.
 _NOT_CODE = (b".debug", b".symtab", b".strtab", b".shstrtab", b".comment", b".note.gnu.build-id")
 _NO_BITS = 8
+_ARCHIVE = b"!<arch>\n"
 
 
 class Digests:
@@ -73,10 +74,22 @@ def content_digest(path: Path) -> str:
 
 
 def _pieces(data: bytes) -> list[bytes]:
-    with suppress(struct.error, IndexError):
+    with suppress(struct.error, IndexError, ValueError):
         if data.startswith(_ELF_64):
             return list(_code_of_program(data))
+        if data.startswith(_ARCHIVE):
+            return [piece for member in _members(data) for piece in _pieces(member)]
     return [data]
+
+
+def _members(archive: bytes) -> Iterator[bytes]:
+    """Of a static library, without their dates or the index, whose offsets move with the names of symbols."""
+    start = len(_ARCHIVE)
+    while start < len(archive):
+        size = abs(int(archive[start + 48 : start + 58]))
+        if not archive.startswith(b"/ ", start):
+            yield archive[start + 60 : start + 60 + size]
+        start += 60 + size + size % 2
 
 
 def _code_of_program(data: bytes) -> Iterator[bytes]:
