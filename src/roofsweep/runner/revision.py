@@ -26,7 +26,7 @@ def require_revision(site: Site, study: Path, named: Collection[Path], imported:
     _, repository, tree = map(Path, site.checkout)
     modules = {Path(os.path.normpath(path)) for path in imported if path.suffix in (".py", ".so")} - set(named)
     programs = [path for path in named if path.suffix != ".py" and os.access(path, os.X_OK)]
-    if any(path.is_relative_to(study) for path in (*modules, *programs)):
+    if any(path.is_relative_to(tree) or path.is_relative_to(study / "builds") for path in (*modules, *programs)):
         return
     for path in sorted(path for path in modules if path.is_relative_to(repository)):
         if (tree / path.relative_to(repository)).exists():
