@@ -4,7 +4,7 @@
 set -euo pipefail
 
 tools=${ROOFSWEEP_TOOLS:-$HOME/.cache/roofsweep-tools}
-packages=(build-essential git chromium chromium-headless-shell environment-modules
+packages=(build-essential cmake ninja-build ccache git chromium chromium-headless-shell environment-modules
     slurmctld slurmd slurm-client munge iproute2 openmpi-bin libopenmpi-dev)
 
 if ! dpkg -s "${packages[@]}" >/dev/null 2>&1; then

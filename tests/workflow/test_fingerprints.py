@@ -319,8 +319,6 @@ def is_measured_again_only_after(project, name, text):
     ids=["deep .d files", "ninja", "ccache", "an object's source", "a generator's module", "a generated default"],
 )
 def test_what_a_build_reads_is_noticed(compiled, tool, build, edited, text):
-    if tool in ("ninja", "ccache") and not shutil.which(tool):
-        pytest.skip(f"{tool} is not among the test tools")
     program(tool)
     compiled.write("deep.mk", "k:\n\tmkdir -p out/src\n\tcc -MMD -c src/k.c -o out/src/k.o\n\tcc out/src/k.o -o out/k")
     compiled.write(

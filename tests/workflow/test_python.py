@@ -93,7 +93,7 @@ def test_a_function_is_swept_and_gated_without_its_set_up_and_warm_up(project):
 def test_the_example_runs(project):
     shutil.copytree(ROOT / "examples/softmax", project.folder.parent / "examples/softmax")
     shutil.copy(ROOT / "config/python.yaml", project.folder / "sweep.yaml")
-    for old, new in {"demo-python": "sweep", "repeats: 5": "repeats: 1", "[256, 4096]": "[256]"}.items():
+    for old, new in {"demo-python": "sweep", "repeats: auto": "repeats: 1", "[256, 4096]": "[256]"}.items():
         project.edit(old, new)
     project.measure().close()
     assert launches(project) >= {("aten::softmax", 10), ("aten::logsumexp", 10), ("aten::amax", 10)}

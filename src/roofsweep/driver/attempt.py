@@ -23,7 +23,7 @@ from roofsweep.files import read_json, write_json, write_text
 from roofsweep.fingerprint import variables
 from roofsweep.fingerprint.record import Parts
 from roofsweep.runner.environment import THREAD_VARIABLES
-from roofsweep.runner.spec import JobSpec, write_outcome
+from roofsweep.runner.spec import JobSpec, read_outcome, write_outcome
 from roofsweep.store.read import DATABASE_NAME, Study
 from roofsweep.study.jobs import PlannedJob, pending_jobs
 from roofsweep.study.plan import OWNER, Plan, PlannedRun, PlannedVariant
@@ -118,7 +118,10 @@ class Attempt:
             plan.origin.choices.save_search(self.study, plan.origin.points)
 
     def drop_specs(self) -> None:
-        """Once its jobs are over."""
+        """Once its jobs are over, only their failures are still of use."""
+        for outcome in self.folder.glob("outcomes/*"):
+            if (own := read_outcome(self.folder, outcome.name)) and own.status == "ok":
+                outcome.unlink()
         shutil.rmtree(self.folder / "specs", ignore_errors=True)
         self.origin_file.unlink(missing_ok=True)
 
