@@ -88,7 +88,7 @@ def test_text_that_looks_like_a_range_gets_a_warning(plan, matrix, text):
     [
         ("matrix: {n: {from: 1, to: 9, stpe: 2}}", 3, "Did you mean 'step'?"),
         ("matrix: {n: {to: 9}}", 3, "needs both `from` and `to`"),
-        ("matrix: {n: {from: 1, to: 4k}}", 3, "`to` in the range of 'n' is not a plain number"),
+        ("matrix: {n: {from: 1, to: 4k}}", 3, "`to` in the range of 'n' is not an unquoted number"),
         ("matrix: {n: {from: 9, to: 1}}", 3, "Swap them"),
         ("matrix: {n: {from: 1, to: 9, step: 0}}", 3, "never ends"),
         ("matrix: {n: {from: 0, to: 9, times: 2}}", 3, "must be above 0"),

@@ -72,7 +72,7 @@ def _check_keys(key: str, given: Mapping[str, Any]) -> None:
         if name not in _KEYS:
             raise ValueError(f"the range of '{key}' has the unknown key '{name}'. {suggest(name, _KEYS)}")
         if not _is_number(value):
-            raise ValueError(f"`{name}` in the range of '{key}' is not a plain number. Write {_EXAMPLES}.")
+            raise ValueError(f"`{name}` in the range of '{key}' is not an unquoted number. Write {_EXAMPLES}.")
     if not given.keys() >= _ENDS:
         raise ValueError(f"the range of '{key}' needs both `from` and `to`. Write {_EXAMPLES}.")
     if "step" in given and "times" in given:
