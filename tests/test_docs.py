@@ -18,6 +18,7 @@ from roofsweep.store.read import Study
 from roofsweep.study.schema import SweepKeys
 from roofsweep.study.sweep import read_sweep
 from tests.support import warm
+from tests.support.history import make_history
 from tests.support.needs import ROOT, need
 from tests.support.studies import make_study
 
@@ -79,7 +80,10 @@ def test_commands_on_a_sweep_file_run(project, line):
     for name in ("workflow", "profiles"):
         shutil.copytree(ROOT / name, project.folder / name, symlinks=True)
     words = shlex.split(line)
-    dry = ["-n"] if words[0] == "snakemake" or words[1] == "run" else []
+    if words[1] == "bisect":
+        make_history(project, ["edit"], (project.folder / "sweep.yaml").read_text())
+        project.git("tag", "v1.2", "main~1")
+    dry = ["-n"] if words[0] == "snakemake" or words[1] in ("run", "bisect") else []
     done = warm.run(*words, *dry, cwd=project.folder)
     assert done.returncode == 0, done.stderr
     assert "name=a" in done.stdout + done.stderr or words[1] == "prune"

@@ -17,6 +17,7 @@ _MODULES = {
     "selftest": "selftest",
     "plan": "plan",
     "run": "run",
+    "bisect": "bisect",
     "import": "import_",
     "show": "show",
     "compare": "compare",

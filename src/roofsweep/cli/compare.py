@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from roofsweep.views.overview import GateSummary
 
 
-def _fraction(_context: click.Context, _parameter: click.Parameter, text: str | None) -> float | None:
+def fraction(_context: click.Context, _parameter: click.Parameter, text: str | None) -> float | None:
     if text is None:
         return None
     try:
@@ -37,9 +37,9 @@ def _fraction(_context: click.Context, _parameter: click.Parameter, text: str | 
 @click.option("--previous", is_flag=True, help="Compare each variant, or the one named, with itself before the edit.")
 @click.option("--format", "form", type=click.Choice(["table", "csv", "json", "md"]), default="table", show_default=True)
 @click.option("--gate", "gated", is_flag=True, help="Exit with 3 on a regression, and with 1 on a broken measurement.")
-@click.option("--threshold", metavar="PERCENT", callback=_fraction, help="For the verdicts, in place of the study's.")
+@click.option("--threshold", metavar="PERCENT", callback=fraction, help="For the verdicts, in place of the study's.")
 @click.option("--metrics", type=click.Choice(["common", "all"]), help="Compare the metrics that both have, or all.")
-@click.option("--metric-threshold", metavar="PERCENT", callback=_fraction, help="Hide the metrics that moved no more.")
+@click.option("--metric-threshold", metavar="PERCENT", callback=fraction, help="Hide the metrics that moved no more.")
 @click.option("--pin", "pins", metavar="METRIC", multiple=True, help="Show this metric first. `*` stands for any text.")
 @click.option("--kernel", metavar="NAME", help="Show only these kernels: a label, a part of a name, or a pattern.")
 @click.option("--kernels", metavar="OLD NEW", nargs=2, help="Compare a kernel of BASELINE with any one of TARGET.")
@@ -146,6 +146,10 @@ def _compare_all(edit: "Edit", form: str, gated: bool, everything: bool) -> int:
     else:
         _print_blocks(form, report.edit_blocks(summary, None if everything else report.SECTION_LINES), outcome)
     return outcome.exit_status or 0 if outcome else int(any(_has_failed(study, pair) for pair in pairs))
+
+
+def print_pair(study: "Study", pair: "Comparison") -> None:
+    _print_text("table", _with_variants_warnings(study, pair), None, None, "kernel", everything=False)
 
 
 def _with_variants_warnings(study: "Study", pair: "Comparison") -> "Comparison":

@@ -9,7 +9,7 @@ import click
 
 from roofsweep.errors import SweepError
 
-_DRY_RUN_FLAGS = {"-n", "-np", "-pn", "--dry-run", "--dryrun"}
+DRY_RUN_FLAGS = {"-n", "-np", "-pn", "--dry-run", "--dryrun"}
 _WORDY_FLAGS = {"--verbose", "-p", "--printshellcmds", "--lint", "--report"}
 
 
@@ -34,25 +34,30 @@ def command(sweep: Path, arguments: Sequence[str], slurm: bool, again: Sequence[
     from roofsweep.driver.wiring import MainWiring
     from roofsweep.study.plan import make_plan
 
+    sweep, overrides, for_snakemake = split_arguments(sweep, arguments, slurm)
+    again = [*again, *forced_again(for_snakemake)]
+    wiring = MainWiring.prepared = MainWiring(
+        Preparation(make_plan(sweep, overrides), again), for_snakemake, Path.cwd()
+    )
+    is_dry = bool(DRY_RUN_FLAGS & set(for_snakemake))
+    if not is_dry:
+        hold_study(wiring.attempt.study).close()  # refuses at once, not after Snakemake has started
+    messages = Messages(quiet=not is_dry and not _WORDY_FLAGS & set(for_snakemake))
+    status = _snakemake(for_snakemake, messages)
+    if messages.found_nothing_to_do and not is_dry:
+        wiring.repeat_conclusion()
+    raise SystemExit(status if wiring.exit_status is None else wiring.exit_status)
+
+
+def split_arguments(sweep: Path, arguments: Sequence[str], slurm: bool) -> tuple[Path, dict[str, str], list[str]]:
+    """The sweep file, its overrides and Snakemake's arguments. It goes to the folder that `--directory` names."""
     rest = list(arguments)
     if folders := _take(rest, ("-d", "--directory"), many=False):
         sweep = sweep.absolute()
         Path(folders[-1]).mkdir(parents=True, exist_ok=True)
         os.chdir(folders[-1])
     overrides = overrides_of(_take(rest, ("-C", "--config"), many=True))
-    for_snakemake = [*_workflow_flags(rest), *(_slurm_flags() if slurm else []), *rest]
-    again = [*again, *forced_again(rest)]
-    wiring = MainWiring.prepared = MainWiring(
-        Preparation(make_plan(sweep, overrides), again), for_snakemake, Path.cwd()
-    )
-    is_dry = bool(_DRY_RUN_FLAGS & set(rest))
-    if not is_dry:
-        hold_study(wiring.attempt.study).close()  # refuses at once, not after Snakemake has started
-    messages = Messages(quiet=not is_dry and not _WORDY_FLAGS & set(rest))
-    status = _snakemake(for_snakemake, messages)
-    if messages.found_nothing_to_do and not is_dry:
-        wiring.repeat_conclusion()
-    raise SystemExit(status if wiring.exit_status is None else wiring.exit_status)
+    return sweep, overrides, [*_workflow_flags(rest), *(_slurm_flags() if slurm else []), *rest]
 
 
 def _take(arguments: list[str], flags: Sequence[str], many: bool) -> list[str]:

@@ -36,8 +36,8 @@ class Stopper:
         self._terminals = [stream for stream in (1, 2) if os.isatty(stream)]
 
     def listen(self, workflow: Any) -> None:
-        """Replaces Snakemake's handler of SIGTERM, which lets every running job finish."""
-        self._executor = getattr(workflow.scheduler, "_executor", None)
+        """Replaces Snakemake's handler of SIGTERM, which lets every running job finish. A parent has no `workflow`."""
+        self._executor = workflow and getattr(workflow.scheduler, "_executor", None)
         with suppress(ValueError):  # outside the main thread, no signal arrives
             on_stop_request(self._stop)
 

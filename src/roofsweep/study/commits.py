@@ -36,6 +36,9 @@ class Range(NamedTuple):
 
 
 def range_of(workload: Workload) -> Range | None:
+    if workload.commits:
+        repository = git.repository_of(workload.document.path.resolve().parent)
+        return Range(repository, {commit.short: commit for commit in workload.commits})
     if ".." not in (workload.keys.git or ""):
         return None
     with workload.at("git"):

@@ -146,7 +146,7 @@ class Plan:
 def make_plan(path: Path, overrides: Mapping[str, str] | None = None, results: Path = RESULTS) -> Plan:
     sweep = read_sweep(path, overrides)
     places = Places(path.resolve().parent, results.resolve() / sweep.settings.name)
-    _refuse_other_sweep(sweep, places.study)
+    refuse_other_sweep(sweep, places.study)
     points = Points(sweep)
     choices = Choices.of_search(places.study, points) if points.is_searched else Choices()
     return plan_from(Origin(sweep, places, Contents(places, path.resolve()), points, choices))
@@ -171,7 +171,7 @@ def retake_id(old_run: str, new_run: str) -> str:
     return identity(retake_of=old_run, alongside=new_run)
 
 
-def _refuse_other_sweep(sweep: Sweep, folder: Path) -> None:
+def refuse_other_sweep(sweep: Sweep, folder: Path) -> None:
     """Two files named sweep.yaml would replace each other's results, and prune each other's runs."""
     if (folder / OWNER).is_file() and "study" not in sweep.document.data:
         owner = folder / os.fsdecode((folder / OWNER).read_bytes())

@@ -10,6 +10,7 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from roofsweep.errors import SweepError, suggest
 from roofsweep.files import slug, with_home
+from roofsweep.git import Commit
 from roofsweep.profilers import PROFILERS, collector_class
 from roofsweep.study import ranges, schema
 from roofsweep.study.call import command as calling
@@ -40,6 +41,10 @@ class Workload:
     document: Document
     options: dict[str, Any]
     timer_options: dict[str, Any] = field(default_factory=dict)
+    commits: tuple[Commit, ...] = ()
+    """A bisection's, in place of the range that `git` names."""
+    sitting: str | None = None
+    """Runs of one sitting serve no other."""
 
     def error(self, place: Place, problem: str) -> SweepError:
         """Names the workload's own line for `place` if it has one, and otherwise the study-wide one."""

@@ -123,6 +123,7 @@ class VariantTasks:
                 launcher=launcher,
                 programs=programs.identity,
                 program_on_path=on_path,
+                sitting=self._workload.sitting,
                 **self._shared_identity([*launcher, *words]),
             )
         selection = selection_of(self._workload)
