@@ -83,7 +83,7 @@ def _write_lot(folder: Path, paths: Sequence[Path]) -> None:
 
 
 def _variant_files(study: Study) -> list[list[Path]]:
-    from roofsweep.analysis.compare.ranking import featured
+    from roofsweep.analysis.compare.featuring import featured
 
     plots = study.settings.plots
     names = [] if plots.variants == "none" else list(study.variants)

@@ -1,6 +1,7 @@
 import pytest
 
-from roofsweep.analysis.compare.ranking import contests, featured
+from roofsweep.analysis.compare.featuring import featured
+from roofsweep.analysis.compare.ranking import contests
 from roofsweep.model import Kernel, Launch, Metric, MetricDefinition, Profile
 from roofsweep.study.settings import Plots
 from roofsweep.views.frames import ranking

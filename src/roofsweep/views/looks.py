@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from roofsweep.analysis.cache import per_study
-from roofsweep.analysis.compare.ranking import featured
+from roofsweep.analysis.compare.featuring import featured
 from roofsweep.analysis.roofline.charts import problems_of
 from roofsweep.store.read import Study
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from pandas import DataFrame
 
-from roofsweep.analysis.compare.ranking import featured
+from roofsweep.analysis.compare.featuring import featured
 from roofsweep.analysis.kernel.diagnosis import VariantDiagnosis
 from roofsweep.analysis.kernel.execution import with_unit
 from roofsweep.analysis.kernel.speed_of_light import SystemRow, stored_system_speed_of_light

@@ -4,8 +4,11 @@ from collections import defaultdict
 from itertools import pairwise
 
 from roofsweep.analysis.cache import per_study
+from roofsweep.analysis.compare.commits import on_one_line
 from roofsweep.analysis.compare.ranking import contests
+from roofsweep.analysis.compare.steps import findings
 from roofsweep.store.read import Study
+from roofsweep.study.pairs import is_chained
 
 
 @per_study
@@ -21,12 +24,17 @@ def baselines(study: Study) -> dict[str, str]:
 
 @per_study
 def stand_ins(study: Study) -> dict[tuple[str, str], str]:
-    """By the baseline that it stands in for, and the problem. There is none where it would have no target."""
+    """By the baseline that it stands in for, and the problem. There is none where it would have no target.
+
+    Under `baseline: previous` it is the last before it that has a time.
+    """
     timed = {place.variant for contest in contests(study) for place in contest.places if place.time_ns is not None}
     orphans = defaultdict(list)
     for target, baseline in _declared(study).items():
         if baseline not in timed and target in timed:
             orphans[baseline, _problems(study)[target]].append(target)
+    if is_chained(study.variants.values(), study.settings.baseline):
+        return {key: earlier for key in orphans if (earlier := _last_timed(study, key[0], timed))}
     return {key: targets[0] for key, targets in orphans.items() if len(targets) > 1}
 
 
@@ -43,20 +51,29 @@ def steps(study: Study) -> list[tuple[str, str]]:
     """The arrows of a roofline. Workloads at equal parameters make a chain, in the order written.
 
     Imported files have no order but that of their names, so where they were given a baseline, all arrows start at it.
+    A range has them only where its time changed.
     """
     is_fan = study.settings.origin == "import" and study.settings.baseline is not None
     groups = defaultdict(list)
     for target, baseline in baselines(study).items():
+        if on_one_line(study, baseline, target):
+            continue
         if not study.variants[target].disqualified and not study.variants[baseline].disqualified:
             groups[baseline, target if is_fan else frozenset(study.variants[target].written.items())].append(target)
     order = {name: position for position, name in enumerate(study.variants)}
-    found: list[tuple[str, str]] = []
+    found = [span.sides for span in findings(study)]
     for (baseline, written), targets in groups.items():
         chain = [baseline, *targets]
         if len(targets) > 1 and written == frozenset(study.variants[baseline].written.items()):
             chain = sorted(chain, key=order.__getitem__)
         found += pairwise(chain)
     return found
+
+
+def _last_timed(study: Study, variant: str | None, timed: set[str]) -> str | None:
+    while variant and variant not in timed:
+        variant = _declared(study).get(variant)
+    return variant
 
 
 @per_study

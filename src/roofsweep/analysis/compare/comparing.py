@@ -6,6 +6,7 @@ from roofsweep.analysis.cache import per_study
 from roofsweep.analysis.compare import caveats
 from roofsweep.analysis.compare.causes import cause_of_total, causes
 from roofsweep.analysis.compare.changes import TOTAL, Change, Comparison, has_changed
+from roofsweep.analysis.compare.commits import on_one_line, program
 from roofsweep.analysis.compare.doubts import Doubt, Side, Withheld, find_doubt, other_measure, other_work
 from roofsweep.analysis.compare.matching import LONE, Match
 from roofsweep.analysis.compare.ranking import was_dropped
@@ -32,7 +33,8 @@ _SIDES = ("baseline", "target")
 def compare_pair(
     study: Study, baseline: str, target: str, *, with_causes: bool = True, gated: bool = False
 ) -> Comparison:
-    """To be `gated` declares that the two do one job, whatever their kernels and their work."""
+    """To be `gated` declares that the two do one job, whatever their kernels and their work. A range's commits do."""
+    gated = gated or on_one_line(study, baseline, target)
     pair = Contrast(study, baseline, target, with_causes)
     if not all(pair.runs):
         return pair.blank()
@@ -82,7 +84,8 @@ class Contrast:
         self._names = baseline, target
         self._looks = [variant.declared.looks for variant in self._variants]
         self._threshold = study.settings.compare.threshold
-        self._shares_runs = caveats.share_runs(study, baseline, target)
+        self._is_unchanged = on_one_line(study, baseline, target) and program(study, baseline) == program(study, target)
+        self._shares_runs = self._is_unchanged or caveats.share_runs(study, baseline, target)
         self._failed = any(variant.disqualified for variant in self._variants)
         self.runs = like_runs(study, baseline, target)
         self.series = [kernel_series(study, runs) for runs in self.runs]
@@ -244,7 +247,7 @@ class Contrast:
 
     def _warnings(self, kernels: list[Change], found: Estimate, doubt: Doubt | None) -> Iterator[str]:
         if self._shares_runs:
-            if self._names[0] != self._names[1]:
+            if self._names[0] != self._names[1] and not self._is_unchanged:
                 yield "Both sides are the very same runs: nothing that is measured differs between them."
             return
         yield from caveats.unlike(*self.runs)

@@ -8,9 +8,11 @@ from typing import NamedTuple
 
 from roofsweep.analysis.compare import caveats
 from roofsweep.analysis.compare.changes import TOTAL, Change, Comparison
+from roofsweep.analysis.compare.commits import on_one_line
 from roofsweep.analysis.compare.comparing import compare_pair
 from roofsweep.analysis.compare.doubts import Side, other_job
 from roofsweep.analysis.compare.statistics import holm, leaning
+from roofsweep.analysis.compare.steps import findings, histories, link_count
 from roofsweep.analysis.compare.timings import has_window, like_runs, mean_of
 from roofsweep.analysis.compare.wording import STOPS, runs_needed, sentence
 from roofsweep.analysis.kernel.coverage import is_part_against_whole, why_uncounted
@@ -18,7 +20,7 @@ from roofsweep.analysis.kernel.times import KernelTimes
 from roofsweep.analysis.lookup.metrics import require_metric
 from roofsweep.errors import StudyError
 from roofsweep.store.read import Study
-from roofsweep.study.pairs import Pair
+from roofsweep.study.pairs import Pair, is_chained
 from roofsweep.study.repeats import FEWEST_RUNS
 from roofsweep.study.settings import Limit
 from roofsweep.units import number, percent, ratio, some
@@ -69,6 +71,7 @@ def gate(study: Study, pairs: Iterable[Pair | tuple[str, str]] | None = None) ->
     if pairs is None:
         failed = [v for v in study.variants.values() if v.failure and v.name not in involved]
         outcome.broken += [Remark(None, v.failure.sentence(v.name)) for v in failed if v.failure]
+        outcome.regressions += _creeps(study)
     return outcome
 
 
@@ -76,7 +79,7 @@ def may_settle(study: Study, baseline: str, target: str) -> bool:
     """Whether more runs may settle a row that the gate tests. A slowdown is settled once it shuts the gate."""
     pair = compare_pair(study, baseline, target, with_causes=False, gated=True)
     rows = [] if pair.faults else _tested(study, pair)
-    slower = _slower(rows, study.settings.compare.threshold)
+    slower = _slower(rows, study.settings.compare.threshold, _chances(study, pair.total))
     return any(row.is_open or (row.verdict == "slower" and row not in slower) for row in rows)
 
 
@@ -98,14 +101,15 @@ def _judge(study: Study, pair: Comparison, outcome: GateOutcome) -> None:
             Remark(target, pair.doubt.sentence)
         )
     rows = _tested(study, pair)
-    slower = _slower(rows, settings.threshold)
+    chances = _chances(study, pair.total)
+    slower = _slower(rows, settings.threshold, chances)
     named = slower
     if slower and len(outcome.regressions) < _MOST_EXPLAINED:
         explained = compare_pair(study, pair.total.baseline, target, gated=True).rows
         named = [explained[pair.rows.index(row)] for row in slower]
     outcome.regressions += [Remark(target, _named(row)) for row in named]
     passes = settings.inconclusive == "pass"
-    doubts = _doubts([row for row in rows if row not in slower], rows, passes)
+    doubts = _doubts([row for row in rows if row not in slower], rows, passes, chances)
     (outcome.warnings if passes or slower else outcome.broken).extend(Remark(target, text) for text in doubts)
     for metric, limit in settings.limits.items():
         (_check_printed if metric in study.settings.metrics else _check_limit)(study, pair, metric, limit, outcome)
@@ -141,9 +145,27 @@ def _share(row: Change, whole: Change) -> float:
     return max(part / total for part, total in sides if part is not None and total)
 
 
-def _slower(rows: list[Change], threshold: float) -> list[Change]:
+def _chances(study: Study, whole: Change) -> int:
+    """Among many commits, one reads slower by chance. A step has been corrected for that already."""
+    is_link = on_one_line(study, *whole[:2]) and is_chained(study.variants.values(), study.settings.baseline)
+    is_step = is_link and any(span.sides == whole[:2] and span.change.verdict == "slower" for span in findings(study))
+    return max(link_count(study), 1) if is_link and not is_step else 1
+
+
+def _creeps(study: Study) -> list[Remark]:
+    """No pair of neighbours shows one. A named baseline is what the user chose to be judged against instead."""
+    is_judged = is_chained(study.variants.values(), study.settings.baseline)
+    rows = (creep.change for one in histories(study) if is_judged for creep in one.creeps)
+    return [
+        Remark(row.target, f"{sentence(row)} than {row.baseline}, though no single commit shows it.")
+        for row in rows
+        if row.verdict == "slower"
+    ]
+
+
+def _slower(rows: list[Change], threshold: float, chances: int) -> list[Change]:
     tested = [row for row in rows if row.p_slower is not None]
-    rejected = holm([row.p_slower or 0 for row in tested])
+    rejected = holm([chances * (row.p_slower or 0) for row in tested])
     significant = {id(row) for row, is_rejected in zip(tested, rejected, strict=True) if is_rejected}
     return [row for row in rows if id(row) in significant or _plainly_slower(row, threshold)]
 
@@ -153,7 +175,7 @@ def _plainly_slower(row: Change, threshold: float) -> bool:
     return row.p_slower is None and not is_disputed and leaning(row.speedup or 1, threshold) == "slower"
 
 
-def _doubts(passed: list[Change], rows: list[Change], passes: bool) -> Iterator[str]:
+def _doubts(passed: list[Change], rows: list[Change], passes: bool, chances: int) -> Iterator[str]:
     outcome = "which passes" if passes else "which fails under `inconclusive: fail`"
     if any(row.p_slower is None for row in rows):
         yield f"With under {FEWEST_RUNS} runs a side the gate goes by the plain ratio, which noise can move."
@@ -165,7 +187,7 @@ def _doubts(passed: list[Change], rows: list[Change], passes: bool) -> Iterator[
     for row in passed:
         if row.verdict == "slower":
             state = "Passes only by" if passes else "Unsettled after"
-            yield f"{state} Holm's correction for {len(rows)} tests: {_named(row)}"
+            yield f"{state} Holm's correction for {len(rows) * chances} tests: {_named(row)}"
 
 
 def _named(row: Change) -> str:

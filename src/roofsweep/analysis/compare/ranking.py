@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from heapq import nsmallest
-from itertools import chain, compress, zip_longest
+from itertools import chain, compress
 from typing import NamedTuple
 
 from roofsweep.analysis.cache import per_study
@@ -76,21 +76,6 @@ class Contest(NamedTuple):
     def by_both_objectives(self) -> bool:
         """Whether to show the time a launch beside the kernel time, since the two disagree."""
         return bool(self.doubt and self.doubt.kind == "launch counts differ")
-
-
-def featured(study: Study, most: int) -> list[str]:
-    """The variants to show where not all fit: each problem's best and its baseline, then the runners-up."""
-    if len(study.variants) <= most:
-        return list(study.variants)
-    baselines = {pair.target: pair.baseline for pair in study.pairs}
-    places = [place for tier in zip_longest(*(c.places for c in contests(study))) for place in tier if place]
-    chosen: dict[str, None] = {}
-    for place in sorted(places, key=lambda place: place.rank is None):
-        baseline = baselines.get(place.variant)
-        if baseline and not study.variants[baseline].disqualified and len(chosen) < most - 1:
-            chosen[baseline] = None
-        chosen[place.variant] = None
-    return list(chosen)[:most]
 
 
 def has_no_time(study: Study) -> bool:

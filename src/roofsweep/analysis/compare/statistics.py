@@ -83,6 +83,32 @@ class Estimate(NamedTuple):
         return self.verdict == "inconclusive" and self.speedup is not None and not self.stopped
 
 
+class Crowd(NamedTuple):
+    """What many samples show of the noise: their typical variance, and all their degrees of freedom.
+
+    A few runs cannot bear a correction for many tests alone. They borrow the others' degrees of freedom, and in return
+    claim no less than the typical spread.
+    """
+
+    typical: float
+    freedom: int
+
+    @classmethod
+    def of(cls, samples: Sequence[Sample]) -> "Crowd":
+        replicated = [one for one in samples if one.runs >= FEWEST_RUNS]
+        typical = median(map(_as_median, replicated)) if len(replicated) > 2 else 0.0
+        return cls(typical, sum(one.runs - 1 for one in replicated))
+
+    def is_slower(self, quick: Sample, slow: Sample, threshold: float, tests: int) -> bool:
+        """Of two of its replicated samples: by their own test, and also as one of so many `tests`."""
+        lag = (slow.mean or 0) - (quick.mean or 0) - math.log1p(threshold)
+        error, freedom = _welch(quick, slow)
+        wider, _ = _welch(*(one._replace(variance=max(one.variance, self.typical)) for one in (quick, slow)))
+        borrowed = max(self.freedom - (quick.runs - 1) - (slow.runs - 1), 0)
+        tail = _tail(quick, slow)
+        return bool(stdtr(freedom, -lag / error) < tail and stdtr(freedom + borrowed, -lag / wider) < tail / tests)
+
+
 def sample(times_ns: Sequence[float], step_ns: float) -> Sample:
     """`step_ns` is the timer's resolution: runs that it cannot tell apart do not have a spread of zero."""
     runs = len(times_ns)
@@ -128,25 +154,16 @@ def leaning(speedup: float, threshold: float) -> Verdict:
 def ties(samples: Sequence[Sample], threshold: float) -> list[bool]:
     """Which of the samples, the fastest first, are not shown to be slower than that one.
 
-    The fastest of many is partly lucky, so the test is corrected for all the pairs that there are. A few runs cannot
-    bear that alone: they borrow the others' degrees of freedom, and in return claim no less than the typical spread.
+    The fastest of many is partly lucky, so the test is corrected for all the pairs that there are.
     """
-    best, replicated = samples[0], [one for one in samples if one.runs >= FEWEST_RUNS]
-    pairs = max(math.comb(len(samples), 2), 1)
-    typical = median(map(_as_median, replicated)) if len(replicated) > 2 else 0.0
-    all_freedom = sum(one.runs - 1 for one in replicated)
+    best, crowd, pairs = samples[0], Crowd.of(samples), max(math.comb(len(samples), 2), 1)
 
     def is_tied(other: Sample) -> bool:
         if best.mean is None or other.mean is None:
             return True
         if min(best.runs, other.runs) < FEWEST_RUNS:
             return leaning(math.exp(best.mean - other.mean), threshold) == "same"
-        lag = other.mean - best.mean - math.log1p(threshold)
-        error, freedom = _welch(best, other)
-        wider, _ = _welch(*(one._replace(variance=max(one.variance, typical)) for one in (best, other)))
-        borrowed = all_freedom - (best.runs - 1) - (other.runs - 1)
-        tail = _tail(best, other)
-        return bool(stdtr(freedom, -lag / error) >= tail or stdtr(freedom + borrowed, -lag / wider) >= tail / pairs)
+        return not crowd.is_slower(best, other, threshold, pairs)
 
     return [False, *map(is_tied, samples[1:])]
 

@@ -1,15 +1,19 @@
 """The timing runs that `repeats: auto` wants next, from those that a study has."""
 
+from collections.abc import Iterator
 from functools import partial
 
 from roofsweep.analysis.compare.baselines import baselines
+from roofsweep.analysis.compare.commits import line_of, on_one_line, with_twins
 from roofsweep.analysis.compare.comparing import compare_pair
 from roofsweep.analysis.compare.gate import may_settle
 from roofsweep.analysis.compare.ranking import contests
+from roofsweep.analysis.compare.steps import histories
 from roofsweep.analysis.compare.timings import Runs, like_runs, sample_of
-from roofsweep.analysis.rounds.repeats_needed import Problem, Sides, needed_runs
+from roofsweep.analysis.rounds.repeats_needed import Problem, Sides, grown, needed_runs
 from roofsweep.store.read import Study
 from roofsweep.store.variants import NOT_RUN, Variant
+from roofsweep.study.pairs import is_chained
 from roofsweep.study.repeats import first_runs
 
 
@@ -24,7 +28,7 @@ def wanted_runs(study: Study) -> dict[str, int]:
     owned = {name: _own_runs(study, name) for name in automatic}
     gated = study.settings.compare.gate
     wanted = {
-        variant.name: first_runs(variant.declared.auto_repeats or (), len(rivals), gated)
+        variant.name: first_runs(variant.declared.auto_repeats or (), len(rivals), gated or bool(line_of(study)))
         for rivals in study.problems.values()
         for variant in rivals
         if variant.name in automatic
@@ -32,9 +36,20 @@ def wanted_runs(study: Study) -> dict[str, int]:
     if unfinished := {name: runs for name, runs in wanted.items() if runs > owned[name]}:
         return unfinished
     pairs = {pair.target: pair.baseline for pair in study.pairs if pair.baseline} if gated else baselines(study)
+    if not gated and is_chained(study.variants.values(), study.settings.baseline):
+        pairs = {target: baseline for target, baseline in pairs.items() if not on_one_line(study, baseline, target)}
     needed = needed_runs(_problems(study), pairs, study.settings.compare.threshold, partial(_unsettled, study))
+    needed = with_twins(study, dict(sorted([*needed.items(), *_along_ranges(study)], key=lambda size: size[1])))
     wanted = {name: _with_uncounted(study, automatic[name], needed[name]) for name in automatic if name in needed}
     return {name: runs for name, runs in wanted.items() if runs > owned[name]}
+
+
+def _along_ranges(study: Study) -> Iterator[tuple[str, int]]:
+    """The next sizes for each step or creep that is still open, and for the first commit against the last."""
+    for history in histories(study):
+        changes = [span.change for span in (*history.links, *history.stretches) if span.is_open]
+        for change in changes + [whole for whole in [history.whole] if whole and whole.is_open]:
+            yield from grown(_sides(study, change.baseline, change.target))
 
 
 def _can_repeat(variant: Variant) -> bool:
@@ -59,7 +74,8 @@ def _problems(study: Study) -> list[Problem]:
         timed = [place.variant for place in contest.places if place.rank and place.mode == "timing"]
         samples = _samples(study, {name: tuple(study.pooled_runs(name, "timing")) for name in timed})
         is_race = not gated and any(study.variants[name].declared.raced for name in timed)
-        problems.append(Problem(samples, is_race, not gated and not contest.doubt))
+        is_range = any(name in line_of(study) for name in timed)
+        problems.append(Problem(samples, is_race, not gated and not contest.doubt and not is_range))
     return problems
 
 
@@ -70,8 +86,11 @@ def _unsettled(study: Study, baseline: str, target: str) -> Sides:
         is_open = may_settle(study, baseline, target)
     else:
         is_open = compare_pair(study, baseline, target, with_causes=False).total.is_open
-    runs = dict(zip((baseline, target), like_runs(study, baseline, target), strict=True))
-    return _samples(study, runs) if is_open else {}
+    return _sides(study, baseline, target) if is_open else {}
+
+
+def _sides(study: Study, baseline: str, target: str) -> Sides:
+    return _samples(study, dict(zip((baseline, target), like_runs(study, baseline, target), strict=True)))
 
 
 def _samples(study: Study, runs: dict[str, Runs]) -> Sides:

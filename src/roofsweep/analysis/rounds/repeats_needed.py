@@ -36,7 +36,7 @@ def needed_runs(
         sizes = list(step.sizes)
         for baseline, target in ((baselines[name], name) for name in step.judged if baselines.get(name) in samples):
             is_short = samples[baseline].is_short
-            sizes += _grown({baseline: samples[baseline]} if is_short else unsettled(baseline, target))
+            sizes += grown({baseline: samples[baseline]} if is_short else unsettled(baseline, target))
         for name, runs in [*sizes, *step.spare] if sizes else ():
             needed[name] = max(runs, needed.get(name, 0))
     # A baseline keeps pace with its targets, so that drift hits both sides alike.
@@ -88,11 +88,11 @@ def _against(samples: Sides, best: str, rivals: Iterable[str]) -> Sizes:
     sizes: list[tuple[str, int]] = []
     for name in rivals:
         names = (name,) if samples[name].is_short else (best, name)
-        sizes += _grown({own: samples[own] for own in names}, catch_up=True)
+        sizes += grown({own: samples[own] for own in names}, catch_up=True)
     return sizes
 
 
-def _grown(group: Sides, catch_up: bool = False) -> Sizes:
+def grown(group: Sides, catch_up: bool = False) -> Sizes:
     """The side with fewer runs goes to its next look, and the other at least as far.
 
     To `catch_up`, it leaves out a look that the other is past, which saves a round.

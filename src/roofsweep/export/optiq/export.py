@@ -59,7 +59,7 @@ def _check_target(path: Path) -> None:
 def _usual_variants(study: Study) -> list[str]:
     if len(study.variants) <= MOST_VARIANTS:
         return list(study.variants)
-    from roofsweep.analysis.compare.ranking import featured
+    from roofsweep.analysis.compare.featuring import featured
 
     return featured(study, MOST_VARIANTS)
 

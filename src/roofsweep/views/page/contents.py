@@ -1,6 +1,6 @@
 """What goes into the page. In a large study, the best variants and their baselines have the first claim on room."""
 
-from roofsweep.analysis.compare.ranking import featured
+from roofsweep.analysis.compare.featuring import featured
 from roofsweep.analysis.kernel.diagnosis import VariantDiagnosis
 from roofsweep.analysis.roofline.charts import SharedLines
 from roofsweep.store.read import Study
