@@ -6,6 +6,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, get_args
 
+from roofsweep.analysis.compare.commits import line_of
 from roofsweep.errors import StudyError, suggest
 from roofsweep.files import write_text
 from roofsweep.garbage import garbage_kept
@@ -24,6 +25,7 @@ STUDY_FIGURES = {
     "comparison": ("speedups", "speedups"),
     "sweep": ("sweep_sheet", "sweep_sheet"),
 }
+_RANGE_FIGURES = {"comparison": ("timeline", "speedups_along_commits"), "sweep": ("timeline", "time_along_commits")}
 VARIANT_FIGURES = {
     "top-kernels": ("top_kernels", "top_kernels"),
     "roofline": ("roofline", "variant_roofline"),
@@ -62,7 +64,9 @@ def figure_view(study: Study, name: str, variant: str | None = None, **options: 
         (variant,) = study.variants
     if variant and name not in VARIANT_FIGURES:
         raise StudyError(f"there is no figure '{name}' of a variant. {suggest('', VARIANT_FIGURES)}")
-    module, function = (VARIANT_FIGURES if variant else STUDY_FIGURES)[name]
+    module, function = (VARIANT_FIGURES if variant else STUDY_FIGURES | (_RANGE_FIGURES if line_of(study) else {}))[
+        name
+    ]
     view = getattr(import_module(f"roofsweep.views.{module}"), function)
     return view(study, study.variant(variant).name, **own) if variant else view(study)
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from roofsweep.figures import comparison, instructions, kernels, memory, roofline, speed_of_light, sweep
+from roofsweep.figures import comparison, instructions, kernels, memory, roofline, speed_of_light, sweep, timeline
 from roofsweep.figures.canvas import styled
 from roofsweep.figures.page import nothing_to_draw
 from roofsweep.views.captions import Nothing
@@ -15,6 +15,7 @@ from roofsweep.views.roofline import Rooflines
 from roofsweep.views.speed_of_light import SpeedOfLightView
 from roofsweep.views.speedups import Speedups
 from roofsweep.views.sweep_sheet import SweepSheet
+from roofsweep.views.timeline import Timeline
 from roofsweep.views.top_kernels import TopKernels
 
 _PAINTERS: dict[type, Callable[[Any], Figure]] = {
@@ -25,6 +26,7 @@ _PAINTERS: dict[type, Callable[[Any], Figure]] = {
     SpeedOfLightView: speed_of_light.draw,
     Speedups: comparison.draw,
     SweepSheet: sweep.draw,
+    Timeline: timeline.draw,
     TopKernels: kernels.draw,
 }
 

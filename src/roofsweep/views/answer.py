@@ -6,15 +6,18 @@ from typing import NamedTuple
 from roofsweep.analysis.cache import per_study
 from roofsweep.analysis.compare.baselines import baselines, stand_ins
 from roofsweep.analysis.compare.changes import Change, Comparison, has_changed
+from roofsweep.analysis.compare.commits import line_of
 from roofsweep.analysis.compare.comparing import compare_pair
 from roofsweep.analysis.compare.ranking import Contest, Place
 from roofsweep.analysis.compare.statistics import leaning
 from roofsweep.analysis.compare.timings import has_window
 from roofsweep.analysis.compare.wording import STOPS, runs_needed, sentence, verdict_word
 from roofsweep.store.read import Study
+from roofsweep.study.pairs import is_chained
 from roofsweep.study.settings import Objective
 from roofsweep.units import counted, duration, shown, some
 from roofsweep.views.search import among, short_name, what_matters
+from roofsweep.views.steps import RangeAnswer, range_headline, ranges_of
 
 _MOST_PLACES = 10
 _MOST_KERNELS = 3
@@ -29,6 +32,7 @@ _DOUBTS = {
     "other work": "the variants do different amounts of work",
     "minor kernels decide": "kernels that take little of the time would decide",
 }
+_AGAINST_THE_LAST = " A commit's speed-up is over the last before it that has a time."
 _LEAST_MOVE = 0.002  # of the total
 
 
@@ -52,6 +56,7 @@ class Answer(NamedTuple):
 
     `standings` are the first places, and `left_out` counts the rest that have a time. If `by_both_objectives`, the
     launches and both times belong in the table. `story` tells what changed in `pair`, the first that has a speed-up.
+    The commits of `ranges` are not among the standings.
     """
 
     problem: str
@@ -64,9 +69,15 @@ class Answer(NamedTuple):
     by_both_objectives: bool
     pair: Comparison | None
     story: list[str]
+    ranges: list[RangeAnswer]
 
 
 def answer(study: Study, contest: Contest) -> Answer:
+    ranges, everyone = ranges_of(study, contest.problem), contest.places
+    if ranges:
+        # Nobody is named the winner, so doubts and ties are beside the point.
+        others = [one._replace(best=False, tied=False) for one in everyone if one.variant not in line_of(study)]
+        contest = contest._replace(places=others, doubt=None, unsettled_ties={})
     places = leading(study, contest)
     rows = [standing(study, place) for place in places]
     compared = [row.change for row in rows if row.change and row.change.shown_speedup]
@@ -79,17 +90,20 @@ def answer(study: Study, contest: Contest) -> Answer:
         study.settings.goal,
         headline(study, contest),
         [*_explanation(study, contest), *_stops(contest, compared)],
-        _statistic(study, places),
+        _statistic(study, [one for one in everyone if one.time_ns is not None] if ranges else places)
+        + _AGAINST_THE_LAST * bool(ranges),
         rows,
         sum(place.time_ns is not None for place in contest.places) - len(places),
         contest.by_both_objectives,
         pair,
         story,
+        ranges,
     )
 
 
 def headline(study: Study, contest: Contest) -> str:
-    text = _headline(study, contest)
+    ranges = ranges_of(study, contest.problem)
+    text = range_headline(ranges) if ranges else _headline(study, contest)
     return f"{contest.problem}: {text}" if contest.problem else text
 
 
@@ -170,9 +184,14 @@ def _explanation(study: Study, contest: Contest) -> Iterator[str]:
     if contest.doubt:
         yield contest.doubt.sentence
     for (baseline, problem), stand_in in stand_ins(study).items():
-        if problem == contest.problem:
+        if problem == contest.problem and not _is_told_by_a_range(study, baseline):
             yield f"The baseline {baseline} has no time, so {stand_in} stands in for it."
-    yield from what_matters(study, contest)
+    if not ranges_of(study, contest.problem):
+        yield from what_matters(study, contest)
+
+
+def _is_told_by_a_range(study: Study, baseline: str) -> bool:
+    return baseline in line_of(study) and is_chained(study.variants.values(), study.settings.baseline)
 
 
 def _stops(contest: Contest, compared: Sequence[Change]) -> Iterator[str]:

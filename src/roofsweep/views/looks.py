@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from roofsweep.analysis.cache import per_study
 from roofsweep.analysis.compare.featuring import featured
+from roofsweep.analysis.compare.steps import landmarks
 from roofsweep.analysis.roofline.charts import problems_of
 from roofsweep.store.read import Study
 
@@ -49,5 +50,6 @@ def without_problem(variant: str, problem: str) -> str:
 
 def _chosen(study: Study, problems: int) -> set[str]:
     """All where each can have a marker. Else only a few, since the runners-up of a large sweep lie in one heap."""
+    most = min(len(landmarks(study)), SHAPES) or max(_FEATURED, 2 * problems)
     fits = len(study.variants) <= SHAPES * problems
-    return set(study.variants if fits else featured(study, max(_FEATURED, 2 * problems)))
+    return set(study.variants if fits else featured(study, most))

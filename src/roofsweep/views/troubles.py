@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from roofsweep.analysis.cache import per_study
 from roofsweep.analysis.compare.ranking import Contest, contests
+from roofsweep.analysis.compare.steps import landmarks
 from roofsweep.analysis.compare.wording import merged
 from roofsweep.analysis.kernel.times import shares_are_partial, shares_caveat
 from roofsweep.analysis.roofline.points import study_roof_warnings
@@ -127,8 +128,13 @@ def _under_a_tool(study: Study, names: Iterable[str]) -> Iterator[tuple[str, str
 
 
 def _of_pairs(study: Study, contest: Contest) -> Iterator[tuple[str, str]]:
-    """In a large study, of the first places alone. A pair that is not compared is explained where its cause is."""
-    for place in leading(study, contest) if is_large(study) else contest.places:
+    """In a large study, of the first places or the steps alone.
+
+    A pair that is not compared is explained where its cause is.
+    """
+    marked = set(landmarks(study))
+    first = [place for place in contest.places if place.variant in marked] or leading(study, contest)
+    for place in first if is_large(study) else contest.places:
         change = standing(study, place).change
         if change and change.withheld not in ("failed", "time is missing") and not (change.withheld and contest.doubt):
             yield from ((place.variant, text) for text in change.warnings)

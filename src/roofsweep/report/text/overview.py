@@ -7,6 +7,7 @@ from rich.console import RenderableType
 from rich.text import Text
 
 from roofsweep.report.text.blocks import Block, Grid, Heading, Items, Paragraph, for_markdown, for_terminal
+from roofsweep.report.text.commits import range_blocks
 from roofsweep.report.text.comparison import gate_blocks, verdict_cells
 from roofsweep.report.text.tables import markdown_text, plain
 from roofsweep.units import counted, duration, number, shown
@@ -48,9 +49,8 @@ def _blocks(view: Overview, folder: Path, most_warnings: int) -> Iterator[Block]
     for answer in view.answers:
         yield from _answer(answer, view.naming)
     if view.more_headlines:
-        yield Heading(
-            f"The best {'found in' if view.search else 'of'} {counted(len(view.more_headlines), 'more problem')}"
-        )
+        what = "steps of" if view.answers[0].ranges else "best found in" if view.search else "best of"
+        yield Heading(f"The {what} {counted(len(view.more_headlines), 'more problem')}")
         yield Items(view.more_headlines)
     if view.search:
         yield Heading(view.search.title)
@@ -67,7 +67,10 @@ def _blocks(view: Overview, folder: Path, most_warnings: int) -> Iterator[Block]
 
 def _answer(answer: Answer, naming: list[str]) -> Iterator[Block]:
     yield Heading(answer.headline)
+    if answer.ranges:
+        yield from range_blocks(answer.ranges, answer.goal, _score_header(answer))
     if not answer.standings:
+        yield from [Paragraph(answer.statistic.strip())] * bool(answer.ranges)
         return
     several = len({row.change.baseline for row in answer.standings if row.change}) > 1
     rows = [_cells(row, answer, several) for row in answer.standings]

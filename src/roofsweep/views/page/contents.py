@@ -8,6 +8,7 @@ from roofsweep.views.page.index import Held, Index, study_index
 from roofsweep.views.page.metrics import Catalogs, Definition, VendorMetrics
 from roofsweep.views.page.packing import named, packed
 from roofsweep.views.page.pairs import ChosenKernels, Pairs
+from roofsweep.views.page.ranges import CommitLine, commit_lines
 from roofsweep.views.page.sweep import SweepCharts, sweep_charts
 from roofsweep.views.page.variants import VariantPart, variant_part
 
@@ -19,6 +20,7 @@ MOST_VALUES = 600_000
 PARTS = {
     "index": Index,
     "sweep": SweepCharts,
+    "ranges": list[CommitLine],
     "variant": VariantPart,
     "chosen": list[ChosenKernels],
     "metrics": VendorMetrics,
@@ -38,6 +40,7 @@ def gather(study: Study) -> tuple[Index, dict[str, str]]:
     ids, order = {name: number for number, name in enumerate(study.variants)}, _by_claim(study)
     pairs, catalogs, lines, room = Pairs(study, order), Catalogs(study), SharedLines(), _Room(study)
     parts, held = {"sweep": packed(named(sweep_charts(study, ids)))}, {}
+    parts["ranges"] = packed(named(commit_lines(study, ids)))
     for name in order:
         found = VariantDiagnosis(study, name)
         details = room.for_details(len(found.kernels))

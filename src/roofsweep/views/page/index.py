@@ -6,6 +6,7 @@ from typing import NamedTuple
 from roofsweep.analysis.compare.baselines import baselines
 from roofsweep.analysis.compare.gate import gate
 from roofsweep.analysis.compare.ranking import Contest, Place, contests
+from roofsweep.analysis.compare.steps import findings
 from roofsweep.analysis.kernel.times import TOP
 from roofsweep.model import LEVELS, Scalar
 from roofsweep.names import op_unit, quantity_label
@@ -49,7 +50,10 @@ class VariantEntry(NamedTuple):
 
 
 class ContestEntry(NamedTuple):
-    """A problem's `Answer`. `compared` is the variant of which the `story` is told."""
+    """A problem's `Answer`. `compared` is the variant of which the `story` is told.
+
+    The page opens with the variant `first`: the fastest, or in a range the commit of the largest step.
+    """
 
     problem: str
     headline: str
@@ -60,6 +64,7 @@ class ContestEntry(NamedTuple):
     compared: str | None
     story: list[str]
     variants: list[str]
+    first: str
 
 
 class FailureList(NamedTuple):
@@ -146,7 +151,8 @@ def _variant(study: Study, number: int, place: Place, held: Held) -> VariantEntr
 
 
 def _contest(study: Study, contest: Contest) -> ContestEntry:
-    found = answer(study, contest)
+    found, names = answer(study, contest), [place.variant for place in contest.places]
+    steps = (span.change.target for span in findings(study))
     return ContestEntry(
         problem=found.problem,
         headline=found.headline,
@@ -156,5 +162,6 @@ def _contest(study: Study, contest: Contest) -> ContestEntry:
         in_doubt=bool(contest.doubt),
         compared=found.pair.total.target if found.pair else None,
         story=found.story,
-        variants=[place.variant for place in contest.places],
+        variants=names,
+        first=next((name for name in steps if name in names), names[0]),
     )

@@ -3,6 +3,7 @@ declare namespace Data {
   interface Parts {
     index: Index;
     sweep: SweepCharts;
+    ranges: Array<CommitLine>;
     variant: VariantPart;
     chosen: Array<ChosenKernels>;
     metrics: VendorMetrics;
@@ -70,6 +71,7 @@ declare namespace Data {
     compared: string | null;
     story: Array<string>;
     variants: Array<string>;
+    first: string;
   }
   interface FailureNote {
     text: string;
@@ -165,6 +167,29 @@ declare namespace Data {
     rankings: Array<Bars>;
     lines: Array<LineChart>;
     heat_maps: Array<HeatChart>;
+  }
+  interface CommitEntry {
+    id: number;
+    commit: string;
+    date: string;
+    subject: string;
+    change: Speedup | null;
+    verdict: string;
+    over_baseline: number | null;
+  }
+  interface StepEntry {
+    text: string;
+    first: number;
+    last: number;
+    is_creep: boolean;
+    verdict: string;
+  }
+  interface CommitLine {
+    name: string;
+    problem: string;
+    commits: Array<CommitEntry>;
+    steps: Array<StepEntry>;
+    notes: Array<string>;
   }
   interface KernelTimes {
     kernel: string;

@@ -28,6 +28,7 @@ const CHOICES = {
   section: "category",
   search: "search",
   set: "set of metrics",
+  setting: "setting",
   threshold: "threshold",
   spreads: "spreads",
 };
@@ -145,9 +146,7 @@ export function chosenContest() {
   return study.contests.find((contest) => contest.problem === problem) ?? study.contests[0];
 }
 
-/** By default, the fastest. */
-export const chosenVariantName = () =>
-  variants.has(chosen("variant")) ? chosen("variant") : chosenContest().variants[0];
+export const chosenVariantName = () => (variants.has(chosen("variant")) ? chosen("variant") : chosenContest().first);
 
 /** The kernel is by default the longest, and undefined if the variant has none. */
 export async function chosenKernel() {

@@ -36,7 +36,7 @@ function hover(id) {
  * `bounds` are each a value, its low and its high. Plotly would draw a null as an interval of no width.
  * @param {number[][]} bounds @param {number} size
  */
-function errorBars(bounds, size) {
+export function errorBars(bounds, size) {
   /** @param {number} at */
   const side = (at) => bounds.map((own) => (isNumber(own[at]) ? Math.abs(own[at] - own[0]) / size : NaN));
   return { symmetric: false, arrayminus: side(1), array: side(2), thickness: 1, width: 3 };

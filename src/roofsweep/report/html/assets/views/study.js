@@ -6,6 +6,7 @@ import { card, empty, figureTile, h, note, notices, prose } from "../core/dom.js
 import { counted, interval, isNumber, number } from "../core/format.js";
 import { scoreText } from "../core/score.js";
 import { address, choose, chosenContest, toProblem, toVariant } from "../core/selection.js";
+import { commitCards, linesOf, outsideRanges } from "../parts/commits.js";
 import { failureNotice } from "../parts/failures.js";
 import { rankingCard } from "../parts/ranking.js";
 import { sweepCharts } from "../parts/sweep_charts.js";
@@ -128,16 +129,34 @@ function troubles(span) {
   return lists.length ? card(head, h("div.scroll.troubles", { tabindex: 0 }, lists)) : null;
 }
 
-export async function studyView() {
-  const contest = chosenContest();
-  const entrants = contest.variants.map((name) => variants.get(name));
+/** @param {Data.ContestEntry} contest @param {Data.VariantEntry[]} entrants */
+async function rangeCards(contest, entrants) {
+  const others = outsideRanges(contest, entrants);
+  const [chart, table] = commitCards(contest, others);
+  const rest = [
+    contest.compared && (await whatChanged(contest, 12)),
+    others.length > 0 && rankingCard(contest, others),
+  ];
+  return [answerCard(contest, []), chart, troubles(12), table, rest];
+}
+
+/** @param {Data.ContestEntry} contest @param {Data.VariantEntry[]} entrants */
+async function contestCards(contest, entrants) {
   const [answer, ranking] = [answerCard(contest, entrants), rankingCard(contest, entrants)];
   const wrong = troubles(contest.in_doubt ? 12 : 5);
   return [
-    problemChoice(contest),
     answer,
     contest.in_doubt ? [ranking, wrong] : [await whatChanged(contest, wrong ? 7 : 12), wrong, ranking],
     sweepCharts(contest),
+  ];
+}
+
+export async function studyView() {
+  const contest = chosenContest();
+  const entrants = contest.variants.map((name) => variants.get(name));
+  return [
+    problemChoice(contest),
+    await (linesOf(contest).length ? rangeCards : contestCards)(contest, entrants),
     note(`A change of under ${number(100 * study.threshold)}% counts as the same. Made by roofsweep ${study.version}.`),
   ];
 }

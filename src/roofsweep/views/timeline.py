@@ -1,0 +1,99 @@
+"""The figures of a range: time, or each commit's speed-up, along the commits in order."""
+
+from typing import NamedTuple
+
+from pandas import DataFrame
+
+from roofsweep.analysis.compare.commits import line_of
+from roofsweep.store.read import Study
+from roofsweep.units import counted
+from roofsweep.views.captions import Caption, Note, study_subtitle
+from roofsweep.views.frames import comparisons
+from roofsweep.views.looks import without_problem
+from roofsweep.views.steps import CommitRow, RangeAnswer, range_answers, range_headline
+from roofsweep.views.sweep import sweep, sweep_table
+from roofsweep.views.troubles import warning_notes
+
+_MOST_PANELS = 6
+_MOST_LEVELS = 3
+
+Bounds = tuple[float | None, float | None, float | None]
+
+
+class Track(NamedTuple):
+    """`points` are each commit's value, low and high. `levels` are the few variants of its problem with no commit."""
+
+    line: RangeAnswer
+    heading: str
+    points: list[Bounds]
+    levels: dict[str, float]
+
+
+class Timeline(NamedTuple):
+    """With a `threshold`, the values are speed-ups."""
+
+    caption: Caption
+    tracks: list[Track]
+    axis: str
+    unit: str
+    threshold: float | None
+    table: DataFrame
+
+
+def time_along_commits(study: Study) -> Timeline:
+    found = sweep(study)
+    points = {point.place.variant: (point.value, point.low, point.high) for point in found.points}
+    tracks = [
+        Track(line, _heading(line), [points[row.place.variant] for row in line.rows], _levels(study, line.problem))
+        for line in _drawn(study)
+    ]
+    what = "Values" if study.settings.goal.is_printed else "Times"
+    notes = [found.note, not found.metric and f"{what} are geometric means over runs, with their 95% intervals."]
+    caption = _caption(study, "Sweep", [note for note in notes if note])
+    return Timeline(caption, tracks, found.label, found.unit, None, sweep_table(study))
+
+
+def speedups_along_commits(study: Study) -> Timeline:
+    threshold = study.settings.compare.threshold
+    is_named = any(row.against for line in range_answers(study) for row in line.rows)
+    tracks = [Track(line, _heading(line), [_speedup(row, is_named) for row in line.rows], {}) for line in _drawn(study)]
+    notes = [f"The band is the {100 * threshold:g}% threshold, and thin lines are 95% intervals over runs."]
+    if others := len(study.variants) - len(line_of(study)):
+        notes.append(f"comparison.csv also has the {counted(others, 'variant')} outside the range.")
+    axis = f"Speed-up over the {'baseline' if is_named else 'commit before'}"
+    return Timeline(_caption(study, "Comparison", notes), tracks, axis, "x", threshold, comparisons(study))
+
+
+def _drawn(study: Study) -> list[RangeAnswer]:
+    every = range_answers(study)
+    kept = sorted(range(len(every)), key=lambda at: not every[at].findings)[:_MOST_PANELS]
+    return [every[at] for at in sorted(kept)]
+
+
+def _heading(line: RangeAnswer) -> str:
+    return ": ".join(filter(None, (line.title, "" if line.findings else range_headline([line]))))
+
+
+def _levels(study: Study, problem: str) -> dict[str, float]:
+    levels = {
+        without_problem(point.place.variant, problem): point.value
+        for point in sweep(study).points
+        if point.place.problem == problem and point.place.variant not in line_of(study) and point.value is not None
+    }
+    return levels if len(levels) <= _MOST_LEVELS else {}
+
+
+def _speedup(row: CommitRow, is_named: bool) -> Bounds:
+    change = row.against if is_named else row.change
+    return (change.speedup, change.low, change.high) if change and not change.withheld else (None, None, None)
+
+
+def _caption(study: Study, kind: str, notes: list[str]) -> Caption:
+    every = range_answers(study)
+    notes = ["The oldest commit is on the left.", *notes]
+    if any(row.place.time_ns is None for line in every for row in line.rows):
+        notes.append("A cross is a commit that could not be timed.")
+    if rest := len(every) - len(_drawn(study)):
+        notes.append(f"report.html has the commits of {counted(rest, 'more setting')}.")
+    title = f"{kind}: {study.settings.name}"
+    return Caption(title, study_subtitle(study), [Note(" ".join(notes)), *warning_notes(study)])
