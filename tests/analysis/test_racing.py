@@ -36,14 +36,14 @@ def race(tmp_path_factory):
 
 
 def test_only_the_baseline_and_those_near_the_best_are_repeated(race):
-    assert race[0] == [dict.fromkeys(["tile=0", "tile=1", "tile=2"], runs) for runs in (4, 7)]
+    assert race[0] == [{"tile=0": 4, "tile=1": 4, "tile=2": 4}, {"tile=1": 7, "tile=2": 7}]
 
 
 def test_the_run_that_picked_the_winner_is_not_in_its_figures(race):
     _, study = race
     best = contests(study)[0].places[0]
     assert (best.variant, best.runs, best.time_ns) == ("tile=1", 6, pytest.approx(1e6))
-    assert compare_pair(study, "tile=0", "tile=1").total.speedup == pytest.approx(3)
+    assert compare_pair(study, "tile=0", "tile=1").total.speedup == pytest.approx(3 * math.exp(0.004 / 3))
     assert study.kernel_rows("tile=1")[0].total_ns == pytest.approx(1e6, rel=1e-4)
 
 

@@ -165,9 +165,20 @@ def test_it_says_why_it_stopped(tmp_path, runs, stop, words):
 def test_a_tie_is_repeated_until_it_is_real_or_gone(tmp_path, second, tied):
     runs = {name: wobbling(1e6 * time, 0.012, 30) for name, time in {"slow": 2, "a": 1, "b": second, "c": 1.5}.items()}
     rounds, study = replay(tmp_path, runs, dict.fromkeys(runs, 3))
-    assert rounds[0] == {"slow": 6, "a": 6, "b": 6}
+    assert rounds[0] == {"a": 6, "b": 6}
     (contest,) = contests(study)
     assert ([place.tied for place in contest.places], contest.unsettled_ties) == ([False, tied, False, False], {})
+
+
+@pytest.mark.parametrize(("baseline", "wanted"), [(20, {}), (1.15, {"base": 6})])
+def test_a_settled_baseline_keeps_pace_only_where_drift_could_turn_its_verdict(tmp_path, baseline, wanted):
+    runs = {name: wobbling(1e6 * time, 0.01, 3) for name, time in {"base": baseline, "a": 1, "b": 1.01}.items()}
+    assert wanted_runs(auto_study(tmp_path, runs)) == {"a": 6, "b": 6} | wanted
+
+
+def test_one_that_is_far_behind_goes_no_further_than_its_next_look(tmp_path):
+    runs = {"base": wobbling(2e7, 0.01, 3), "best": wobbling(1e6, 0.2, 30), "far": wobbling(1.6e6, 0.3, 6)}
+    assert wanted_runs(auto_study(tmp_path, runs)) == {"far": 10}
 
 
 def test_variants_with_the_very_same_runs_are_not_repeated_for_their_tie(tmp_path):

@@ -1,5 +1,6 @@
 """Which samples should grow, and to how many runs. It takes plain samples, so that simulations can call it."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import compress
 from typing import NamedTuple
@@ -9,6 +10,8 @@ from roofsweep.analysis.compare.statistics import Sample, estimate, next_look, t
 
 Sides = Mapping[str, Sample]
 Sizes = Sequence[tuple[str, int]]
+
+_CLOSE = math.log(1.25)
 
 
 class Problem(NamedTuple):
@@ -39,11 +42,17 @@ def needed_runs(
             sizes += grown({baseline: samples[baseline]} if is_short else unsettled(baseline, target))
         for name, runs in [*sizes, *step.spare] if sizes else ():
             needed[name] = max(runs, needed.get(name, 0))
-    # A baseline keeps pace with its targets, so that drift hits both sides alike.
-    for baseline, runs in [(baselines[name], runs) for name, runs in needed.items() if baselines.get(name) in samples]:
-        if samples[baseline].runs < (size := min(runs, samples[baseline].at_most.runs)):
-            needed[baseline] = max(size, needed.get(baseline, 0))
+    # A baseline keeps pace with a target that is close, or drift might turn their verdict.
+    for name, runs in [(name, runs) for name, runs in needed.items() if baselines.get(name) in samples]:
+        baseline = samples[baselines[name]]
+        most = baseline.at_most.runs if _is_close(baseline, samples[name]) else min(baseline.looks, default=0)
+        if baseline.runs < (size := min(runs, most)):
+            needed[baselines[name]] = max(size, needed.get(baselines[name], 0))
     return needed
+
+
+def _is_close(one: Sample, other: Sample) -> bool:
+    return abs((one.mean or 0.0) - (other.mean or 0.0)) < _CLOSE
 
 
 class _Step(NamedTuple):
@@ -88,7 +97,8 @@ def _against(samples: Sides, best: str, rivals: Iterable[str]) -> Sizes:
     sizes: list[tuple[str, int]] = []
     for name in rivals:
         names = (name,) if samples[name].is_short else (best, name)
-        sizes += grown({own: samples[own] for own in names}, catch_up=True)
+        # One that is far behind will most likely be out at its next look.
+        sizes += grown({own: samples[own] for own in names}, catch_up=_is_close(samples[best], samples[name]))
     return sizes
 
 
