@@ -74,6 +74,10 @@ def test_the_headline_names_the_step_and_its_cause(tmp_path):
             steady(2, 1, 1.017, 1.034, 1.051),
             f"{short(1)} 'Change 1': 2.00x faster. A creep from {short(1)} to {short(4)}: 1.05x slower",
         ),
+        (
+            [*steady(1, 1), wobbly(1.2, 0.3, 4), *steady(1.2)],
+            f"Between {short(0)} and {short(3)}, perhaps at {short(2)} 'Change 2': 1.20x slower",
+        ),
         (steady(1, 1.5, 1), f"{short(1)} 'Change 1': 1.50x slower. {short(2)} 'Change 2': 1.50x faster"),
         (steady(1, BROKEN, BROKEN, 2), f"One of 3 commits from {short(1)} to {short(3)} 'Change 3': 2.00x slower"),
         ([wobbly(ms, 0, 1) for ms in (1, 1.05, 1.5, 1.45)], f"{short(2)} 'Change 2': 1.43x slower, unreplicated"),

@@ -148,9 +148,8 @@ def _without_steps(lines: Sequence[RangeAnswer]) -> str:
 
 
 def _answer(study: Study, history: History, places: dict[str, Place]) -> RangeAnswer:
-    order = {name: at for at, name in enumerate(history.commits)}
     spans = [*history.steps, *history.creeps, *filter(None, [largest_unreplicated(study, history)])]
-    found = [_finding(study, span, order, span in history.creeps) for span in spans]
+    found = [_finding(study, history, span) for span in spans]
     return RangeAnswer(
         ",".join(part for part in history.name.split(",") if part not in history.problem.split(",")),
         history.problem,
@@ -194,11 +193,15 @@ def _commit(study: Study, variant: str) -> str:
     return _hash(study, variant) + f" '{subject}'" * bool(subject)
 
 
-def _finding(study: Study, span: Span, order: dict[str, int], is_creep: bool) -> Finding:
+def _finding(study: Study, history: History, span: Span) -> Finding:
     baseline, target = span.sides
     pair, remarks = compare_pair(study, baseline, target), []
-    where = _commit(study, target)
-    if is_creep:
+    where, is_creep = _commit(study, target), span in history.creeps
+    if is_creep and (suspect := history.suspect(span)):
+        at = suspect.change.target
+        where = f"Between {_hash(study, baseline)} and {_hash(study, target)}, perhaps at {_commit(study, at)}"
+        remarks.append(f"No commit is confirmed as a step, but {_hash(study, at)} holds most of it.")
+    elif is_creep:
         where = f"A creep from {_hash(study, baseline)} to {_hash(study, target)}"
         remarks.append(f"None of its {counted(len(span.between) + 1, 'commit')} shows it alone.")
     elif span.between:
@@ -209,7 +212,7 @@ def _finding(study: Study, span: Span, order: dict[str, int], is_creep: bool) ->
         remarks.append(pair.doubt.sentence)
     elif unlike := other_job(study, *map(Side, span.sides, like_runs(study, baseline, target))):
         remarks.append(f"The job may have changed: {unlike.reason}.")
-    return Finding(where, pair.total, order[baseline], order[target], is_creep, remarks)
+    return Finding(where, pair.total, history.commits.index(baseline), history.commits.index(target), is_creep, remarks)
 
 
 def _notes(study: Study, history: History) -> Iterator[str]:

@@ -157,7 +157,7 @@ def _creeps(study: Study) -> list[Remark]:
     is_judged = is_chained(study.variants.values(), study.settings.baseline)
     rows = (creep.change for one in histories(study) if is_judged for creep in one.creeps)
     return [
-        Remark(row.target, f"{sentence(row)} than {row.baseline}, though no single commit shows it.")
+        Remark(row.target, f"{sentence(row)} than {row.baseline}, with no step confirmed between them.")
         for row in rows
         if row.verdict == "slower"
     ]

@@ -65,6 +65,13 @@ class History(NamedTuple):
     def creeps(self) -> list[Span]:
         return [stretch for stretch in self.stretches if stretch.outcome == "changed"]
 
+    def suspect(self, creep: Span) -> Span | None:
+        """The unsettled link that holds most of a creep, which may then be one step that has too few runs."""
+        inside, is_slower = {*creep.between, creep.change.target}, creep.change.verdict == "slower"
+        links = (link for link in self.links if link.change.target in inside and link.outcome != "same")
+        alike = (link for link in links if ((link.change.speedup or 1) < 1) == is_slower)
+        return max((link for link in alike if link.size > creep.size / 2), key=lambda link: link.size, default=None)
+
 
 @per_study
 def histories(study: Study) -> list[History]:
