@@ -13,6 +13,7 @@ from click.testing import CliRunner
 
 from roofsweep.cli import main
 from roofsweep.model import Kernel, Launch, Profile, Rate, Roof
+from roofsweep.store.history.write import append
 from roofsweep.store.query import query
 from roofsweep.store.read import Study
 from roofsweep.study.schema import SweepKeys
@@ -20,6 +21,7 @@ from roofsweep.study.sweep import read_sweep
 from tests.support import warm
 from tests.support.history import make_history
 from tests.support.needs import ROOT, need
+from tests.support.nights import records
 from tests.support.studies import make_study
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), *ROOT.glob("*/README.md")])
@@ -54,6 +56,8 @@ def readers_folder(tmp_path_factory):
     earlier.close()
     earlier.path.rename(earlier.path.with_name("previous.db"))
     make_study(folder / "results" / "gemm", {name: [profile(2 if name == "before" else 1)] for name in names}).close()
+    for place, device in (("results/gemm", "A100"), ("other-machine", "H100")):
+        append(folder / place / "history.db", records([1e6] * 4 + [2e6] * 2, device, variant="after", device=device))
     (folder / "old-results").mkdir()
     for duration, name in enumerate(("old.json", "new.json", "old-results/gemm.json", "mm_naive_64.json"), 1):
         (folder / name).write_text(json.dumps([{"ph": "X", "cat": "kernel", "name": "k", "ts": 0, "dur": duration}]))
@@ -83,7 +87,7 @@ def test_commands_on_a_sweep_file_run(project, line):
     if words[1] == "bisect":
         make_history(project, ["edit"], (project.folder / "sweep.yaml").read_text())
         project.git("tag", "v1.2", "main~1")
-    dry = ["-n"] if words[0] == "snakemake" or words[1] in ("run", "bisect") else []
+    dry = ["-n"] if words[0] == "snakemake" or words[1] in ("run", "bisect", "track") else []
     done = warm.run(*words, *dry, cwd=project.folder)
     assert done.returncode == 0, done.stderr
     assert "name=a" in done.stdout + done.stderr or words[1] == "prune"

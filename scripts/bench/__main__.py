@@ -25,6 +25,7 @@ from bisecting import bisecting
 from measuring import ROOFSWEEP, STEP, Cost, best_of, measure, opening_times, row
 from searching import search
 from settling import settling
+from tracking import tracking
 
 from roofsweep.driver.attempt import Attempt, Preparation
 from roofsweep.driver.steps import merge_into, merge_runs, read_runs
@@ -242,7 +243,7 @@ if __name__ == "__main__":
         sys.exit("The benchmark needs the corpus of real profiles: set ROOFSWEEP_CORPUS.")
     print("| Work | roofsweep | Baseline | Ratio | At most |\n|---|--:|--:|--:|---|")
     parts = (imports, large_study, nothing_to_do, working_files, rounds, overhead, launches, million_launches, renames)
-    for part in (*parts, limits, search, bisecting):
+    for part in (*parts, limits, search, bisecting, tracking):
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             with tempfile.TemporaryDirectory() as folder:
                 part(Path(folder))

@@ -18,6 +18,8 @@ _MODULES = {
     "plan": "plan",
     "run": "run",
     "bisect": "bisect",
+    "track": "track",
+    "history": "history",
     "import": "import_",
     "show": "show",
     "compare": "compare",

@@ -14,7 +14,7 @@ from roofsweep.units import counted, prefixed
 @click.option("--force", is_flag=True, help="Delete them even if that leaves the study without a run.")
 @click.option("--config", metavar="KEY=VALUE", multiple=True, help="Override a key, as for `run`.")
 def command(sweep: Path, config: Sequence[str], yes: bool, force: bool) -> None:
-    """Delete the runs and builds that the sweep file no longer names. Nothing else ever deletes a measurement.
+    """Delete the runs and builds that the sweep file no longer names. The history is never touched.
 
     \b
     roofsweep prune sweep.yaml --yes

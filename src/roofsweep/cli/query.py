@@ -8,7 +8,7 @@ import click
 @click.argument("sql", required=False)
 @click.option("--format", "form", type=click.Choice(["table", "csv", "json", "md"]), default="table", show_default=True)
 def command(database: Path, sql: str | None, form: str) -> None:
-    """Run SQL on a study's views. With no SQL, list the views and their columns.
+    """Run SQL on the views of a study or a history.db. With no SQL, list the views and their columns.
 
     \b
     roofsweep query results/gemm "SELECT variant, label, mean_ns FROM kernels"
@@ -16,11 +16,12 @@ def command(database: Path, sql: str | None, form: str) -> None:
     import pandas as pd
 
     from roofsweep.report.text import tables
+    from roofsweep.store.history.read import History, is_history
     from roofsweep.store.query import run_sql, view_columns
     from roofsweep.store.read import Study
     from roofsweep.store.variants import unique
 
-    with Study(database) as study:
+    with History(database) if is_history(database) else Study(database) as study:
         if sql:
             columns, rows = run_sql(study, sql)
         else:

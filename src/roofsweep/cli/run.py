@@ -4,10 +4,14 @@ import sys
 from collections.abc import Sequence
 from itertools import takewhile
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from roofsweep.errors import SweepError
+
+if TYPE_CHECKING:
+    from roofsweep.driver.wiring import MainWiring
 
 DRY_RUN_FLAGS = {"-n", "-np", "-pn", "--dry-run", "--dryrun"}
 _WORDY_FLAGS = {"--verbose", "-p", "--printshellcmds", "--lint", "--report"}
@@ -29,16 +33,22 @@ def command(sweep: Path, arguments: Sequence[str], slurm: bool, again: Sequence[
     """
     from roofsweep.driver.attempt import Preparation
     from roofsweep.driver.forcing import forced_again
-    from roofsweep.driver.lock import hold_study
-    from roofsweep.driver.scheduler import Messages
     from roofsweep.driver.wiring import MainWiring
     from roofsweep.study.plan import make_plan
 
     sweep, overrides, for_snakemake = split_arguments(sweep, arguments, slurm)
     again = [*again, *forced_again(for_snakemake)]
-    wiring = MainWiring.prepared = MainWiring(
-        Preparation(make_plan(sweep, overrides), again), for_snakemake, Path.cwd()
-    )
+    wiring = MainWiring(Preparation(make_plan(sweep, overrides), again), for_snakemake, Path.cwd())
+    raise SystemExit(execute(wiring, for_snakemake))
+
+
+def execute(wiring: "MainWiring", for_snakemake: list[str]) -> int:
+    """Runs the workflow, and gives the exit status."""
+    from roofsweep.driver.lock import hold_study
+    from roofsweep.driver.scheduler import Messages
+    from roofsweep.driver.wiring import MainWiring
+
+    MainWiring.prepared = wiring
     is_dry = bool(DRY_RUN_FLAGS & set(for_snakemake))
     if not is_dry:
         hold_study(wiring.attempt.study).close()  # refuses at once, not after Snakemake has started
@@ -46,7 +56,7 @@ def command(sweep: Path, arguments: Sequence[str], slurm: bool, again: Sequence[
     status = _snakemake(for_snakemake, messages)
     if messages.found_nothing_to_do and not is_dry:
         wiring.repeat_conclusion()
-    raise SystemExit(status if wiring.exit_status is None else wiring.exit_status)
+    return status if wiring.exit_status is None else wiring.exit_status
 
 
 def split_arguments(sweep: Path, arguments: Sequence[str], slurm: bool) -> tuple[Path, dict[str, str], list[str]]:

@@ -1,4 +1,4 @@
-"""Setting results aside and taking them back. Only `roofsweep prune` deletes a measurement."""
+"""Setting results aside and taking them back. Nothing here deletes a measurement."""
 
 import shutil
 from datetime import UTC, datetime

@@ -18,7 +18,11 @@ _APPLICATION_ID_AT = slice(68, 72)
 
 def is_study(head: bytes) -> bool:
     """Whether a file that starts with these bytes is one of ours."""
-    return head.startswith(_SQLITE_MAGIC) and int.from_bytes(head[_APPLICATION_ID_AT]) == APPLICATION_ID
+    return has_id(head, APPLICATION_ID)
+
+
+def has_id(head: bytes, application: int) -> bool:
+    return head.startswith(_SQLITE_MAGIC) and int.from_bytes(head[_APPLICATION_ID_AT]) == application
 
 
 def read_only_uri(path: Path) -> str:
@@ -27,7 +31,7 @@ def read_only_uri(path: Path) -> str:
 
 
 def script(name: str) -> str:
-    return Path(__file__).with_name(name).read_text(encoding="utf-8")
+    return (Path(__file__).parent / name).read_text(encoding="utf-8")
 
 
 @contextmanager

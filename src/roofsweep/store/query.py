@@ -9,14 +9,15 @@ from pandas import DataFrame
 
 from roofsweep.errors import StudyError, suggest
 from roofsweep.store.findings import write_findings
+from roofsweep.store.history.read import History
 from roofsweep.store.read import Study
 
 _NUMERIC_SUFFIXES = ("_ns", "per_s", "_pct", "_of_peak", "launches", "intensity", "peak", "min", "max", "median")
 
 
-def run_sql(study: Study, sql: str, values: Sequence[object] = ()) -> tuple[list[str], list[Any]]:
+def run_sql(study: Study | History, sql: str, values: Sequence[object] = ()) -> tuple[list[str], list[Any]]:
     """The names of the columns, and the rows."""
-    if study.lacks_findings and ("bounds" in sql.lower() or "advice" in sql.lower()):
+    if isinstance(study, Study) and study.lacks_findings and ("bounds" in sql.lower() or "advice" in sql.lower()):
         _fill_findings(study)
     try:
         cursor = study.db.execute(sql, values)
@@ -42,7 +43,7 @@ def view(study: Study, name: str, variant: str | None = None, kernel: str | None
     return frame
 
 
-def view_columns(study: Study) -> dict[str, list[str]]:
+def view_columns(study: Study | History) -> dict[str, list[str]]:
     columns = defaultdict(list)
     for name, column in study.db.execute(
         "SELECT v.name, c.name FROM (SELECT name FROM sqlite_master WHERE type = 'view'"
@@ -59,7 +60,7 @@ def _fill_findings(study: Study) -> None:
             write_findings(study.db, variant_id)
 
 
-def _cure(study: Study, error: str, sql: str) -> str:
+def _cure(study: Study | History, error: str, sql: str) -> str:
     problem, _, name = error.partition(": ")
     if problem not in ("no such table", "no such column"):
         return "Check the SQL; a study can only be read."

@@ -193,6 +193,15 @@ class Study:
         query = "SELECT digest FROM _runs WHERE json_extract(profile, '$.read_by') IS NOT ? AND status = 'ok'"
         return {own for (own,) in self._select(query, (digest,))}
 
+    def drivers(self, variant: str) -> list[str]:
+        """The driver's versions, by whichever of the variant's profilers tell them."""
+        rows = self._select(
+            "SELECT DISTINCT j.value FROM _runs r, json_each(r.profile, '$.system') j WHERE r.variant = ? AND"
+            " (j.key LIKE '%driver_version' OR j.key LIKE 'amd%gpu_kernel_version') AND j.value != '' ORDER BY j.value",
+            (self._ids[variant],),
+        )
+        return [str(version) for (version,) in rows]
+
     def timings(self, run: Run) -> list[Timing]:
         rows = self._select(
             f"SELECT k.name, {', '.join(Timing._fields[1:])} FROM _measurements m"

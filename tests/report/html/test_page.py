@@ -14,16 +14,20 @@ import pytest
 from roofsweep.artifacts import page
 from roofsweep.errors import RoofsweepError
 from roofsweep.report.html import document
+from roofsweep.store.history.write import append
 from roofsweep.store.variants import Declared
 from roofsweep.views.page import contents
 from tests.report.html.made_up import BASELINE, BEST, MARKUP, sweep_study
 from tests.support.counted import counted, kernel
+from tests.support.nights import records
 from tests.support.studies import make_study, timed, variant
 
 
 @pytest.fixture(scope="module")
 def study(tmp_path_factory):
-    return sweep_study(tmp_path_factory.mktemp("sweep"))
+    folder = tmp_path_factory.mktemp("sweep")
+    append(folder / "history.db", records([1e6]))
+    return sweep_study(folder)
 
 
 def unpacked(text):

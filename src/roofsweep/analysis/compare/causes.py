@@ -48,6 +48,10 @@ def causes(study: Study, variants: Sequence[str], kernels: Sequence[Sequence[Tim
         _together([kernel_figures(study, variant).get(kernel.kernel, {}) for kernel in own])
         for variant, own in zip(variants, kernels, strict=True)
     )
+    return clauses(old, new, faster) or _shape_change(*kernels)
+
+
+def clauses(old: Figures, new: Figures, faster: bool) -> list[str]:
     slow, fast = (old, new) if faster else (new, old)
     suspects = sorted((one for one in _Evidence(slow, fast).suspects() if one.score >= _LEAST_SCORE), reverse=True)
     strongest: dict[str, _Suspect] = {}
@@ -56,7 +60,7 @@ def causes(study: Study, variants: Sequence[str], kernels: Sequence[Sequence[Tim
             strongest.setdefault(suspect.family, suspect)
     named = [suspect.figure for suspect in strongest.values()][:_MOST_CAUSES]
     if not named:
-        return _shape_change(*kernels)
+        return []
     if faster and len(named) < _MOST_CAUSES and (limit := _new_limit(slow, fast)) and limit not in named:
         named.append(limit)
     return [_clause(figure, old, new) for figure in named]

@@ -4,6 +4,7 @@ from roofsweep.analysis.compare.featuring import featured
 from roofsweep.analysis.kernel.diagnosis import VariantDiagnosis
 from roofsweep.analysis.roofline.charts import SharedLines
 from roofsweep.store.read import Study
+from roofsweep.views.page.history import HistoryPart, history_part
 from roofsweep.views.page.index import Held, Index, study_index
 from roofsweep.views.page.metrics import Catalogs, Definition, VendorMetrics
 from roofsweep.views.page.packing import named, packed
@@ -25,6 +26,7 @@ PARTS = {
     "chosen": list[ChosenKernels],
     "metrics": VendorMetrics,
     "catalog": list[Definition],
+    "history": HistoryPart,
 }
 
 _MOST_RANKED_FIRST = 500
@@ -53,6 +55,8 @@ def gather(study: Study) -> tuple[Index, dict[str, str]]:
             parts[f"metrics-{ids[name]}"] = room.take(packed(metrics), metrics["values"])
         held[name] = Held(len(found.kernels), details, len(metrics["kernels"]) if metrics else 0)
     parts |= {f"catalog-{number}": packed(named(catalog)) for number, catalog in enumerate(catalogs.of_vendors())}
+    if history := history_part(study):
+        parts["history"] = packed(named(history))
     return study_index(study, held, catalogs.of_own()), parts
 
 

@@ -7,6 +7,7 @@ import { onOtherTab, recall, remember } from "./core/preferences.js";
 import { address, choose, onChange, oneOf, strayChoices } from "./core/selection.js";
 import { presetsMenu } from "./parts/presets.js";
 import { comparisonView } from "./views/comparison.js";
+import { historyView } from "./views/history.js";
 import { kernelView } from "./views/kernel.js";
 import { rooflineView } from "./views/roofline.js";
 import { studyView } from "./views/study.js";
@@ -23,6 +24,7 @@ const VIEWS = {
   table: ["Table view", tableView],
   comparison: ["Comparison", comparisonView],
   workload: ["Workload details", workloadView],
+  ...(document.getElementById("history") && { history: ["History", historyView] }),
 };
 const THEMES = ["auto", "light", "dark"];
 const THEME = "roofsweep:theme";

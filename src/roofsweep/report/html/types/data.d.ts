@@ -8,6 +8,7 @@ declare namespace Data {
     chosen: Array<ChosenKernels>;
     metrics: VendorMetrics;
     catalog: Array<Definition>;
+    history: HistoryPart;
   }
   interface Place {
     problem: string;
@@ -448,5 +449,62 @@ declare namespace Data {
     kernels: Array<Array<[number, number | string | null] | [number, number | string | null, true] | [number, number | string | null, number | null, number | null, number | null, Record<string, number | null> | null]>>;
     together: Array<[number, number | string | null] | [number, number | string | null, true] | [number, number | string | null, number | null, number | null, number | null, Record<string, number | null> | null]>;
     values: number;
+  }
+  interface NamedCommit {
+    hash: string;
+    subject: string;
+  }
+  interface TrendChange {
+    kind: "step" | "creep";
+    at: number;
+    after: number;
+    by: number;
+    when: string;
+    slowdown: number;
+    finding: string;
+    cause: string | null;
+    good: string | null;
+    bad: string | null;
+    commits: Array<NamedCommit>;
+    commit_count: number;
+    also: Array<string>;
+    is_accepted: boolean;
+    sentence: string;
+  }
+  interface TrendNights {
+    date: Array<string>;
+    value: Array<number>;
+    low: Array<number | null>;
+    high: Array<number | null>;
+    level: Array<number | null>;
+    commit: Array<string | null>;
+  }
+  interface TrendView {
+    name: string;
+    variant: string;
+    kernel: string | null;
+    device: string | null;
+    measure: string;
+    unit: string | null;
+    state: "regressed" | "suspected" | "accepted" | "improved" | "steady" | "too new" | "ended";
+    night_count: number;
+    latest: number;
+    low: number | null;
+    high: number | null;
+    baseline: number;
+    slowdown: number;
+    against: string;
+    changes: Array<TrendChange>;
+    nights: TrendNights | null;
+  }
+  interface HistoryView {
+    headline: string;
+    span: string;
+    trends: Array<TrendView>;
+    gate: GateSummary | null;
+  }
+  interface HistoryPart {
+    view: HistoryView | null;
+    problem: string | null;
   }
 }

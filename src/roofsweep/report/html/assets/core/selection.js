@@ -31,6 +31,7 @@ const CHOICES = {
   setting: "setting",
   threshold: "threshold",
   spreads: "spreads",
+  trend: "trend",
 };
 const STEPS_IN_HISTORY = ["view", "problem", "variant", "baseline"];
 let listener = () => {};

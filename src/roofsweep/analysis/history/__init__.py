@@ -1,0 +1,1 @@
+"""A history over time: its steps, its creep and its gate."""

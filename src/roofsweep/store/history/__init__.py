@@ -1,0 +1,1 @@
+"""history.db: the nights that `roofsweep track` has measured."""

@@ -1,0 +1,138 @@
+"""Reading a history."""
+
+import json
+import sqlite3
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+from roofsweep.errors import NewerStudyError, StudyError
+from roofsweep.store.database import has_id, read_only_uri
+from roofsweep.store.history.records import HISTORY_NAME, Acceptance, Night, Point, Reading, Record, Setup, Subject
+
+FORMAT_VERSION = 1
+APPLICATION_ID = int.from_bytes(b"RfSH")
+
+
+def history_path(place: Path) -> Path:
+    return place / HISTORY_NAME if place.is_dir() else place
+
+
+def is_history(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return has_id(file.read(100), APPLICATION_ID)
+
+
+class History:
+    """A history.db, or the folder that holds one, open for reading."""
+
+    def __init__(self, place: Path) -> None:
+        self.path = history_path(place)
+        if not self.path.exists():
+            raise StudyError(f"{self.path} does not exist. `roofsweep track sweep.yaml` begins a history.")
+        if not is_history(self.path):
+            raise StudyError(
+                f"{self.path} is not a roofsweep history. Name the {HISTORY_NAME} that `roofsweep track` wrote, or "
+                "move this file away to begin a new one."
+            )
+        self.db = sqlite3.connect(read_only_uri(self.path), uri=True)
+        try:
+            if (version := self._select("PRAGMA user_version")[0][0]) > FORMAT_VERSION:
+                raise NewerStudyError(
+                    f"{self.path} has format {version}, and this roofsweep reads up to {FORMAT_VERSION}. "
+                    "Upgrade roofsweep."
+                )
+            query = f"SELECT id, {', '.join(Night._fields)} FROM _nights ORDER BY date, id"
+            self._nights = {row[0]: Night(*row[1:]) for row in self._select(query)}
+        except StudyError:
+            self.db.close()
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.db.close()
+
+    def _select(self, sql: str, values: Sequence[object] = ()) -> list[Any]:
+        try:
+            return self.db.execute(sql, values).fetchall()
+        except sqlite3.DatabaseError as error:
+            raise self._damaged(error) from error
+
+    def _damaged(self, problem: object) -> StudyError:
+        cure = "Put a copy of it back, or move it away to begin a new history."
+        return StudyError(f"{self.path} is damaged or cut short ({problem}). {cure}")
+
+    def verify(self) -> None:
+        """Reads every page."""
+        if (found := self._select("PRAGMA quick_check(1)")[0][0]) != "ok":
+            raise self._damaged(" ".join(found.split()))
+
+    @property
+    def nights(self) -> list[Night]:
+        """The oldest first."""
+        return list(self._nights.values())
+
+    @cached_property
+    def labels(self) -> dict[Subject, str | None]:
+        return dict(self._series.values())
+
+    @cached_property
+    def acceptances(self) -> list[Acceptance]:
+        return list(map(Acceptance._make, self._select("SELECT night, variant, accepted, note FROM accepted")))
+
+    def points(self) -> dict[Subject, list[Point]]:
+        """Each series, the oldest night first."""
+        found = defaultdict(list)
+        query = "SELECT series, setup, runs, value, spread, launches FROM _points WHERE night = ?"
+        for number, night in self._nights.items():
+            for series, setup, *rest in self._select(query, (number,)):
+                found[series].append(Point(night, self._setups[setup], *rest))
+        return {self._series[series][0]: found[series] for series in sorted(found)}
+
+    def signals(self, night: Night, subject: Subject) -> dict[str, float]:
+        rows = self._select(
+            "SELECT signals FROM _points WHERE night = (SELECT id FROM _nights WHERE key = ?) AND series = ?",
+            (night.key, self._series_ids[subject]),
+        )
+        return self._named(rows[0][0] if rows else None)
+
+    def gaps(self, night: Night) -> dict[str, str]:
+        return dict(self._select("SELECT variant, stage FROM gaps WHERE night = ?", (night.key,)))
+
+    def records(self) -> Iterator[Record]:
+        """Everything, as another history takes it."""
+        query = "SELECT series, setup, value, spread, launches, samples, signals FROM _points WHERE night = ?"
+        for number, night in self._nights.items():
+            readings = [
+                Reading(*self._series[of], self._setups[setup], value, spread, launches, json.loads(samples), named)
+                for of, setup, value, spread, launches, samples, signals in self._select(query, (number,))
+                for named in [self._named(signals)]
+            ]
+            yield Record(night, readings, self.gaps(night))
+
+    def _named(self, signals: str | None) -> dict[str, float]:
+        values = enumerate(json.loads(signals or "[]"))
+        return {self._signal_names[at]: value for at, value in values if value is not None}
+
+    @cached_property
+    def _signal_names(self) -> dict[int, str]:
+        return dict(self._select("SELECT id, name FROM _signals"))
+
+    @cached_property
+    def _setups(self) -> dict[int, Setup]:
+        return {row[0]: Setup(*row[1:]) for row in self._select(f"SELECT id, {', '.join(Setup._fields)} FROM _setups")}
+
+    @cached_property
+    def _series(self) -> dict[int, tuple[Subject, str | None]]:
+        rows = self._select(f"SELECT id, label, {', '.join(Subject._fields)} FROM _series")
+        return {row[0]: (Subject(*row[2:]), row[1]) for row in rows}
+
+    @cached_property
+    def _series_ids(self) -> dict[Subject, int]:
+        return {subject: number for number, (subject, _) in self._series.items()}

@@ -1,0 +1,125 @@
+"""Adding to a history. A copy grows and then takes its place, so that a kill leaves the old one or the new, whole."""
+
+import json
+import os
+import shutil
+import sqlite3
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from roofsweep.errors import StudyError
+from roofsweep.files import locked
+from roofsweep.store.database import script
+from roofsweep.store.history.read import APPLICATION_ID, FORMAT_VERSION, History
+from roofsweep.store.history.records import Acceptance, Night, Record, Setup, Subject
+
+_SAMPLE_DIGITS = 7
+_SIGNAL_DIGITS = 4
+
+
+def append(path: Path, records: Iterable[Record] = (), acceptances: Iterable[Acceptance] = ()) -> int:
+    """Returns how many nights were new. What the history holds already is passed over."""
+    with _growing(path) as db:
+        added = sum(map(_Writer(db).add, records))
+        db.executemany(
+            "INSERT OR IGNORE INTO _accepted SELECT id, ?2, ?3, ?4 FROM _nights WHERE key = ?1", list(acceptances)
+        )
+    return added
+
+
+def join(path: Path, other: Path) -> int:
+    with History(other) as history:
+        history.verify()
+        return append(path, history.records(), history.acceptances)
+
+
+@contextmanager
+def _growing(given: Path) -> Iterator[sqlite3.Connection]:
+    path = given.resolve()  # a link to a history that is kept elsewhere stays one
+    copy = path.with_name(f".{path.name}.new")
+    with locked(path.with_name(f".{path.name}.lock"), f"{given} is being written by another command. Try again."):
+        try:
+            copy.unlink(missing_ok=True)
+            if path.exists():
+                with History(given) as history:
+                    history.verify()
+                shutil.copyfile(path, copy)
+            with closing(sqlite3.connect(f"{copy.as_uri()}?nolock=1", uri=True)) as db:
+                db.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;")
+                if not path.exists():
+                    db.executescript(
+                        f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT_VERSION}"
+                    )
+                    db.executescript(script("history/schema.sql"))
+                yield db
+                db.commit()
+            # Unlike a study, it cannot be made again after a power cut.
+            with copy.open("rb") as file:
+                os.fsync(file.fileno())
+            if path.exists():
+                shutil.copymode(path, copy)
+            copy.replace(path)
+        except (sqlite3.DatabaseError, OSError) as error:
+            raise StudyError(
+                f"{given} could not be written ({error}). Check the folder's free space and permissions, and run "
+                "again. What was there is unchanged."
+            ) from error
+        finally:
+            copy.unlink(missing_ok=True)
+
+
+class _Writer:
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+        self._ids = {
+            table: {row[1:]: row[0] for row in db.execute(f"SELECT id, {', '.join(columns)} FROM {table}")}
+            for table, columns in (("_series", Subject._fields), ("_setups", Setup._fields), ("_signals", ["name"]))
+        }
+
+    def add(self, record: Record) -> bool:
+        columns, places = ", ".join(Night._fields), _places(record.night)
+        added = self._db.execute(f"INSERT OR IGNORE INTO _nights ({columns}) VALUES ({places})", record.night)
+        if not added.rowcount:
+            return False
+        night = added.lastrowid
+        rows = [
+            (
+                night,
+                self._id("_series", one.subject, one.label),
+                self._id("_setups", one.setup),
+                len(one.samples),
+                one.value,
+                one.spread,
+                one.launches,
+                _listed(one.samples, _SAMPLE_DIGITS),
+                self._signals(one.signals),
+            )
+            for one in record.readings
+        ]
+        self._db.executemany("INSERT INTO _points VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", sorted(rows))
+        self._db.executemany("INSERT INTO _gaps VALUES (?, ?, ?)", [(night, *gap) for gap in record.gaps.items()])
+        return True
+
+    def _id(self, table: str, key: tuple[Any, ...], *rest: object) -> int:
+        known = self._ids[table]
+        if key not in known:
+            row = (len(known), *key, *rest)
+            self._db.execute(f"INSERT INTO {table} VALUES ({_places(row)})", row)
+            known[key] = row[0]
+        return int(known[key])
+
+    def _signals(self, signals: Mapping[str, float]) -> str | None:
+        by_id = {self._id("_signals", (name,)): value for name, value in signals.items()}
+        return _listed([by_id.get(at) for at in range(max(by_id) + 1)], _SIGNAL_DIGITS) if by_id else None
+
+
+def _places(row: Sequence[object]) -> str:
+    return ", ".join("?" * len(row))
+
+
+def _listed(values: Sequence[float | None], digits: int) -> str:
+    """JSON, in few characters."""
+    texts = (json.dumps(None) if one is None else f"{one:.{digits}g}".replace("e+0", "e") for one in values)
+    return f"[{','.join(texts)}]"
