@@ -44,17 +44,20 @@ def pairs() -> None:
 
 
 def race(label: str, times: dict[str, float], noise: float, most_runs: float | None = None) -> None:
-    runs, rounds, wrong, flattered = [], [], [], []
+    runs, rounds, wrong, flattered, covered = [], [], [], [], []
     for seed in range(RACE_SEEDS):
         one = simulate(times, noise, seed)
         runs.append(one.runs_a_variant)
-        rounds.append(len(one.rounds))
+        rounds.append(len(one.rounds) + len(one.final_rounds))
+        low, high = one.samples[one.best].interval_ns
+        covered.append(low <= 1e6 * times[one.best] <= high)
         wrong.append(times[one.best] > 1.02 * min(times.values()))
         flattered.append(math.log(1e6 * times[one.best] / one.samples[one.best].time_ns))
     row(f"Race {label}, {noise:.0%} noise: runs a variant", fmean(runs), None, "runs", most_runs)
     row("Its rounds", fmean(rounds), None, "rounds")
     row("Its winner is over 2% behind the true best", 100 * fmean(wrong), None, "%", 5)
     row("Its winner's time is too low by", 100 * fmean(flattered), None, "%")
+    row("Its winner's interval holds the true time", 100 * fmean(covered), None, "%")
 
 
 def races() -> None:

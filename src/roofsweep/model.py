@@ -9,6 +9,8 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 Mode = Literal["counters", "timing"]
+BEFORE_FINAL = 1000
+"""The repeats of a race's final are numbered on from here, which no `max` exceeds."""
 Basis = Literal["measured", "derived", "estimated", "modelled", "nominal", "declared", "borrowed"]
 Direction = Literal["higher", "lower"]
 MixCategory = Literal["compute", "memory", "atomic", "control", "other"]

@@ -8,7 +8,7 @@ import pytest
 from roofsweep.analysis.compare.comparing import compare_pair
 from roofsweep.analysis.compare.gate import gate
 from roofsweep.analysis.compare.ranking import contests
-from roofsweep.analysis.rounds.repeats import wanted_runs
+from roofsweep.analysis.rounds.repeats import wanted_finals, wanted_runs
 from roofsweep.report.text.overview import markdown
 from roofsweep.store.fill.merge import merge
 from roofsweep.store.read import Study
@@ -18,7 +18,7 @@ from roofsweep.views.overview import overview
 from roofsweep.views.sweep_sheet import place_text
 from tests.support import spaces
 from tests.support.comparisons import WRONG_ANSWER
-from tests.support.repeating import auto_study, automatic, replay, simulate, wobbling
+from tests.support.repeating import auto_study, automatic, replay, replay_final, simulate, wobbling
 from tests.support.studies import make_study, timed
 
 TIMES = {"tile=0": 3, "tile=1": 1, "tile=2": 1.005} | {f"tile={at}": 1 + at / 10 for at in range(3, 10)}
@@ -112,6 +112,44 @@ def test_equal_variants_cost_less_than_fixed_repeats_and_none_is_called_faster()
     outcomes = [simulate({f"v{at}": 1 for at in range(100)}, 0.01, seed) for seed in range(10)]
     assert fmean(one.runs_a_variant for one in outcomes) < 6
     assert {one.against_baseline(one.best).verdict for one in outcomes} <= {"same", "inconclusive"}
+
+
+def settled_race():
+    return {name: own[: {"tile=0": 4, "tile=1": 7, "tile=2": 7}.get(name, 1)] for name, own in ten().items()}
+
+
+@pytest.mark.parametrize(
+    ("afresh", "headline"), [(1.008e6, "tile=1 is fastest, tied with tile=2"), (1.1e6, "tile=2 is fastest")]
+)
+def test_a_final_gives_the_figures_and_the_race_the_order_unless_it_is_refuted(tmp_path, afresh, headline):
+    fresh = {"tile=1": wobbling(afresh, 0.004, 6), "tile=2": wobbling(1.005e6, 0.004, 6)}
+    rounds, study = replay_final(tmp_path, settled_race(), fresh)
+    (answer,) = overview(study).answers
+    assert (rounds, answer.headline) == ([{"tile=1": 6, "tile=2": 6}], headline)
+    assert "the figures of 2 finalists are from fresh runs" in " ".join(answer.explanation)
+    assert frames.variants(study).set_index("variant").loc["tile=1", "time_ns"] == pytest.approx(afresh)
+    assert study.kernel_rows("tile=1")[0].total_ns == pytest.approx(afresh, rel=1e-4)
+
+
+def test_a_final_that_was_cut_short_goes_on_and_counts_from_three_runs(tmp_path):
+    runs = settled_race()
+    runs["tile=1"] += [2e6] * 2
+    study = auto_study(tmp_path, runs, finals={"tile=1": 2})
+    assert (wanted_runs(study), wanted_finals(study)) == ({}, {"tile=1": 6, "tile=2": 6})
+    assert contests(study)[0].places[0].time_ns == pytest.approx(1e6)
+
+
+def test_a_clear_winner_needs_no_final(tmp_path):
+    runs = settled_race() | {"tile=2": [1.2e6]}
+    assert wanted_finals(auto_study(tmp_path, runs)) == {}
+
+
+def test_the_first_of_equal_variants_is_not_flattered_and_none_exceeds_max():
+    outcomes = [simulate({f"v{at}": 1 for at in range(20)}, 0.05, seed) for seed in range(60)]
+    winners = [one.samples[one.best] for one in outcomes]
+    assert abs(fmean(math.log(one.time_ns / 1e6) for one in winners)) < 0.007
+    assert sum(one.interval_ns[0] < 1e6 < one.interval_ns[1] for one in winners) >= 54
+    assert max(len(one.runs[name] + one.fresh[name]) for one in outcomes for name in one.fresh) <= 30
 
 
 def test_a_clear_winner_is_not_flattered():

@@ -20,7 +20,7 @@ from roofsweep.study.repeats import first_runs, looks
 from roofsweep.study.settings import Compare
 from roofsweep.views.answer import answer
 from tests.support.comparisons import WRONG_ANSWER, counter_run
-from tests.support.repeating import AUTO, auto_study, automatic, replay, simulate, wobbling
+from tests.support.repeating import AUTO, auto_study, automatic, replay, replay_final, simulate, wobbling
 from tests.support.studies import make_study, timed, variant
 
 GATED = Compare(gate=True)
@@ -83,9 +83,11 @@ def test_real_slowdowns_are_found_in_few_runs(change, noise, most_runs):
 )
 def test_a_real_study_asks_for_what_the_simulation_does(tmp_path, times):
     outcome = simulate(times, 0.01, seed=1)
-    rounds, study = replay(tmp_path, outcome.runs, outcome.rounds[0])
+    rounds, _ = replay(tmp_path, outcome.runs, outcome.rounds[0])
     assert len(rounds) > 1
     assert rounds == outcome.rounds[1:]
+    finals, study = replay_final(tmp_path, outcome.runs, outcome.fresh)
+    assert (finals, contests(study)[0].places[0].variant) == (outcome.final_rounds, outcome.best)
     shown = compare_pair(study, *list(times)[:2]).total
     assert (shown.verdict, shown.low, shown.high) == pytest.approx(outcome.found[:1] + outcome.found[2:4])
 

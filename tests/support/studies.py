@@ -3,7 +3,7 @@
 import tempfile
 from pathlib import Path
 
-from roofsweep.model import Kernel, Launch, Profile
+from roofsweep.model import BEFORE_FINAL, Kernel, Launch, Profile
 from roofsweep.store.fill.cache import Shards
 from roofsweep.store.fill.importing import ImportOptions, import_results
 from roofsweep.store.fill.inputs import Input
@@ -31,10 +31,11 @@ def variant(name, **fields):
     return Variant(name, "test" if "=" in words[0] else words[0], params, written, **fields)
 
 
-def make_study(folder, variants, run_tag="", **settings):
+def make_study(folder, variants, run_tag="", finals=(), **settings):
     """`variants` maps a name to its runs, or is a list of (Variant, runs). A run is a Profile, or one for each rank.
 
     Runs of one name in two studies are the same measurement, unless `run_tag` differs.
+    `finals` maps a name to how many of its last runs are of a race's final.
     """
     pairs = [(variant(name), runs) for name, runs in variants.items()] if isinstance(variants, dict) else variants
     with tempfile.TemporaryDirectory() as scratch:
@@ -45,7 +46,10 @@ def make_study(folder, variants, run_tag="", **settings):
                 for repeat, run in enumerate(runs)
             ]
             stored = enumerate(shards.put(one.name, recordings))
-            entries.append(VariantRuns(one, [run._replace(name=f"run-{at}", repeat=at + 1) for at, run in stored]))
+            raced = len(runs) - dict(finals).get(one.name, 0)
+            repeats = [at + 1 if at < raced else BEFORE_FINAL + at + 1 - raced for at in range(len(runs))]
+            own = [run._replace(name=f"run-{at}", repeat=repeats[at]) for at, run in stored]
+            entries.append(VariantRuns(one, own))
         shards.close()
         merge(folder / "study.db", Settings(**{"name": "test"} | settings), entries)
     return Study(folder)

@@ -87,6 +87,15 @@ def test_a_race_repeats_only_the_baseline_and_the_contenders(project):
     assert [counts[str(us)] for us in range(4100, 9000, 700)] == [1] * 7
 
 
+def test_the_final_of_a_race_is_stored_and_not_taken_again(project):
+    project.write("sweep.yaml", "profiler: trace\nrun: ./program.sh {us} {us}\nrepeats: auto\nmatrix:\n  us: ")
+    project.edit("us: ", f"us: {[9000, 1000, 1001, *range(3000, 9000, 1000)]}")
+    study = project.measure()
+    assert [run.repeat for run in study.pooled_runs("us=1000", "timing")] == list(range(1001, 1007))
+    assert project.order()[-12:] == ["1000", "1001"] * 6
+    assert (project.prepare().is_new, unnamed(project.plan())) == (False, [])
+
+
 def test_a_search_builds_only_its_picks_and_a_larger_budget_goes_on(project):
     project.write("sweep.yaml", BOWL)
     assert "picks up to 11 more variants of 900" in said(project)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from roofsweep.analysis.compare.ranking import contests
 from roofsweep.analysis.rounds.counters import wanted_counters
-from roofsweep.analysis.rounds.repeats import wanted_runs
+from roofsweep.analysis.rounds.repeats import wanted_finals, wanted_runs
 from roofsweep.analysis.rounds.search import next_picks
 from roofsweep.store.read import Study
 from roofsweep.store.variants import NOT_RUN
@@ -45,6 +45,9 @@ class Chooser:
         if runs := {name: n for name, n in wanted_runs(study).items() if n > choices.runs.get(name, 0)}:
             choices.runs |= runs
             return f"Repeating {counted(len(runs), 'variant')} whose place is not settled."
+        if finals := {name: n for name, n in wanted_finals(study).items() if n > choices.finals.get(name, 0)}:
+            choices.finals |= finals
+            return f"Timing {counted(len(finals), 'finalist')} afresh, so that luck in the race flatters none."
         if counters := {name: own for name, own in wanted_counters(study).items() if name not in choices.counters}:
             choices.counters |= counters
             return f"Taking counters of {counted(len(counters), 'variant')}."
@@ -53,7 +56,7 @@ class Chooser:
     def _picks(self, plan: Plan, study: Study, seconds: float) -> set[Pick]:
         budget, search, choices = plan.origin.sweep.budget, plan.settings.search, plan.origin.choices
         costs = _costs(plan, study)
-        if not budget or not search or search.cut_short or choices.runs or _is_broken(study, costs):
+        if not budget or not search or search.cut_short or choices.runs or choices.finals or _is_broken(study, costs):
             return set()
         left = (budget.variants or MOST_VARIANTS) - len(costs)
         if budget.time and seconds:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from roofsweep.files import digest, read_json, write_json
-from roofsweep.model import Mode
+from roofsweep.model import BEFORE_FINAL, Mode
 
 Stage = Literal["build", "check", "roofs", "profile"]
 
@@ -101,7 +101,10 @@ class Task:
 
     @property
     def title(self) -> str:
-        what = {"timing": f"timing run {self.repeat}", "counters": "counter run"}[self.mode]
+        timing = (
+            f"final run {self.repeat - BEFORE_FINAL}" if self.repeat > BEFORE_FINAL else f"timing run {self.repeat}"
+        )
+        what = {"timing": timing, "counters": "counter run"}[self.mode]
         return f"{self.variant}: {what if self.stage == 'profile' else self.stage}"
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from roofsweep.model import Mode, Roof, Scalar
-from roofsweep.study.repeats import heats, looks
+from roofsweep.study.repeats import FEWEST_RUNS, heats, is_final, looks, race_looks
 
 NOT_RUN = "not run"
 INCOMPLETE = "incomplete"
@@ -77,7 +77,9 @@ class Declared:
     @property
     def looks(self) -> tuple[int, ...]:
         """The numbers of samples at which automatic repeats test it. Fixed repeats have none."""
-        return looks(self.auto_repeats[0], self.auto_repeats[1] - self.heats) if self.auto_repeats else ()
+        if not self.auto_repeats:
+            return ()
+        return race_looks(self.auto_repeats) if self.raced else looks(*self.auto_repeats)
 
     @property
     def launch_limit(self) -> int | None:
@@ -188,10 +190,14 @@ def pooled(runs: Sequence[Run], mode: Mode, alongside: str | None = None, heats:
     and of two such the newer. A run taken again `alongside` a gated partner replaces the one that it repeats.
     A confined run is no sample of the program.
     The `heats` of a race picked the variant and would flatter it, so they count only if it has no other runs.
+    So would the rest of the race, once there is a final.
     """
     finished = [run for run in runs if run.status == "ok" and run.mode == mode and not run.confined_to]
     if heats:
-        finished = [run for run in finished if not run.repeat or run.repeat > heats] or finished
+        final = [run for run in finished if is_final(run.repeat)]
+        race = [run for run in finished if not is_final(run.repeat)]
+        later = [run for run in race if not run.repeat or run.repeat > heats]
+        finished = final if len(final) >= FEWEST_RUNS else later or race
     retaken = [run for run in finished if alongside and run.alongside == alongside]
     replaced = {run.repeat for run in retaken}
     groups = defaultdict(list)

@@ -14,7 +14,7 @@ SEARCH_NAME = "search.json"
 
 @dataclass
 class Choices:
-    """`runs` holds the timing runs wanted of a variant, and `counters` its kernels to count, or None for all.
+    """`runs` and `finals` hold the timing runs wanted of a variant, and `counters` its kernels, or None for all.
 
     These follow from the stored runs, so they last only for an attempt. A search's picks are kept: `batch` holds the
     latest, which are to be tried, and of the others those count that have been. `failed` holds the outcomes of the
@@ -22,6 +22,7 @@ class Choices:
     """
 
     runs: dict[str, int] = field(default_factory=dict)
+    finals: dict[str, int] = field(default_factory=dict)
     counters: dict[str, list[str] | None] = field(default_factory=dict)
     picked: set[Pick] = field(default_factory=set)
     batch: set[Pick] = field(default_factory=set)

@@ -178,7 +178,9 @@ def _add_retakes(
 
 
 def _timing(variant: PlannedVariant) -> list[PlannedRun]:
-    return [run for run in variant.runs if run.mode == "timing" and not run.alongside]
+    """In the order of their repeats, as far as those are unbroken: a race's final has no counterpart."""
+    own = [run for run in variant.runs if run.mode == "timing" and not run.alongside]
+    return [run for number, run in enumerate(own, 1) if run.repeat == number]
 
 
 def _ordered(plan: Plan, todo: set[str], retakes: dict[str, list[str]]) -> Iterator[tuple[tuple[object, ...], Task]]:

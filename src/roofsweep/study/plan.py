@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from roofsweep.errors import StudyError, suggest
 from roofsweep.files import read_json, with_home
 from roofsweep.fingerprint.places import Places
-from roofsweep.model import Mode, Scalar
+from roofsweep.model import BEFORE_FINAL, Mode, Scalar
 from roofsweep.profilers import collector_class, narrowing
 from roofsweep.runner.spec import REPLACED, RESULT_NAME, SPEC_NAME, Outcome, Task, is_finished
 from roofsweep.selection import Selection
@@ -298,15 +298,22 @@ class _Planner:
 
     def _runs(self, variant: PlannedVariant, workload: Workload, point: matrix.Point, own: RunTasks) -> list[Task]:
         """The timing runs in order, then the counter runs. Every stored one counts, wanted or not."""
-        wanted, runs = self._timing_runs_wanted(variant, workload, point), list[Task]()
-        for repeat in count(1) if wanted else ():
-            run = own.timing_id(repeat, self._plan.taken_by)
-            if repeat > wanted and run not in self._known:
-                break
-            runs.append(own.task(run, "timing", repeat, [earlier.id for earlier in runs[:wanted]]))
-        self._plan.wanted.update(run.id for run in runs[:wanted])
+        wanted = self._timing_runs_wanted(variant, workload, point)
+        runs = self._series(own, 0, wanted) if wanted else []
+        if 1 < len(runs) < BEFORE_FINAL:
+            runs += self._series(own, BEFORE_FINAL, self._choices.finals.get(variant.name, 0))
         if collector_class(str(workload.keys.profiler and workload.keys.profiler.name)).has_counters:
             runs += self._counter_runs(variant, workload, own, [run.id for run in runs[:wanted]])
+        return runs
+
+    def _series(self, own: RunTasks, before: int, wanted: int) -> list[Task]:
+        runs: list[Task] = []
+        for number in count(1):
+            run = own.timing_id(before + number, self._plan.taken_by)
+            if number > wanted and run not in self._known:
+                break
+            runs.append(own.task(run, "timing", before + number, [earlier.id for earlier in runs[:wanted]]))
+        self._plan.wanted.update(run.id for run in runs[:wanted])
         return runs
 
     def _timing_runs_wanted(self, variant: PlannedVariant, workload: Workload, point: matrix.Point) -> int:

@@ -4,6 +4,8 @@ import math
 from collections.abc import Sequence
 from functools import cache
 
+from roofsweep.model import BEFORE_FINAL
+
 FEWEST_RUNS = 3  # for a verdict
 MOST_UNRACED = 8
 
@@ -21,6 +23,27 @@ def first_runs(auto_repeats: Sequence[int], rivals: int, gated: bool) -> int:
 def heats(auto_repeats: Sequence[int]) -> int:
     """In a race, the first run only picks who goes on, unless a verdict cannot do without it."""
     return int(auto_repeats[1] > FEWEST_RUNS)
+
+
+def final_runs(auto_repeats: Sequence[int]) -> int:
+    """What a race keeps of `max` for the fresh runs of a final, if its `min` leaves room for them."""
+    fewest, most = auto_repeats
+    runs = min(max(most // 5, FEWEST_RUNS), 2 * FEWEST_RUNS)
+    return runs if heats(auto_repeats) + fewest + runs <= most else 0
+
+
+def race_looks(auto_repeats: Sequence[int]) -> tuple[int, ...]:
+    return looks(auto_repeats[0], auto_repeats[1] - heats(auto_repeats) - final_runs(auto_repeats))
+
+
+def final_looks(auto_repeats: Sequence[int], raced: int) -> tuple[int, ...]:
+    """A final may take what the `raced` runs before it have left of `max`."""
+    first = max(final_runs(auto_repeats), FEWEST_RUNS)
+    return looks(first, max(auto_repeats[1] - raced, first))
+
+
+def is_final(repeat: int | None) -> bool:
+    return (repeat or 0) > BEFORE_FINAL
 
 
 @cache

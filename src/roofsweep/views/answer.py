@@ -199,7 +199,14 @@ def _stops(contest: Contest, compared: Sequence[Change]) -> Iterator[str]:
         yield (
             f"{dropped:,} of {counted(len(contest.places), 'variant')} dropped out of the race, with no prospect of a "
             "clear win. The figures of the rest leave out their first run, which picked them."
-        ) + " The first of those that tie is partly lucky." * any(place.tied for place in contest.places)
+        )
+    if contest.places and contest.places[0].variant in contest.finalists:
+        yield (
+            "The places are from the race. Luck in it would flatter the leaders, so the figures of "
+            f"{counted(len(contest.finalists), 'finalist')} are from fresh runs, and need not be in order."
+        )
+    elif dropped and any(place.tied for place in contest.places):
+        yield "The first of those that tie is partly lucky."
     for stop, text in STOPS.items():
         verdicts = [row.target for row in compared if row.stopped == stop]
         ties = [name for name, own in contest.unsettled_ties.items() if own == stop]

@@ -15,6 +15,7 @@ from roofsweep.analysis.compare.timings import (
     Series,
     kernel_series,
     like_runs,
+    looks_at,
     matched,
     score,
     settling_objective,
@@ -82,12 +83,12 @@ class Contrast:
         self._with_causes = with_causes
         self._variants = study.variant(baseline), study.variant(target)
         self._names = baseline, target
-        self._looks = [variant.declared.looks for variant in self._variants]
         self._threshold = study.settings.compare.threshold
         self._is_unchanged = on_one_line(study, baseline, target) and program(study, baseline) == program(study, target)
         self._shares_runs = self._is_unchanged or caveats.share_runs(study, baseline, target)
         self._failed = any(variant.disqualified for variant in self._variants)
         self.runs = like_runs(study, baseline, target)
+        self._looks = [looks_at(study, *side) for side in zip(self._names, self.runs, strict=True)]
         self.series = [kernel_series(study, runs) for runs in self.runs]
         faults = (caveats.fault(study, *side) for side in zip(self._variants, self.runs, strict=True))
         self.faults = [f"The {side} {fault}." for side, fault in zip(_SIDES, faults, strict=True) if fault]

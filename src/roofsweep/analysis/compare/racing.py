@@ -67,6 +67,13 @@ def field(samples: Sequence[Sample], threshold: float) -> Field:
     return Field(finalists, running[:most], stragglers, left - {0}, set(range(len(samples))) - left)
 
 
+def beaten(final: dict[str, Sample], threshold: float) -> set[str]:
+    """Those that the fresh runs show to be slower than another, whatever the race said."""
+    names = sorted(final, key=lambda name: final[name].time_ns)
+    level = ties([final[name] for name in names], threshold)
+    return {name for name, is_tied in zip(names[1:], level[1:], strict=True) if not is_tied}
+
+
 def _finalists(samples: Sequence[Sample], level: Sequence[int], bar: float) -> list[int]:
     """Those with the most runs keep their seats, and one left behind stays out unless it is within the threshold.
 

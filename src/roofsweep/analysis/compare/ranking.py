@@ -17,9 +17,9 @@ from roofsweep.analysis.compare.doubts import (
     other_work,
     weighs_alike,
 )
-from roofsweep.analysis.compare.racing import field
+from roofsweep.analysis.compare.racing import beaten, field
 from roofsweep.analysis.compare.statistics import Sample, Stop, estimate, next_look, ties
-from roofsweep.analysis.compare.timings import Runs, sample_of, score, total
+from roofsweep.analysis.compare.timings import Runs, are_of_a_final, race_runs, sample_of, score, total
 from roofsweep.analysis.kernel.times import kernel_times
 from roofsweep.store.read import Study
 from roofsweep.store.variants import Variant
@@ -64,6 +64,7 @@ class Contest(NamedTuple):
     """The variants that do one job, the fastest first. `problem` reads `n=4096`, and is empty if there is but one.
 
     With a `doubt`, they are only listed by time, and none is the best. Nor is one that has no ranked rival.
+    The `finalists` have their places from a race, and their figures from fresh runs.
     """
 
     problem: str
@@ -71,6 +72,7 @@ class Contest(NamedTuple):
     warnings: list[str]
     doubt: Doubt | None
     unsettled_ties: dict[str, Stop]
+    finalists: tuple[str, ...] = ()
 
     @property
     def by_both_objectives(self) -> bool:
@@ -109,9 +111,17 @@ def _contest(study: Study, problem: str, variants: Sequence[Variant]) -> Contest
     notes |= {name: notes[name] or "has only a counter run, which is not ranked against timing runs" for name in apart}
     entrants = [Side(name, runs[name]) for name, note in notes.items() if not note]
     samples = {name: sample for name, own in entrants if (sample := sample_of(study, name, own))}
-    order = sorted(entrants, key=lambda side: samples[side.variant].time_ns)
+    finalists = tuple(name for name, own in entrants if are_of_a_final(study, name, own))
+    raced = samples | {n: one for n in finalists if (one := sample_of(study, n, race_runs(study, n, runs[n])))}
+    order = sorted(entrants, key=lambda side: raced[side.variant].time_ns)
+    tied, dropped = _standings(study, {name: raced[name] for name, _ in order})
+    if order and order[0].variant in finalists:
+        final = {name: samples[name] for name, _ in order if name in finalists}
+        out = beaten(final, study.settings.compare.threshold)
+        winner = next(name for name in final if name not in out)
+        tied, dropped = (tied | {order[0].variant}) - out - {winner}, dropped - {winner}
+        order.sort(key=lambda side: (side.variant != winner, side.variant in out))
     doubt = _doubt(study, entrants, order)
-    tied, dropped = _standings(study, {name: samples[name] for name, _ in order})
     places = []
     for rank, (name, own) in enumerate(order, 1):
         place = _place(study, problem, study.variants[name], own)._replace(rank=rank, dropped=name in dropped)
@@ -121,9 +131,9 @@ def _contest(study: Study, problem: str, variants: Sequence[Variant]) -> Contest
             place = place._replace(best=rank == 1 < len(order), tied=name in tied, times_best=times_best)
         places.append(place)
     unranked = [_place(study, problem, v, runs[v.name], notes[v.name]) for v in variants if notes[v.name]]
-    stops = {p.variant: _given_up(study, samples[order[0].variant], samples[p.variant]) for p in places if p.tied}
+    stops = {p.variant: _given_up(study, raced[order[0].variant], raced[p.variant]) for p in places if p.tied}
     unsettled = {name: stop for name, stop in stops.items() if stop}
-    return Contest(problem, places + unranked, list(_warnings(entrants)), doubt, unsettled)
+    return Contest(problem, places + unranked, list(_warnings(entrants)), doubt, unsettled, finalists)
 
 
 def _standings(study: Study, by_time: dict[str, Sample]) -> tuple[set[str], set[str]]:

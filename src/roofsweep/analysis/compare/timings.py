@@ -13,7 +13,8 @@ from roofsweep.analysis.compare.matching import Identity, Matching, match_kernel
 from roofsweep.analysis.compare.statistics import Sample, sample
 from roofsweep.model import Mode
 from roofsweep.store.read import Study, Timing
-from roofsweep.store.variants import Run, step_of
+from roofsweep.store.variants import Run, pooled, step_of
+from roofsweep.study.repeats import final_looks, is_final
 from roofsweep.study.settings import Objective
 
 Runs = tuple[Run, ...]
@@ -140,8 +141,27 @@ def total(study: Study, runs: Runs) -> Total:
 
 def sample_of(study: Study, variant: str, runs: Runs) -> Sample | None:
     """The objective, with the looks that automatic repeats take at it."""
-    found, looks = total(study, runs).sample, study.variants[variant].declared.looks
+    found, looks = total(study, runs).sample, looks_at(study, variant, runs)
     return found._replace(looks=looks) if found and looks else found
+
+
+def looks_at(study: Study, variant: str, runs: Runs) -> tuple[int, ...]:
+    declared = study.variants[variant].declared
+    if not are_of_a_final(study, variant, runs):
+        return declared.looks
+    return final_looks(declared.auto_repeats or (), len(race_runs(study, variant, runs)) + declared.heats)
+
+
+def are_of_a_final(study: Study, variant: str, runs: Runs) -> bool:
+    return bool(runs) and is_final(runs[0].repeat) and bool(study.variants[variant].declared.heats)
+
+
+def race_runs(study: Study, variant: str, runs: Runs) -> Runs:
+    """Those that give the variant its place, where `runs` give its figures. A final has no say in who won."""
+    if not are_of_a_final(study, variant, runs):
+        return runs
+    earlier = [run for run in study.runs(variant) if not is_final(run.repeat)]
+    return tuple(pooled(earlier, "timing", heats=study.variants[variant].declared.heats)) or runs
 
 
 def has_window(study: Study, sides: Sequence[Runs]) -> bool:

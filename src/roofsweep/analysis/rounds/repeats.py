@@ -8,13 +8,14 @@ from roofsweep.analysis.compare.commits import line_of, on_one_line, with_twins
 from roofsweep.analysis.compare.comparing import compare_pair
 from roofsweep.analysis.compare.gate import may_settle
 from roofsweep.analysis.compare.ranking import contests
+from roofsweep.analysis.compare.statistics import Sample
 from roofsweep.analysis.compare.steps import histories
-from roofsweep.analysis.compare.timings import Runs, like_runs, sample_of
-from roofsweep.analysis.rounds.repeats_needed import Problem, Sides, grown, needed_runs
+from roofsweep.analysis.compare.timings import Runs, are_of_a_final, like_runs, race_runs, sample_of
+from roofsweep.analysis.rounds.repeats_needed import Problem, Sides, grown, needed_final, needed_runs
 from roofsweep.store.read import Study
 from roofsweep.store.variants import NOT_RUN, Variant
 from roofsweep.study.pairs import is_chained
-from roofsweep.study.repeats import first_runs
+from roofsweep.study.repeats import final_looks, final_runs, first_runs, is_final
 
 
 def wanted_runs(study: Study) -> dict[str, int]:
@@ -38,7 +39,7 @@ def wanted_runs(study: Study) -> dict[str, int]:
     pairs = {pair.target: pair.baseline for pair in study.pairs if pair.baseline} if gated else baselines(study)
     if not gated and is_chained(study.variants.values(), study.settings.baseline):
         pairs = {target: baseline for target, baseline in pairs.items() if not on_one_line(study, baseline, target)}
-    needed = needed_runs(_problems(study), pairs, study.settings.compare.threshold, partial(_unsettled, study))
+    needed = needed_runs(_problems(study), pairs, study.settings.compare.threshold, partial(_unsettled_in_race, study))
     needed = with_twins(study, dict(sorted([*needed.items(), *_along_ranges(study)], key=lambda size: size[1])))
     wanted = {name: _with_uncounted(study, automatic[name], needed[name]) for name in automatic if name in needed}
     return {name: runs for name, runs in wanted.items() if runs > owned[name]}
@@ -52,19 +53,49 @@ def _along_ranges(study: Study) -> Iterator[tuple[str, int]]:
             yield from grown(_sides(study, change.baseline, change.target))
 
 
+def wanted_finals(study: Study) -> dict[str, int]:
+    """The same for the fresh runs of a final, once `wanted_runs` wants none."""
+    wanted: dict[str, int] = {}
+    for problem in _problems(study):
+        able = [name for name in problem.samples if _can_have_final(study.variants[name])]
+        if problem.is_race and able:
+            fresh = {name: _final_so_far(study, name, problem.samples[name]) for name in able}
+            threshold = study.settings.compare.threshold
+            wanted |= needed_final(problem, fresh, baselines(study), threshold, partial(_unsettled, study))
+    return wanted
+
+
+def _can_have_final(variant: Variant) -> bool:
+    declared = variant.declared
+    return _can_repeat(variant) and bool(declared.raced and final_runs(declared.auto_repeats or ()))
+
+
+def _final_so_far(study: Study, name: str, raced: Sample) -> Sample:
+    """Only its runs and its looks matter."""
+    declared = study.variants[name].declared
+    looks = final_looks(declared.auto_repeats or (), raced.runs + declared.heats)
+    return Sample(_own_runs(study, name, of_final=True), None, 0.0, looks)
+
+
 def _can_repeat(variant: Variant) -> bool:
     is_unreached = bool(variant.failure and variant.failure.stage == NOT_RUN)
     return bool(variant.declared.auto_repeats) and (is_unreached or not variant.disqualified)
 
 
-def _own_runs(study: Study, name: str) -> int:
-    return sum(run.status == "ok" and run.mode == "timing" and not run.alongside for run in study.runs(name))
+def _own_runs(study: Study, name: str, of_final: bool = False) -> int:
+    own = (run for run in study.runs(name) if run.status == "ok" and run.mode == "timing" and not run.alongside)
+    return sum(is_final(run.repeat) == of_final for run in own)
+
+
+def _race_runs(study: Study, name: str) -> Runs:
+    return race_runs(study, name, tuple(study.pooled_runs(name, "timing")))
 
 
 def _with_uncounted(study: Study, variant: Variant, samples: int) -> int:
     """A race's first run is no sample once there are others, nor is a run that is unlike the rest."""
-    uncounted = _own_runs(study, variant.name) - len(study.pooled_runs(variant.name, "timing"))
-    return min(samples + max(uncounted, variant.declared.heats), max(variant.declared.auto_repeats or ()))
+    uncounted = _own_runs(study, variant.name) - len(_race_runs(study, variant.name))
+    most = max(variant.declared.auto_repeats or ()) - _own_runs(study, variant.name, of_final=True)
+    return min(samples + max(uncounted, variant.declared.heats), most)
 
 
 def _problems(study: Study) -> list[Problem]:
@@ -72,11 +103,18 @@ def _problems(study: Study) -> list[Problem]:
     problems = []
     for contest in contests(study):
         timed = [place.variant for place in contest.places if place.rank and place.mode == "timing"]
-        samples = _samples(study, {name: tuple(study.pooled_runs(name, "timing")) for name in timed})
+        samples = _samples(study, {name: _race_runs(study, name) for name in timed})
         is_race = not gated and any(study.variants[name].declared.raced for name in timed)
         is_range = any(name in line_of(study) for name in timed)
         problems.append(Problem(samples, is_race, not gated and not contest.doubt and not is_range))
     return problems
+
+
+def _unsettled_in_race(study: Study, baseline: str, target: str) -> Sides:
+    """A verdict that rests on a final is that final's to settle."""
+    if any(are_of_a_final(study, name, tuple(study.pooled_runs(name, "timing"))) for name in (baseline, target)):
+        return {}
+    return _unsettled(study, baseline, target)
 
 
 def _unsettled(study: Study, baseline: str, target: str) -> Sides:

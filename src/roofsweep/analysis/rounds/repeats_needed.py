@@ -44,15 +44,49 @@ def needed_runs(
             needed[name] = max(runs, needed.get(name, 0))
     # A baseline keeps pace with a target that is close, or drift might turn their verdict.
     for name, runs in [(name, runs) for name, runs in needed.items() if baselines.get(name) in samples]:
-        baseline = samples[baselines[name]]
-        most = baseline.at_most.runs if _is_close(baseline, samples[name]) else min(baseline.looks, default=0)
-        if baseline.runs < (size := min(runs, most)):
+        pacer = samples[baselines[name]]
+        most = pacer.at_most.runs if _is_close(pacer, samples[name]) else min(pacer.looks, default=0)
+        if pacer.runs < (size := min(runs, most)):
             needed[baselines[name]] = max(size, needed.get(baselines[name], 0))
     return needed
 
 
 def _is_close(one: Sample, other: Sample) -> bool:
     return abs((one.mean or 0.0) - (other.mean or 0.0)) < _CLOSE
+
+
+def needed_final(
+    problem: Problem,
+    fresh: Sides,
+    baselines: Mapping[str, str],
+    threshold: float,
+    unsettled: Callable[[str, str], Sides],
+) -> dict[str, int]:
+    """The next size of each sample of a settled race's final. `fresh` holds all that can have one, even of no runs.
+
+    The first of several that tie is partly lucky, and only runs that had no part in picking it are free of that.
+    """
+    samples = problem.samples
+    order = sorted(samples, key=lambda name: samples[name].time_ns)
+    if not order or not problem.is_race:
+        return {}
+    found = field([samples[name] for name in order], threshold)
+    finalists = [order[at] for at in found.finalists]
+    pairs = [(baselines[name], name) for name in finalists if baselines.get(name) in samples]
+    begun = {name for name, one in fresh.items() if one.runs}
+    entrants = set(finalists) if found.tied and problem.has_winner else set()
+    sizes: list[tuple[str, int]] = []
+    for pair in pairs:
+        if {*pair} & (begun | entrants) and _is_close(*(samples[name] for name in pair)):
+            entrants |= {*pair}
+    if short := {
+        name: fresh[name].looks[0] for name in order if name in entrants & fresh.keys() and fresh[name].is_short
+    }:
+        return short
+    for pair in pairs:
+        if {*pair} & begun and unsettled(*pair):
+            sizes += grown({name: fresh[name] for name in pair if name in fresh})
+    return dict(sorted(sizes))
 
 
 class _Step(NamedTuple):
