@@ -138,6 +138,13 @@ def test_no_difference_and_a_gradual_one_are_said(project, bisect):
     assert bisect(*commits[1:3], "--threshold", "20%", status=1).stdout.startswith("No difference")
 
 
+def test_a_build_in_place_is_made_once_a_commit(project, bisect):
+    sweep = "profiler: trace\nsources: kernel.sh\nbuild: echo build >>$EXECUTIONS; cp kernel.sh made\nrun: sh made"
+    commits = scripted(project, ["./program.sh a 1000", "./program.sh b 2000", "./program.sh c 2000"], sweep)
+    assert bisect(commits[0], "main").stdout.splitlines()[-1] == commits[1]
+    assert project.executions() == {"build": 3, "a": 6, "b": 3, "c": 3}
+
+
 def test_ends_that_are_one_program_are_not_run(project, bisect):
     commits = make_history(project, ("comment", "comment"))
     assert "one program" in bisect(commits[0].hash, "main", status=1).stdout
@@ -157,15 +164,16 @@ def test_of_several_variants_the_one_that_differs_is_followed_with_todays_harnes
     sweep = """
     profiler: trace
     run: sh {sweep_dir}/harness.sh {name}
-    matrix: {name: [a, b]}
+    matrix: {name: [a, b, c]}
     problem: [name]
     workloads: {before: {git: main~1}, after: {}}
     compare: {gate: true}
     """
     commits = scripted(project, ["a=1000 b=1000", "a=1000 b=1500", "a=1001 b=1500"], sweep)
-    project.write("harness.sh", '. ./kernel.sh; eval "./program.sh $1 \\$$1"')
+    project.write("harness.sh", 'set -u; . ./kernel.sh; eval "./program.sh $1 \\$$1"')
     done = bisect(commits[0], "main")
-    assert "Going by 'after,name=b'" in done.stderr
+    assert f"Passing over 'after,name=c': {commits[0][:7]} failed" in done.stdout
+    assert "Going by 'after,name=b'" in done.stdout
     assert done.stdout.splitlines()[-1] == commits[1]
     assert project.executions()["a"] == 6
     assert bisect(commits[0], "main", "--variant", "before,name=a", status=1).stdout.startswith("No difference")

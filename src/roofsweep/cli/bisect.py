@@ -68,8 +68,10 @@ def command(
     try:
         with sittings.held():
             if chosen[1:]:
-                sittings.choose(chosen)
-                _say(f"Going by '{sittings.suspect.name}', which differs most. --variant chooses another.")
+                for name, error in sittings.choose(chosen).items():
+                    _say(f"Passing over '{name}': {error}", is_result=True)
+                name = sittings.suspect.name
+                _say(f"Going by '{name}', which differs most. --variant chooses another.", is_result=True)
             bar = sweep.settings.compare.threshold
             found = Bisection(
                 sittings.measure, sittings.suspect.looks, bar, lambda news: _say(narrator.step(news))

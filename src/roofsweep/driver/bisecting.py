@@ -19,7 +19,7 @@ from roofsweep.driver.rounds import Rounds
 from roofsweep.driver.scheduler import Invocation, Scheduler
 from roofsweep.driver.stopping import Stopper
 from roofsweep.driver.wiring import workflow_folder
-from roofsweep.errors import RunError, StudyError, SweepError
+from roofsweep.errors import RunError, StudyError, SweepError, listed
 from roofsweep.files import digest
 from roofsweep.runner import locks
 from roofsweep.runner.environment import ATTEMPT_VARIABLE, PYTHON_VARIABLE
@@ -30,6 +30,7 @@ from roofsweep.study.jobs import PlannedJob
 from roofsweep.study.repeats import FEWEST_RUNS
 from roofsweep.study.sittings import Suspect, places_of, plan_sitting
 from roofsweep.study.sweep import Sweep
+from roofsweep.units import counted
 
 RunJobs = Callable[[Attempt, Sequence[PlannedJob]], None]
 
@@ -59,11 +60,14 @@ class Sittings:
             (self.folder / DATABASE_NAME).unlink(missing_ok=True)
             yield
 
-    def choose(self, suspects: Sequence[Suspect]) -> None:
-        """The one that moved most between the ends, the slower before the faster. These runs prove nothing."""
+    def choose(self, suspects: Sequence[Suspect]) -> dict[str, Exception]:
+        """The one that moved most between the ends, the slower before the faster. Returns why any were passed over.
+
+        These runs pick it and would flatter it, so they serve nothing else.
+        """
         ends = 0, len(self._commits) - 1
         sitting = digest([self._commits[end].hash for end in ends])
-        changes, errors = dict[int, float](), list[Exception]()
+        changes, errors = dict[int, float](), dict[str, Exception]()
         with self._study(suspects, ends, sitting, _TIMES_ALONE | {"repeats": FEWEST_RUNS}) as study:
             names = list(study.variants)
             for number, pair in enumerate(zip(names[::2], names[1::2], strict=True)):
@@ -71,14 +75,16 @@ class Sittings:
                     self._refuse_failures(study, pair, ends)
                     old, new = sides_of(study, *pair, FEWEST_RUNS, self._kernel)
                 except (RunError, StudyError) as error:
-                    errors.append(error)
+                    errors[suspects[number].name] = error
                     continue
                 change, doubt = (new.mean or 0) - (old.mean or 0), math.sqrt((old.variance + new.variance) / old.runs)
+                # Less its standard error, or the noisiest variant would win.
                 changes[number] = math.copysign(max(abs(change) - doubt, 1e-3 * abs(change)), change)
         if not changes:
-            raise errors[0]
+            raise errors[suspects[0].name]
         bar = math.log1p(self._sweep.settings.compare.threshold)
         self.suspect = suspects[max(changes, key=lambda own: (changes[own] > 2 * bar, abs(changes[own])))]
+        return errors
 
     def measure(self, old: int, new: int, runs: int) -> Sides | None:
         if self._program(old) == self._program(new):
@@ -156,13 +162,14 @@ class Sittings:
         keys: Mapping[str, Any],
         stages: Collection[str],
     ) -> Attempt:
-        preparation = Preparation(
-            plan_sitting(self._sweep, suspects, [self._commits[n] for n in commits], sitting, keys)
-        )
+        plan = plan_sitting(self._sweep, suspects, [self._commits[n] for n in commits], sitting, keys)
+        if self._programs.keys() >= set(commits):
+            plan.in_place.clear()  # each was made since the start, in a checkout that no other build uses
+        preparation = Preparation(plan)
         attempt, jobs, rounds = preparation.attempt, preparation.jobs, None
         with locks.waiting_for(self.folder / ".work" / "steps"):
             preparation.start()
-        if not jobs and preparation.plan.is_adaptive:
+        if not jobs and plan.is_adaptive:
             rounds = Rounds(attempt)
             jobs = rounds.next_jobs()
         while jobs := [job for job in jobs if job.stage in stages]:
@@ -188,6 +195,9 @@ class OnSnakemake:
 
     def __call__(self, attempt: Attempt, jobs: Sequence[PlannedJob]) -> None:
         os.environ.update({ATTEMPT_VARIABLE: str(attempt.folder), PYTHON_VARIABLE: sys.executable})
+        for job in jobs:
+            what = counted(len(job.tasks), "run" if job.stage == "profile" else job.stage.removesuffix("s"))
+            print(f"  {what}: {listed(dict.fromkeys(task.variant for task in job.tasks), 4)}", file=sys.stderr)
         self._invocation.save(attempt)
         Stopper(attempt.folder).listen(None)
         Scheduler(attempt, workflow_folder() / "Snakefile").run(jobs)
