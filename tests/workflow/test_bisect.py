@@ -135,7 +135,7 @@ def test_no_difference_and_a_gradual_one_are_said(project, bisect):
     commits = scripted(project, [f"./program.sh a {time} # {at}" for at, time in enumerate(times)])
     assert bisect(*commits[:2], status=1).stdout.startswith("No difference")
     assert bisect(commits[1], "main", status=1).stdout.startswith("The change is gradual")
-    assert bisect(*commits[1:3], "--threshold", "20%", status=1).stdout.startswith("No difference")
+    assert bisect(commits[1], "main", "--threshold", "60%", status=1).stdout.startswith("No difference")
 
 
 def test_a_build_in_place_is_made_once_a_commit(project, bisect):
