@@ -58,6 +58,23 @@ def test_a_time_that_is_not_whole_leaves_a_gap(tmp_path):
         assert record_of(study, night(0))[1:] == ([], {"a": "no whole time"})
 
 
+def test_another_days_run_is_not_tonights(tmp_path):
+    def run(started):
+        return Profile("ncu", [Kernel("gemm", [Launch(10)])], started=started)
+
+    with make_study(tmp_path, {"a": [run("2025-12-31T02:00:00+00:00")], "b": [run(night(0).date)]}) as study:
+        found = record_of(study, night(0))
+    assert ({one.subject.variant for one in found.readings}, found.gaps) == ({"b"}, {"a": "stale"})
+
+
+@pytest.mark.parametrize("change", ["value = -1", "value = 'x'", "setup = 9", "runs = 0"])
+def test_a_point_that_cannot_be_true_is_damage(path, change):
+    with closing(sqlite3.connect(path)) as db, db:
+        db.execute(f"UPDATE _points SET {change}")
+    with History(path) as history, pytest.raises(StudyError, match="is damaged"):
+        history.points()
+
+
 def test_the_manual_has_every_view_and_column(path):
     manual = (ROOT / "docs" / "history.md").read_text().partition("## The file")[2]
     with History(path) as history:

@@ -21,7 +21,7 @@ def test_flat_nights_rarely_have_a_step(of_nights):
 
 
 def test_flat_nights_rarely_have_a_step_on_any_night():
-    assert sum(any(one.shifts for one in nightly([1] * 100, 0.02, seed)) for seed in range(40)) <= 2
+    assert sum(any(one.shifts for one in nightly([1] * 100, 0.02, seed)) for seed in range(20)) <= 1
 
 
 @pytest.mark.parametrize("of_nights", [True, False])

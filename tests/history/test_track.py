@@ -132,11 +132,14 @@ def test_the_page_has_tonight_and_no_file_has_the_environment(project, monkeypat
     assert b"planted" not in (project.results / "history.db").read_bytes().lower()
 
 
-def test_a_named_baseline_among_workloads_is_gated_too(project):
+def test_a_named_baseline_is_gated_too_and_runs_can_be_kept(project, a_night):
     workloads = "workloads: {old: {run: ./program.sh a 1000}, new: {run: ./program.sh b 2000}}"
     project.write("sweep.yaml", f"profiler: trace\nrepeats: 3\nbaseline: old\n{workloads}\n{GATE}")
-    assert "Gate: failed, with 1 regression" in track(project, status=3).stdout
+    assert "Gate: failed, with 1 regression" in track(project, "--keep-runs", status=3).stdout
     assert len(rows(project, "SELECT * FROM nights")) == 1
+    for _ in range(3):
+        a_night()
+    assert len(list(project.results.glob("replaced/*"))) == 2 * 6  # the kept night's, and the last but one's
 
 
 def test_a_damaged_history_stops_it_before_any_run(project):

@@ -39,9 +39,9 @@ def command(sweep: Path, arguments: Sequence[str], slurm: bool, keep_runs: bool)
         raise SystemExit(status or RunError.exit_status)
     night = wiring.append()
     with History(wiring.history) as history:
-        view = history_view(history, tonight=night)
+        view, has_gaps = history_view(history, tonight=night), bool(history.gaps(night))
     click.echo()
     print_history(view)
     if not keep_runs:
         wiring.clear_away()
-    raise SystemExit(max(status, view.gate.exit_status or 0 if view.gate else 0))
+    raise SystemExit(max(status, int(has_gaps), view.gate.exit_status or 0 if view.gate else 0))

@@ -106,7 +106,9 @@ def history_view(
     if every and not shown:
         raise _no_variant(history, variant)
     span = f"{counted(len(nights), 'night')}, {some(map(_day, (nights[0], nights[-1])), 'to')}"
-    gate = _gate(judged, history.gaps(tonight), tonight) if tonight.gate or gated else None
+    gaps = history.gaps(tonight)
+    span += f". The last has no time for {some(f'{name} ({stage})' for name, stage in gaps.items())}" * bool(gaps)
+    gate = _gate(judged, gaps, tonight) if tonight.gate or gated else None
     return HistoryView(_headline(shown, tonight.threshold), span, shown, gate)
 
 
@@ -208,7 +210,7 @@ class _Telling:
             high,
             math.exp(trend.sign * trend.course.baseline.mean),
             math.exp(_rise(trend)),
-            _in_words(trend, _rise(trend)),
+            "" if state == "too new" else _in_words(trend, _rise(trend)),
             [self._change(trend, shift, name) for shift in trend.course.shifts],
             _nights(trend) if is_drawn else None,
         )

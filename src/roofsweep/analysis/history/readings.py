@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from datetime import datetime, timedelta
 
 from roofsweep.analysis.compare.causes import kernel_figures
 from roofsweep.analysis.compare.caveats import fault
@@ -12,13 +13,18 @@ from roofsweep.store.read import Study
 MOST_KERNELS = 12
 MOST_WITH_SIGNALS = 5
 
+_CLOCKS_APART = timedelta(hours=1)
+
 
 def record_of(study: Study, night: Night) -> Record:
     """A time that cannot be trusted leaves a gap, and never a point."""
     readings: list[Reading] = []
-    gaps = {}
+    gaps, earliest = {}, datetime.fromisoformat(night.date) - _CLOCKS_APART
     for name, variant in study.variants.items():
         runs = tuple(study.pooled_runs(name, "timing") or study.pooled_runs(name, "counters"))
+        if any(run.started and datetime.fromisoformat(run.started) < earliest for run in runs):
+            gaps[name] = "stale"  # an edit before a night was resumed can bring an earlier day's runs back
+            continue
         own = [] if fault(study, variant, runs) else list(_readings(study, name, runs))
         readings += own
         if not own:

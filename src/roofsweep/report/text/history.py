@@ -20,11 +20,12 @@ def history_blocks(view: HistoryView, most: int, with_kernels: bool = False) -> 
     """Without `with_kernels`, a kernel is listed only if it has changed."""
     yield Heading(view.headline)
     listed = [one for one in view.trends if with_kernels or not one.kernel or one.changes or one.state == "suspected"]
+    more = " A kernel's time is that of a launch." * any(trend.kernel for trend in listed[:most])
     several = len({trend.device for trend in listed}) > 1
     if listed:
         yield Grid([_cells(trend, several) for trend in listed[:most]], ("nights", "latest", "baseline"))
-    more = f" --top lists {counted(len(listed) - most, 'more trend')}." * (len(listed) > most)
-    yield Paragraph(f"{view.span}. A kernel's time is that of a launch.{more}")
+    more += f" --top lists {counted(len(listed) - most, 'more trend')}." * (len(listed) > most)
+    yield Paragraph(f"{view.span}.{more}")
     # A kernel's change is told once, with its variant's.
     told = {(one.variant, one.device, change.when) for one in listed if not one.kernel for change in one.changes}
     changes = [

@@ -1,9 +1,11 @@
 """Reading a history."""
 
 import json
+import math
 import sqlite3
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -59,9 +61,15 @@ class History:
         self.db.close()
 
     def _select(self, sql: str, values: Sequence[object] = ()) -> list[Any]:
-        try:
+        with self._reading():
             return self.db.execute(sql, values).fetchall()
-        except sqlite3.DatabaseError as error:
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        """SQLite finds damage to its pages, but not to the values in them."""
+        try:
+            yield
+        except (sqlite3.DatabaseError, LookupError, ValueError, TypeError) as error:
             raise self._damaged(error) from error
 
     def _damaged(self, problem: object) -> StudyError:
@@ -90,10 +98,13 @@ class History:
         """Each series, the oldest night first."""
         found = defaultdict(list)
         query = "SELECT series, setup, runs, value, spread, launches FROM _points WHERE night = ?"
-        for number, night in self._nights.items():
-            for series, setup, *rest in self._select(query, (number,)):
-                found[series].append(Point(night, self._setups[setup], *rest))
-        return {self._series[series][0]: found[series] for series in sorted(found)}
+        with self._reading():
+            for number, night in self._nights.items():
+                for series, setup, runs, value, spread, launches in self._select(query, (number,)):
+                    if not (runs > 0 and 0 < value < math.inf and 0 <= spread < 1e100):
+                        raise ValueError(f"a point of {night.date} cannot be true")
+                    found[series].append(Point(night, self._setups[setup], runs, value, spread, launches))
+            return {self._series[series][0]: found[series] for series in sorted(found)}
 
     def signals(self, night: Night, subject: Subject) -> dict[str, float]:
         rows = self._select(
@@ -109,16 +120,18 @@ class History:
         """Everything, as another history takes it."""
         query = "SELECT series, setup, value, spread, launches, samples, signals FROM _points WHERE night = ?"
         for number, night in self._nights.items():
-            readings = [
-                Reading(*self._series[of], self._setups[setup], value, spread, launches, json.loads(samples), named)
-                for of, setup, value, spread, launches, samples, signals in self._select(query, (number,))
-                for named in [self._named(signals)]
-            ]
+            with self._reading():
+                readings = [
+                    Reading(*self._series[of], self._setups[setup], value, spread, launches, json.loads(samples), named)
+                    for of, setup, value, spread, launches, samples, signals in self._select(query, (number,))
+                    for named in [self._named(signals)]
+                ]
             yield Record(night, readings, self.gaps(night))
 
     def _named(self, signals: str | None) -> dict[str, float]:
-        values = enumerate(json.loads(signals or "[]"))
-        return {self._signal_names[at]: value for at, value in values if value is not None}
+        with self._reading():
+            values = enumerate(json.loads(signals or "[]"))
+            return {self._signal_names[at]: value for at, value in values if value is not None}
 
     @cached_property
     def _signal_names(self) -> dict[int, str]:
@@ -126,7 +139,8 @@ class History:
 
     @cached_property
     def _setups(self) -> dict[int, Setup]:
-        return {row[0]: Setup(*row[1:]) for row in self._select(f"SELECT id, {', '.join(Setup._fields)} FROM _setups")}
+        query = f"SELECT id, {', '.join(Setup._fields)} FROM _setups WHERE json_valid(coalesce(conditions, '{{}}'))"
+        return {row[0]: Setup(*row[1:]) for row in self._select(query)}
 
     @cached_property
     def _series(self) -> dict[int, tuple[Subject, str | None]]:
