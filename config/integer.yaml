@@ -8,7 +8,7 @@ sources: [../examples/hash/hash.cu, ../examples/gpu.h]
 # Machine code for this node's GPU, since an older driver cannot compile a newer toolkit's PTX. A build node with no GPU
 # builds for all. If its GPU is not the one that measures, name that one: ARCH=sm_90.
 setup: export ARCH=$(nvidia-smi -L >/dev/null 2>&1 && echo native || echo all)
-build: nvcc -O3 -arch=$ARCH ../examples/hash/hash.cu -o {build_dir}/hash
+build: nvcc -O3 -lineinfo -arch=$ARCH ../examples/hash/hash.cu -o {build_dir}/hash
 check: "{build_dir}/hash {rounds} --verify"
 run: "{build_dir}/hash {rounds}"
 

@@ -18,13 +18,13 @@ problem: [n]                    # variants are compared only at the same size
 setup: export ARCH=$(nvidia-smi -L >/dev/null 2>&1 && echo native || echo all)
 workloads:
   naive:
-    build: nvcc -O3 -arch=$ARCH -DMETHOD=naive ../examples/gemm/gemm.cu -o {build_dir}/gemm
+    build: nvcc -O3 -lineinfo -arch=$ARCH -DMETHOD=naive ../examples/gemm/gemm.cu -o {build_dir}/gemm
     matrix: {tile: null}        # only the tiled kernel sweeps the tile size
   reordered:
-    build: nvcc -O3 -arch=$ARCH -DMETHOD=reordered ../examples/gemm/gemm.cu -o {build_dir}/gemm
+    build: nvcc -O3 -lineinfo -arch=$ARCH -DMETHOD=reordered ../examples/gemm/gemm.cu -o {build_dir}/gemm
     matrix: {tile: null}
   tiled:
-    build: nvcc -O3 -arch=$ARCH -DMETHOD=tiled -DTILE={tile} ../examples/gemm/gemm.cu -o {build_dir}/gemm
+    build: nvcc -O3 -lineinfo -arch=$ARCH -DMETHOD=tiled -DTILE={tile} ../examples/gemm/gemm.cu -o {build_dir}/gemm
 baseline: naive
 
 repeats: auto                   # timing runs, until the ranking is settled; counters are collected once a variant

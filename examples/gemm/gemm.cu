@@ -1,5 +1,5 @@
 // C = A B for n x n floats on an NVIDIA or AMD GPU, three ways.
-//     nvcc -O3 -arch=native -DMETHOD=tiled -DTILE=16 gemm.cu -o gemm && ./gemm 1024
+//     nvcc -O3 -lineinfo -arch=native -DMETHOD=tiled -DTILE=16 gemm.cu -o gemm && ./gemm 1024
 //     hipcc -O3 -DMETHOD=tiled -DTILE=16 -x hip gemm.cu -o gemm && ./gemm 1024
 #include "../gpu.h"
 #include "matrices.h"

@@ -1,6 +1,6 @@
 // A kernel with no floating-point work: it hashes 32-bit keys, and belongs on an integer roofline.
 // More rounds move it from the memory roof to the integer roof.
-//     nvcc -O3 -arch=native hash.cu -o hash && ./hash 64
+//     nvcc -O3 -lineinfo -arch=native hash.cu -o hash && ./hash 64
 #include <stdint.h>
 #include <string.h>
 

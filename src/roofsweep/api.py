@@ -102,7 +102,13 @@ class Study:
         """The profiler's own metrics, a row for each kernel and metric."""
         from roofsweep.views import frames
 
-        return frames.metrics(self._study, variant, kernel)
+        return frames.of_kernels(self._study, "metrics", variant, kernel)
+
+    def hotspots(self, variant: str | None = None, kernel: str | None = None) -> "DataFrame":
+        """Each kernel's hottest source lines, or its hottest instructions where it was built without lines."""
+        from roofsweep.views import frames
+
+        return frames.of_kernels(self._study, "hotspots", variant, kernel)
 
     def roofline(self, variant: str | None = None, **options: Any) -> "DataFrame":
         """The points that `figure("roofline")` draws with the same options, and the reason for any that it cannot."""
@@ -116,6 +122,12 @@ class Study:
         from roofsweep.views import frames
 
         return frames.comparison(self._study, baseline, target, by)
+
+    def compare_lines(self, baseline: str, target: str) -> "DataFrame":
+        """The source lines whose time or waste went or came, matched across edits."""
+        from roofsweep.views import frames
+
+        return frames.changed_lines(self._study, baseline, target)
 
     def gate(self, baseline: str | None = None, target: str | None = None) -> Gate:
         """Of one pair, or of every variant against its baseline, whether or not the sweep file asks for a gate."""
@@ -152,6 +164,7 @@ def import_profiles(
     objective: str | None = None,
     same_job: bool = False,
     kernels: Mapping[str, Any] | None = None,
+    source_text: bool | None = None,
     db_only: bool = False,
 ) -> Study:
     """Does what `roofsweep import` does, and opens the study.
@@ -169,7 +182,7 @@ def import_profiles(
     values = {name: str(value) for name, value in baseline.items()} if isinstance(baseline, Mapping) else baseline
     sizes = [problem] if isinstance(problem, str) else problem
     options = ImportOptions(
-        values, read_selection(kernels or {}), variants_by == "kernel", params, sizes, objective, same_job
+        values, read_selection(kernels or {}), variants_by == "kernel", params, sizes, objective, same_job, source_text
     )
     outcome = import_results(Path(output), read_paths(profiles), options)
     if db_only and outcome.rewritten:

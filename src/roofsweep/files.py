@@ -16,6 +16,7 @@ from typing import IO, Any
 from roofsweep.errors import StudyError
 
 _LONGEST_SLUG = 80
+_LARGEST_SOURCE = 2**24
 
 
 @contextmanager
@@ -97,3 +98,22 @@ def shell_words(script: str) -> list[str]:
         return list(lexer)
     except ValueError:  # a here-document may hold a lone quote
         return script.split()
+
+
+def read_source(path: Path) -> str | None:
+    """None for what is missing, no plain file, or too large to be source code."""
+    try:
+        is_source = path.is_file() and path.stat().st_size <= _LARGEST_SOURCE
+        return path.read_bytes().decode(errors="replace") if is_source else None
+    except (OSError, ValueError):
+        return None
+
+
+def lines_of(text: str) -> list[str]:
+    """As a compiler counts them: a form feed ends none."""
+    return [line.rstrip() for line in re.split(r"\r\n?|\n", text.removeprefix("\ufeff").rstrip())]
+
+
+def lines_digest(lines: list[str]) -> str:
+    """Equal whatever the line ends and the encoding, which a profiler's copy of a file may not keep."""
+    return digest([line.encode("ascii", "ignore").decode() for line in lines])

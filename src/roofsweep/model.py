@@ -15,6 +15,10 @@ Basis = Literal["measured", "derived", "estimated", "modelled", "nominal", "decl
 Direction = Literal["higher", "lower"]
 MixCategory = Literal["compute", "memory", "atomic", "control", "other"]
 Scalar = int | float | str
+Cost = Literal["excess_passes", "excess_sectors", "memory_stalls", "barriers", "fp64", "special", "atomics", "spills"]
+
+WASTE: tuple[Cost, Cost] = ("excess_passes", "excess_sectors")
+"""The costs that are counts a launch: of shared-memory passes and of global sectors. The others are samples."""
 
 WHOLE_PROCESS = "(process)"
 """The name of the one kernel of a profile that saw none."""
@@ -155,12 +159,67 @@ class Finding(NamedTuple):
     gain_pct: float | None = None
 
 
+class HotInstruction(NamedTuple):
+    """`offset` is in bytes from the kernel's start. `pct` and `stall` are None where the samples are too few."""
+
+    offset: int
+    text: str | None
+    samples: int | None
+    pct: float | None
+    stall: str | None
+    excess_passes: float | None
+    excess_sectors: float | None
+
+
+class HotSpot(NamedTuple):
+    """A source line with its hottest instructions, or one instruction that has no line.
+
+    `opcodes` and `key`, a short hash of the line's text, find it again after an edit.
+    """
+
+    file: str | None
+    line: int | None
+    samples: int | None
+    pct: float | None
+    stall: str | None
+    excess_passes: float | None
+    excess_sectors: float | None
+    instructions: list[HotInstruction]
+    costs: dict[Cost, float]
+    opcodes: str
+    key: int | None = None
+
+    @property
+    def place(self) -> str:
+        return f"{self.file}:{self.line}" if self.file else f"{self.instructions[0].offset:+#x}"
+
+
+class HotSpots(NamedTuple):
+    """A kernel's hottest `spots` only. `samples` and `costs` are of all its code, over so many `launches`.
+
+    `files` has each file's path where it was built, and a hash of it. `text` is a few of their lines, numbered.
+    """
+
+    spots: list[HotSpot]
+    samples: int | None
+    costs: dict[Cost, float]
+    launches: int | None
+    files: dict[str, tuple[str, str | None]]
+    text: tuple[tuple[str, int, str], ...] = ()
+
+    @property
+    def has_lines(self) -> bool:
+        return any(spot.file for spot in self.spots)
+
+
 @dataclass
 class Kernel:
     """A kernel's launches in one profile, in launch order, and what the counters say of them.
 
     `signals` holds the neutral figures that `roofsweep.signals` defines. `memory_blocks` and `memory_links` describe
     the device's whole hierarchy, with None for what was not collected; both are empty if nothing was.
+
+    `sources` has the text of its hot spots' files by path, where the profile holds it. It is never stored.
 
     `operator` launched it for most of its time. If not for all, `operator_ns` has the time of each, "" being none.
     `range_ns` is its time within each named range, where the profile has any; ranges nest, so these overlap.
@@ -183,6 +242,8 @@ class Kernel:
     findings: list[Finding] = field(default_factory=list)
     occupancy_limiter: str | None = None
     source_location: str | None = None
+    hotspots: HotSpots | None = None
+    sources: dict[str, str] = field(default_factory=dict, repr=False)
     operator: str | None = None
     operator_ns: dict[str, float] = field(default_factory=dict)
     range_ns: dict[str, float] = field(default_factory=dict)
@@ -200,7 +261,7 @@ class Profile:
     - `conditions` are the settings that change durations (clock and cache control): a pair that differs in them gets a
       warning. `settings` are the profiler's other options, and `system` describes the host and the device.
     - `hints` say what to collect for what is missing, by topic: `roofline`, `roofs`, `speed_of_light`, `memory`,
-      `instructions`, `execution`, `metrics`.
+      `instructions`, `execution`, `hotspots`, `metrics`.
     - `speed_of_light` and `metrics` are the vendor's figures for all kernels together, where it gives any.
     - `confined_to` has the timer's names of the only kernels that a counter run was to take, a few launches of each.
     """

@@ -29,7 +29,8 @@ class Launch:
     """A float is stored as a counter, an int as an attribute and a dict as a metric with named instances.
 
     `pushed` and `started` are its open NVTX ranges, each a name and a number that tells it from its namesakes. A name
-    may follow `domain@`. `elsewhere` are pushed on another thread.
+    may follow `domain@`. `elsewhere` are pushed on another thread. `code` is a cubin that holds the kernel, and `files`
+    the text that ncu imported, by path.
     """
 
     name: str = "scale(float *, int)"
@@ -43,6 +44,8 @@ class Launch:
     pushed: tuple = ()
     started: tuple = ()
     elsewhere: tuple = ()
+    code: bytes | None = None
+    files: dict = field(default_factory=dict)
 
     def values(self):
         shape = {
@@ -87,10 +90,11 @@ def write_report(path, launches, *, version="2023.1.1.0", command="ncu --set roo
         values = launch.values()
         new = [name for name in values if name not in ids]
         ids.update({name: index for index, name in enumerate(new, len(ids))})
-        payload = _framed(_result(number, launch, values, ids))
+        sources = [_framed(_source(number, launch))] if launch.code else []
+        payload = b"".join(sources) + _framed(_result(number, launch, values, ids))
         strings = _message(*((1, name) for name in new))
         process = _message((1, launch.process), (2, "node1"), (3, "app"))
-        blocks += [_framed(_message((1, 0), (2, 1), (4, strings), (5, len(payload)), (6, process))), payload]
+        blocks += [_framed(_message((1, len(sources)), (2, 1), (4, strings), (5, len(payload)), (6, process))), payload]
     Path(path).write_bytes(b"NVR\0" + _framed(_message((1, 7))) + b"".join(blocks))
     return Path(path)
 
@@ -123,12 +127,28 @@ def _cell(value, number):
 
 
 def _result(number, launch, values, ids):
-    names = [(5, launch.name), (6, launch.name.partition("(")[0]), (7, launch.name)]
+    names = [
+        (5, launch.name.partition("(")[0] if launch.code else launch.name),
+        (6, launch.name.partition("(")[0]),
+        (7, launch.name),
+    ]
     shapes = [(9, _xyz((0, 0, 0))), (10, _xyz(launch.grid)), (11, _xyz(launch.block))]
     metrics = [(13, _metric(ids[name], value)) for name, value in values.items()]
     head = [(1, 1), (2, number), (3, 1), (4, number), *names, (8, 3), *shapes]
     nvtx = [(21, _nvtx(launch))] if launch.pushed or launch.started or launch.elsewhere else []
-    return _message(*head, *metrics, (15, _message((1, 0))), *nvtx, (22, 1 + launch.device), (23, launch.stream))
+    return _message(
+        *head,
+        *metrics,
+        (15, _message((1, number + 1 if launch.code else 0))),
+        *nvtx,
+        (22, 1 + launch.device),
+        (23, launch.stream),
+    )
+
+
+def _source(number, launch):
+    files = _message(*((1, _message((1, path), (2, text))) for path, text in launch.files.items()))
+    return _message((1, number + 1), (4, launch.code), (6, 80), (8, files or None))
 
 
 def _nvtx(launch):

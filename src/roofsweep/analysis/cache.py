@@ -5,6 +5,7 @@ from functools import wraps
 from typing import Concatenate, ParamSpec, TypeVar, cast
 from weakref import WeakKeyDictionary
 
+from roofsweep.model import HotSpots
 from roofsweep.store.read import Shown, Study
 
 _P = ParamSpec("_P")
@@ -29,3 +30,9 @@ def per_study(function: Callable[Concatenate[Study, _P], _T]) -> Callable[Concat
 def shown_kernels(study: Study, variant: str) -> list[Shown]:
     """Both the roofline and the causes of a change read every variant's."""
     return study.shown(variant)
+
+
+@per_study
+def hot_lines(study: Study, variant: str) -> dict[str, HotSpots]:
+    """Every pair that a variant is in asks for these."""
+    return study.hot_lines(variant)

@@ -79,6 +79,7 @@ def command(
     from roofsweep.analysis.compare.gate import gate
     from roofsweep.analysis.compare.parts import compare_by
     from roofsweep.store.read import Study
+    from roofsweep.views.comparison import changed_lines
     from roofsweep.views.overview import gate_summary
 
     with_metrics = bool(metrics or pins or metric_threshold is not None)
@@ -111,11 +112,11 @@ def command(
         if with_metrics:
             found = differences(study, pair.rows, common=metrics != "all", pins=pins, threshold=metric_threshold)
         outcome = gate_summary(gate(study, [(baseline, target)])) if gated else None
-        failed = _has_failed(study, pair)
+        failed, lines = _has_failed(study, pair), changed_lines(study, pair)
     if form in ("csv", "json"):
         _print_data(form, pair, found, outcome)
     else:
-        _print_text(form, pair, found, outcome, by, everything)
+        _print_text(form, pair, found, outcome, by, everything, lines)
     raise SystemExit(outcome.exit_status if outcome else int(failed))
 
 
@@ -164,12 +165,18 @@ def _has_failed(study: "Study", pair: "Comparison") -> bool:
 
 
 def _print_text(
-    form: str, pair: "Comparison", found: "Differences | None", outcome: "GateSummary | None", by: str, everything: bool
+    form: str,
+    pair: "Comparison",
+    found: "Differences | None",
+    outcome: "GateSummary | None",
+    by: str,
+    everything: bool,
+    lines: Sequence[str] = (),
 ) -> None:
     from roofsweep.report.text import comparison as report
     from roofsweep.views.comparison import MOST_ROWS, comparison_summary
 
-    summary = comparison_summary(pair, None if everything else MOST_ROWS, by)
+    summary = comparison_summary(pair, None if everything else MOST_ROWS, by, lines)
     blocks = [
         *report.comparison_blocks(summary, None if everything else report.SECTION_LINES),
         *(

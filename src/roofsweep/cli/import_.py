@@ -29,6 +29,9 @@ if TYPE_CHECKING:
 @click.option("--variants-by", type=click.Choice(["file", "kernel"]), default="file", help="What competes.")
 @click.option("--params", metavar="PATTERN", help="Take parameters from the files' names, as in 'mm_{impl}_{n}'.")
 @click.option("--problem", metavar="NAME", multiple=True, help="Rank only within equal values of this parameter.")
+@click.option(
+    "--source-text/--no-source-text", default=None, help="Keep the text around hot lines, where a report holds it."
+)
 @options.objective
 @options.same_job
 def command(
@@ -41,6 +44,7 @@ def command(
     problem: Sequence[str],
     objective: str | None,
     same_job: bool,
+    source_text: bool | None,
     **kernels: Any,
 ) -> None:
     """Make a study from existing profiles, or add to one.
@@ -59,7 +63,9 @@ def command(
     from roofsweep.store.fill.inputs import read_argument
 
     sizes = [name.strip() for names in problem for name in names.split(",")]
-    chosen = ImportOptions(baseline, Selection(**kernels), variants_by == "kernel", params, sizes, objective, same_job)
+    chosen = ImportOptions(
+        baseline, Selection(**kernels), variants_by == "kernel", params, sizes, objective, same_job, source_text
+    )
     outcome = import_results(folder, [one for path in paths for one in read_argument(path)], chosen, _progress)
     for error in outcome.refused:
         click.echo(f"error: {error}", err=True)

@@ -12,10 +12,10 @@ from roofsweep.profilers.timers import default_timer
 
 # By GPU vendor, a compiler for each kind of source, the likeliest first.
 _COMPILERS: dict[str | None, dict[str, str]] = {
-    "NVIDIA": {".cu": "nvcc -O3 -arch=native"},
+    "NVIDIA": {".cu": "nvcc -O3 -lineinfo -arch=native"},
     "AMD": {".hip": "hipcc -O3", ".cpp": "hipcc -O3"},
     "Intel": {".cpp": "icpx -fsycl -O3 -g"},
-    None: {".c": "cc -O3", ".cpp": "c++ -O3", ".cu": "nvcc -O3 -arch=native"},
+    None: {".c": "cc -O3", ".cpp": "c++ -O3", ".cu": "nvcc -O3 -lineinfo -arch=native"},
 }
 
 

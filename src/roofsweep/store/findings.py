@@ -6,6 +6,7 @@ import sqlite3
 from roofsweep.analysis.kernel.advice import advise
 from roofsweep.analysis.kernel.bound import find_bound
 from roofsweep.model import Finding, Kernel, Launch, Roof
+from roofsweep.store.hotspots import stored_hotspots
 from roofsweep.store.read_profile import stored_rates
 
 OUR_OWN = "roofsweep"
@@ -16,8 +17,8 @@ def write_findings(db: sqlite3.Connection, variant_id: int) -> None:
     query = "SELECT quantity, per_s, basis, note FROM _roofs WHERE variant = ?"
     roofs = list(map(Roof._make, db.execute(query, (variant_id,))))
     rates = stored_rates(db, variant_id)
-    for kernel_id, name, launches, total_ns, signals, rest, profiler in db.execute(
-        "SELECT s.kernel, (SELECT name FROM _kernels WHERE id = s.kernel), m.launches, m.total_ns, signals,"
+    for kernel_id, measurement, name, launches, total_ns, signals, rest, profiler in db.execute(
+        "SELECT s.kernel, m.id, (SELECT name FROM _kernels WHERE id = s.kernel), m.launches, m.total_ns, signals,"
         " json_extract(rest, '$.occupancy_limiter', '$.findings'),"
         " (SELECT r.profiler FROM _variants v JOIN _runs r ON r.id = shown_run WHERE v.id = ?1) FROM _shown s"
         " CROSS JOIN _measurements m ON m.id = s.measurement CROSS JOIN _details d ON d.measurement = m.id"
@@ -26,7 +27,7 @@ def write_findings(db: sqlite3.Connection, variant_id: int) -> None:
     ).fetchall():
         limiter, findings = json.loads(rest)
         kernel = Kernel(name, [Launch(total_ns, launches=launches)], rates[kernel_id], signals=json.loads(signals))
-        kernel.occupancy_limiter = limiter
+        kernel.occupancy_limiter, kernel.hotspots = limiter, stored_hotspots(db, measurement, only_lines=True)
         bound = find_bound(kernel.rates, kernel.signals)
         figures = (bound.name, bound.speedup_left, bound.kind, bound.busy_pct, bound.roof, bound.pct_of_roof)
         db.execute("INSERT INTO _bounds VALUES (?, ?, ?, ?, ?, ?, ?, ?)", (variant_id, kernel_id, *figures))

@@ -14,7 +14,7 @@ CREATE TEMP VIEW _variants AS SELECT *, NULL AS command, NULL AS last_lines FROM
 CREATE TEMP VIEW _runs AS SELECT *, NULL AS metrics, NULL AS "commit", NULL AS dirty FROM main._runs;
 CREATE TEMP VIEW _summaries AS SELECT *, NULL AS unlimited_ns FROM main._summaries;
 """
-_NEW_IN_FORMAT_2 = ("_bounds", "_advice")
+_NEW_IN_FORMAT_2 = ("_hotspots", "_source_text", "_bounds", "_advice")
 
 
 def migrate(db: sqlite3.Connection) -> bool:

@@ -12,7 +12,21 @@ from roofsweep.store.findings import write_findings
 from roofsweep.store.history.read import History
 from roofsweep.store.read import Study
 
-_NUMERIC_SUFFIXES = ("_ns", "per_s", "_pct", "_of_peak", "launches", "intensity", "peak", "min", "max", "median")
+_NUMERIC_SUFFIXES = (
+    "_ns",
+    "per_s",
+    "pct",
+    "_of_peak",
+    "launches",
+    "intensity",
+    "peak",
+    "min",
+    "max",
+    "median",
+    "samples",
+    "_passes",
+    "_sectors",
+)
 
 
 def run_sql(study: Study | History, sql: str, values: Sequence[object] = ()) -> tuple[list[str], list[Any]]:

@@ -11,8 +11,9 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from roofsweep.errors import StudyError, suggest
-from roofsweep.model import WINDOW, Metric, MetricDefinition, Mode, Profile, Rate, Roof, Scalar, SpeedOfLight
+from roofsweep.model import WINDOW, HotSpots, Metric, MetricDefinition, Mode, Profile, Rate, Roof, Scalar, SpeedOfLight
 from roofsweep.store.database import KEYS_A_MEASUREMENT, damaged, open_read_only
+from roofsweep.store.hotspots import stored_hotspots
 from roofsweep.store.migrate import migrate
 from roofsweep.store.read_profile import load_profile, stored_rates
 from roofsweep.store.variants import Declared, Failure, Run, Variant, VariantRuns, by_problem, pooled, stored_runs
@@ -259,6 +260,15 @@ class Study:
                 (self._ids[variant],),
             )
         ]
+
+    def hot_lines(self, variant: str) -> dict[str, HotSpots]:
+        """By kernel, for those whose hot spots have source lines."""
+        rows = self._select(
+            "SELECT k.name, measurement FROM _shown s CROSS JOIN _hotspots USING (measurement)"
+            " CROSS JOIN _kernels k ON k.id = s.kernel WHERE variant = ? AND has_lines",
+            (self._ids[variant],),
+        )
+        return {name: found for name, measurement in rows if (found := stored_hotspots(self.db, measurement))}
 
     def counted_kernels(self, variant: str) -> list[str]:
         """Those whose metrics are from a counter run."""

@@ -21,6 +21,7 @@ from roofsweep.model import (
     SpeedOfLight,
 )
 from roofsweep.store.database import KEYS_A_MEASUREMENT
+from roofsweep.store.hotspots import stored_hotspots
 from roofsweep.store.variants import Variant, stored_runs
 
 _DETAIL_RECORDS = {
@@ -92,6 +93,7 @@ def _kernel(db: sqlite3.Connection, name: str, measurement: int) -> Kernel:
         list(map(Launch._make, launches)),
         signals=json.loads(signals),
         source_location=source_location,
+        hotspots=stored_hotspots(db, measurement),
         operator=operator,
         **details,
     )

@@ -95,6 +95,18 @@ CREATE TABLE _speed_of_light (
     PRIMARY KEY (measurement, position)
 ) WITHOUT ROWID;
 
+-- The HotSpots record, as JSON, without its text.
+CREATE TABLE _hotspots (measurement INTEGER PRIMARY KEY, has_lines INTEGER, record TEXT);
+
+-- The only table with source text. A merge leaves it empty unless the study asks for that.
+CREATE TABLE _source_text (
+    measurement INTEGER,
+    file TEXT,
+    line INTEGER,
+    text TEXT,
+    PRIMARY KEY (measurement, file, line)
+) WITHOUT ROWID;
+
 -- Nearly all of a large study. One integer key, measurement * 2^20 + position, lets a merge append twice as fast as two.
 CREATE TABLE _values (
     key INTEGER PRIMARY KEY,

@@ -140,3 +140,32 @@ FROM _variants v CROSS JOIN _bounds b ON b.variant = v.id CROSS JOIN _kernels k 
 CREATE VIEW advice AS
 SELECT v.name AS variant, k.name AS kernel, a.rule, a.title, a.gain_pct, a.source, a.position, k.label
 FROM _variants v CROSS JOIN _advice a ON a.variant = v.id CROSS JOIN _kernels k ON k.id = a.kernel;
+
+-- The positions in a record are those of the fields of HotSpot and HotInstruction.
+CREATE VIEW hotspots AS
+SELECT v.name AS variant, k.name AS kernel, json_extract(j.value, '$[0]') AS file, json_extract(j.value, '$[1]') AS line,
+       json_extract(j.value, '$[2]') AS samples, json_extract(j.value, '$[3]') AS pct,
+       json_extract(j.value, '$[4]') AS stall, json_extract(j.value, '$[5]') AS excess_passes,
+       json_extract(j.value, '$[6]') AS excess_sectors, json_extract(j.value, '$[7][0][0]') AS address,
+       json_extract(j.value, '$[7][0][1]') AS instruction, t.text, json_extract(h.record, '$[1]') AS kernel_samples,
+       j.key + 1 AS position, k.label
+FROM _variants v
+CROSS JOIN _shown s ON s.variant = v.id
+CROSS JOIN _kernels k ON k.id = s.kernel
+CROSS JOIN _hotspots h ON h.measurement = s.measurement
+CROSS JOIN json_each(h.record, '$[0]') j
+LEFT JOIN _source_text t ON t.measurement = s.measurement
+    AND t.file = json_extract(j.value, '$[0]') AND t.line = json_extract(j.value, '$[1]');
+
+CREATE VIEW hot_instructions AS
+SELECT v.name AS variant, k.name AS kernel, json_extract(j.value, '$[0]') AS file, json_extract(j.value, '$[1]') AS line,
+       json_extract(i.value, '$[0]') AS address, json_extract(i.value, '$[1]') AS instruction,
+       json_extract(i.value, '$[2]') AS samples, json_extract(i.value, '$[3]') AS pct,
+       json_extract(i.value, '$[4]') AS stall, json_extract(i.value, '$[5]') AS excess_passes,
+       json_extract(i.value, '$[6]') AS excess_sectors, k.label
+FROM _variants v
+CROSS JOIN _shown s ON s.variant = v.id
+CROSS JOIN _kernels k ON k.id = s.kernel
+CROSS JOIN _hotspots h ON h.measurement = s.measurement
+CROSS JOIN json_each(h.record, '$[0]') j
+CROSS JOIN json_each(j.value, '$[7]') i;

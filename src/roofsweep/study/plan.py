@@ -78,6 +78,7 @@ class PlannedVariant:
     best_counters: int | None = None
     top_counters: int | None = None
     revision: dict[str, str] | None = None
+    source_text: bool = False
 
     @property
     def task_ids(self) -> list[str]:
@@ -221,6 +222,7 @@ class _Planner:
                 for name, own in (workload.keys.metrics or {}).items()
             },
             names_timer=bool(workload.keys.timer),
+            source_text=self._sweep.settings.source_text,
         )
         if variant.name in self._names:
             raise workload.error(("matrix",), f"two variants would be named '{variant.name}'. Change a value.")

@@ -335,5 +335,7 @@ class SweepKeys(WorkloadKeys):
     """A limit on the variants or the time, within which the matrix is searched."""
     unwatched: Texts | None = None
     """Files (as globs), variables and programs whose changes are to measure nothing again."""
+    source_text: bool | None = None
+    """Keep the text of your own files around each hot line, in the database and the report."""
     compare: CompareKeys | None = None
     plots: PlotKeys | None = None

@@ -114,6 +114,7 @@ class Settings(_Immutable):
     objective: str | None = None
     metrics: Mapping[str, Direction | None] = field(default_factory=dict)
     search: Search | None = None
+    source_text: bool = False
 
     @property
     def goal(self) -> Objective:

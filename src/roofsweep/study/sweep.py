@@ -267,6 +267,7 @@ def _settings(keys: SweepKeys, path: Path, document: Document) -> Settings:
             compare.inconclusive,
         ),
         objective=keys.objective,
+        source_text=bool(keys.source_text),
         plots=Plots(**(keys.plots or PlotKeys()).model_dump()),
     )
 

@@ -1,10 +1,13 @@
 """One comparison, kept to what matters."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from roofsweep.analysis.compare.changes import TOTAL, Change, Comparison
+from roofsweep.analysis.compare.lines import line_changes
 from roofsweep.analysis.compare.matching import ALONE
 from roofsweep.analysis.compare.wording import both_ratios, finding, sentence
+from roofsweep.store.read import Study
 from roofsweep.units import counted, duration
 
 MOST_ROWS = 25
@@ -23,7 +26,9 @@ class ComparisonSummary(NamedTuple):
     sections: dict[str, list[str]]
 
 
-def comparison_summary(pair: Comparison, most: int | None = MOST_ROWS, noun: str = "kernel") -> ComparisonSummary:
+def comparison_summary(
+    pair: Comparison, most: int | None = MOST_ROWS, noun: str = "kernel", lines: Sequence[str] = ()
+) -> ComparisonSummary:
     """Of more than `most` rows, those that changed the total most and the longest are kept."""
     whole = pair.total
     kept = set(sorted(range(len(pair.kernels)), key=lambda at: -_weight(pair.kernels[at]))[:most])
@@ -35,6 +40,7 @@ def comparison_summary(pair: Comparison, most: int | None = MOST_ROWS, noun: str
     named = parts if len(pair.kernels) == 1 and whole.is_of_kernels else [whole, *parts]
     sections = {
         "What changed": [f"{row.label}: {sentence(row)}" for row in named if row.cause or row.runs_needed],
+        "Lines whose cost went or came": list(lines),
         "Launch counts that differ": [
             f"{row.label}: {both_ratios(row)}" for row in named if row.counts_differ and row.summed_speedup
         ],
@@ -46,8 +52,14 @@ def comparison_summary(pair: Comparison, most: int | None = MOST_ROWS, noun: str
         noun,
         [whole, *parts] if whole.statistic else [],
         _footnote(whole, [row for at, row in enumerate(pair.kernels) if at not in kept], noun),
-        {title: lines for title, lines in sections.items() if lines},
+        {title: own for title, own in sections.items() if own},
     )
+
+
+def changed_lines(study: Study, pair: Comparison) -> list[str]:
+    """Of the longest kernels first."""
+    rows = pair.kernels or [pair.total]
+    return [f"{row.label}, " * (len(rows) > 1) + one.sentence for row in rows for one in line_changes(study, row)]
 
 
 def _weight(row: Change) -> float:

@@ -7,6 +7,7 @@ from pandas import DataFrame, Series, concat
 from roofsweep.analysis.compare.baselines import all_pairs, baselines
 from roofsweep.analysis.compare.changes import as_frame, flattened
 from roofsweep.analysis.compare.comparing import compare_pair
+from roofsweep.analysis.compare.lines import LineChange, line_changes
 from roofsweep.analysis.compare.parts import compare_by
 from roofsweep.analysis.compare.ranking import Place, contests
 from roofsweep.analysis.kernel.table import kernel_table
@@ -74,18 +75,27 @@ def kernels(study: Study, variant: str | None, columns: Sequence[str] = ()) -> D
     return frame.astype(dict.fromkeys(numbers, float))
 
 
-def metrics(study: Study, variant: str | None, kernel: str | None) -> DataFrame:
+def of_kernels(study: Study, name: str, variant: str | None, kernel: str | None) -> DataFrame:
+    """The rows of the view `name`."""
     if variant:
         study.variant(variant)
     if not kernel:
-        return view(study, "metrics", variant)
+        return view(study, name, variant)
     labels = {times.kernel: times.label for times in kernel_times(study, variant)} if variant else study.labels
     found = find_kernels(labels, kernel, f"'{variant}'" if variant else "the study")
-    return concat([view(study, "metrics", variant, name) for name in found], ignore_index=True)
+    return concat([view(study, name, variant, own) for own in found], ignore_index=True)
 
 
 def comparison(study: Study, baseline: str, target: str, by: str) -> DataFrame:
     return flattened(as_frame(compare_by(study, baseline, target, by).rows))
+
+
+def changed_lines(study: Study, baseline: str, target: str) -> DataFrame:
+    rows = [
+        (row.label, *one) for row in compare_pair(study, baseline, target).kernels for one in line_changes(study, row)
+    ]
+    numbers = [name for name, kind in LineChange.__annotations__.items() if kind == float | None]
+    return DataFrame(rows, columns=["label", *LineChange._fields]).astype(dict.fromkeys(numbers, float))
 
 
 def comparisons(study: Study) -> DataFrame:

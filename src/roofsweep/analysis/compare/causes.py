@@ -8,10 +8,12 @@ from collections.abc import Iterator, Sequence
 from itertools import product
 from typing import NamedTuple
 
-from roofsweep.analysis.cache import per_study, shown_kernels
+from roofsweep.analysis.cache import hot_lines, per_study, shown_kernels
 from roofsweep.analysis.compare.changes import Change
 from roofsweep.analysis.kernel.bound import credible, roof_loads
 from roofsweep.analysis.kernel.coverage import is_part_against_whole
+from roofsweep.analysis.kernel.places import where
+from roofsweep.model import HotSpots
 from roofsweep.names import quantity_label
 from roofsweep.signals import SIGNALS
 from roofsweep.store.read import Study, Timing
@@ -48,10 +50,13 @@ def causes(study: Study, variants: Sequence[str], kernels: Sequence[Sequence[Tim
         _together([kernel_figures(study, variant).get(kernel.kernel, {}) for kernel in own])
         for variant, own in zip(variants, kernels, strict=True)
     )
-    return clauses(old, new, faster) or _shape_change(*kernels)
+    costly = sides[0 if faster else 1]
+    spots = hot_lines(study, costly[0][0]).get(costly[0][1]) if len(costly) == 1 else None
+    return clauses(old, new, faster, spots) or _shape_change(*kernels)
 
 
-def clauses(old: Figures, new: Figures, faster: bool) -> list[str]:
+def clauses(old: Figures, new: Figures, faster: bool, spots: HotSpots | None = None) -> list[str]:
+    """`spots` are the slower side's."""
     slow, fast = (old, new) if faster else (new, old)
     suspects = sorted((one for one in _Evidence(slow, fast).suspects() if one.score >= _LEAST_SCORE), reverse=True)
     strongest: dict[str, _Suspect] = {}
@@ -63,7 +68,7 @@ def clauses(old: Figures, new: Figures, faster: bool) -> list[str]:
         return []
     if faster and len(named) < _MOST_CAUSES and (limit := _new_limit(slow, fast)) and limit not in named:
         named.append(limit)
-    return [_clause(figure, old, new) for figure in named]
+    return [_clause(figure, old, new) + where(spots, figure) for figure in named]
 
 
 def cause_of_total(whole: Change, kernels: list[Change]) -> str | None:

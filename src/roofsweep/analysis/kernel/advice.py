@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from roofsweep.analysis.kernel.bound import NEAR_PCT, Bound, busy_units, credible, is_counted, roof_loads
 from roofsweep.analysis.kernel.execution import with_unit
+from roofsweep.analysis.kernel.places import where
 from roofsweep.analysis.kernel.remedies import REMEDIES
 from roofsweep.model import LEVELS, Kernel, Roof
 from roofsweep.names import RUNTIME_PREFIX, quantity_label
@@ -114,6 +115,7 @@ def _apply(rules: Mapping[str, Callable[[_Case], float | None]], case: _Case) ->
             title, change, sketch = REMEDIES[name]
             if rule is _low_occupancy and case.kernel.occupancy_limiter:
                 title += f", limited by {case.kernel.occupancy_limiter}"
+            title += where(case.kernel.hotspots, name)
             found.append(Advice(name, title, gain_pct and min(gain_pct, _MOST_GAIN_PCT), case.evidence, change, sketch))
     return found
 

@@ -38,6 +38,10 @@ _VERSIONS = {"CUDA Version": "cuda_version", "Display Driver Version": "driver_v
 _SETTINGS = ("set", "section", "metrics", "nvtx-include", "nvtx-exclude")
 _FIRST_BOOSTING_YEAR = 2026
 _MOST_ERRORS_QUOTED = 3
+_NEEDS_PACKAGE = (
+    "Lines and instructions are read only from an .ncu-rep, with NVIDIA's package: `pip install ncu-report`. "
+    "A CSV, a text export and `ncu --import` give each kernel's totals."
+)
 
 
 def build_profiles(path: Path, recording: Recording, selection: Selection, *, collected: bool = False) -> list[Profile]:
@@ -161,13 +165,15 @@ def _profile(recording: Recording, results: list[RecordedLaunch], selection: Sel
             profile.kernels.append(Kernel(name, [result.launch for result in good]))
         else:
             profile.kernels.append(summarise(name, good, recording.define))
+            if recording.hot_spots:
+                profile.kernels[-1].hotspots, profile.kernels[-1].sources = recording.hot_spots(good)
         profile.kernels[-1].unlimited = kept.unlimited.get(name)
         profile.kernels[-1].range_ns = kept.range_ns.get(name, {})
     if profile.kernels:
         _add_device(profile, results[0].readings())
         _add_session(profile, recording.session)
         _add_basis(profile, recording)
-        profile.hints = _hints(profile)
+        profile.hints = _hints(profile) | _hot_spots_hint(profile, recording)
     return profile
 
 
@@ -246,6 +252,13 @@ def _hints(profile: Profile) -> dict[str, str]:
     if profile.mode == "timing":
         hints["metrics"] = "This report holds durations alone. Profile with `ncu --set roofline` or `--set full`."
     return hints
+
+
+def _hot_spots_hint(profile: Profile, recording: Recording) -> dict[str, str]:
+    if not recording.hot_spots:
+        return {"hotspots": _NEEDS_PACKAGE}
+    is_lacking = not all(kernel.hotspots for kernel in profile.kernels)
+    return {"hotspots": _add_sections("SourceCounters")} if is_lacking else {}
 
 
 def _add_sections(*sections: str) -> str:

@@ -2,11 +2,11 @@
 
 import math
 import re
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from roofsweep.model import Finding, Launch, MetricDefinition, Scalar
+from roofsweep.model import Finding, HotSpots, Launch, MetricDefinition, Scalar
 from roofsweep.profilers.ncu.formats.container import OpenRange, Session
 from roofsweep.profilers.ncu.names import ACTIVE, ATTRIBUTE, DURATION, ELAPSED
 
@@ -82,6 +82,7 @@ class RecordedLaunch(NamedTuple):
     findings: Callable[[], list[Finding]]
     source_location: Callable[[], str | None] = lambda: None
     ranges: tuple[OpenRange, ...] = ()
+    index_in_file: int = 0
 
 
 @dataclass
@@ -89,7 +90,7 @@ class Recording:
     """`metric_names` are those of the first timed launch: one run collects the same of every launch.
 
     `errors` are the error messages of ncu that the file holds. In a summary, a result is the total of several
-    launches, and its readings are their means.
+    launches, and its readings are their means. `hot_spots` is None for a source that keeps no counts by address.
     """
 
     results: list[RecordedLaunch]
@@ -100,6 +101,7 @@ class Recording:
     warnings: list[str] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
     is_summary: bool = False
+    hot_spots: Callable[[Sequence[RecordedLaunch]], tuple[HotSpots | None, dict[str, str]]] | None = None
 
 
 def duration_metrics(names: Container[str]) -> tuple[str, ...]:

@@ -8,6 +8,7 @@ from roofsweep.errors import ReportError
 from roofsweep.model import Kernel, Launch, Profile
 from roofsweep.profilers.connection import connect
 from roofsweep.profilers.grouping import require_launches
+from roofsweep.profilers.rocprof.formats.samples import hot_spots
 from roofsweep.profilers.rocprof.formats.schema import ANALYSE_AGAIN, AnalysisDatabase, Workload
 from roofsweep.profilers.rocprof.formulas.device import Device, describe_device
 from roofsweep.profilers.rocprof.metric_tables import MetricTables
@@ -122,6 +123,7 @@ def workload_profile(path: Path, contents: AnalysisDatabase, workload: Workload,
             point=workload.points.get(name),
         )
         kernels[name].unlimited = kept.unlimited.get(shown)
+        kernels[name].hotspots = hot_spots(workload.samples.get(name, ()))
     profile = build_profile(list(kernels.values()), device, workload.ceilings, workload.config)
     profile.tool_version = contents.tool_version
     # A dispatch whose kernel is missing from the file may have been any workload's.

@@ -16,6 +16,7 @@ from roofsweep.analysis.roofline.points import KernelRates, warnings_of
 from roofsweep.model import Finding, Share
 from roofsweep.names import quantity_label
 from roofsweep.report.text.blocks import Block, Heading, Paragraph, for_terminal
+from roofsweep.report.text.hotspots import hot_spot_blocks
 from roofsweep.report.text.tables import plain
 from roofsweep.report.text.variant import grid, speed_of_light_grid, time_grid
 from roofsweep.units import MISSING, percent, prefixed
@@ -52,6 +53,7 @@ def _blocks(found: VariantDiagnosis, kernel: Diagnosis) -> Iterator[Block]:
         found.variant.name, *kernel.times[:2], kernel.times.total_ns, {r.quantity: r for r in record.rates}
     )
     yield from (Paragraph(f"Warning: {text}") for text in warnings_of([rates]))
+    yield from hot_spot_blocks(kernel)
     figures = [SystemRow(figure, 100) for figure in record.speed_of_light]
     sections: dict[tuple[str, str], list[Block]] = {
         ("Utilisation", "roofline"): list(_utilisation(kernel)),

@@ -13,6 +13,7 @@ from roofsweep.analysis.kernel.times import TIME_COLUMNS, KernelTimes
 from roofsweep.analysis.lookup.metrics import OWN_COLUMNS
 from roofsweep.model import WHOLE_PROCESS
 from roofsweep.report.text.blocks import Block, Grid, Heading, Items, Paragraph, for_terminal
+from roofsweep.report.text.hotspots import hottest_blocks
 from roofsweep.report.text.tables import records
 from roofsweep.units import MISSING, counted, duration, percent, shown
 from roofsweep.views.top_kernels import column_name
@@ -93,6 +94,7 @@ def _variant_blocks(view: VariantSummary) -> Iterator[Block]:
             "The speed-up left is for the same instructions and traffic, which advice may cut. `--kernel NAME` shows "
             "a kernel in full, with the evidence."
         )
+    yield from hottest_blocks(view.limited)
     if view.warnings:
         yield Heading("Warnings", "yellow")
         yield Items(view.warnings)

@@ -12,6 +12,7 @@ from roofsweep.store.variants import Run
 
 # The tables that are copied with a run. The first column of each is a measurement's id, times this.
 _MEASURED = {"_measurements": 1, "_details": 1, "_launches": 1, "_speed_of_light": 1, "_values": KEYS_A_MEASUREMENT}
+_MEASURED |= {"_hotspots": 1, "_source_text": 1}
 
 
 class _Move(NamedTuple):
@@ -25,7 +26,7 @@ class _Move(NamedTuple):
     shift: int
 
 
-def copy_runs(db: sqlite3.Connection, runs: Sequence[tuple[Run, int | None]]) -> list[Run]:
+def copy_runs(db: sqlite3.Connection, runs: Sequence[tuple[Run, int | None]], with_text: bool = True) -> list[Run]:
     """Adds each run under its variant's id. They are numbered as given, but each source is opened only once."""
     copies, moves = [], defaultdict(list)
     first_id, measurement = next_ids(db)
@@ -38,18 +39,20 @@ def copy_runs(db: sqlite3.Connection, runs: Sequence[tuple[Run, int | None]]) ->
         shift, measurement = measurement - first, measurement + last - first + 1
         copies.append(run._replace(id=number, first_measurement=first + shift, last_measurement=last + shift))
         moves[run.source].append(_Move(run.id, copies[-1], variant, first, last, shift))
-    statements = {_statement(db, table): scale for table, scale in _MEASURED.items()}
+    statements = {table: _statement(db, table) for table in _MEASURED if with_text or table != "_source_text"}
     for source, own in moves.items():
         _copy_from(db, source, own, statements)
     return copies
 
 
-def _copy_from(db: sqlite3.Connection, source: Path, moves: Sequence[_Move], statements: dict[str, int]) -> None:
+def _copy_from(db: sqlite3.Connection, source: Path, moves: Sequence[_Move], statements: dict[str, str]) -> None:
     db.commit()  # SQLite attaches and detaches nothing inside a transaction
     db.execute("ATTACH ? AS source", (read_only_uri(source),))
+    held = {name for (name,) in db.execute("SELECT name FROM source.sqlite_master")}  # format 1 lacks some
     for first, last, shift in _stretches(moves):
-        for statement, scale in statements.items():
-            db.execute(statement, (shift * scale, first * scale, (last + 1) * scale - 1))
+        for table in filter(held.__contains__, statements):
+            scale = _MEASURED[table]
+            db.execute(statements[table], (shift * scale, first * scale, (last + 1) * scale - 1))
         db.execute(
             "INSERT OR IGNORE INTO main._kernels (id, name) SELECT id, name FROM source._kernels"
             " WHERE id IN (SELECT kernel FROM source._measurements WHERE id BETWEEN ? AND ?)",

@@ -24,7 +24,10 @@ from roofsweep.study.settings import Baseline, Settings
 
 @dataclass(frozen=True)
 class ImportOptions:
-    """`params` is a pattern for the files' names. If `by_kernel`, each kernel is a variant."""
+    """`params` is a pattern for the files' names. If `by_kernel`, each kernel is a variant.
+
+    Without a `source_text`, a study stays as it is, and a new one keeps none.
+    """
 
     baseline: Baseline = None
     selection: Selection = field(default_factory=Selection)
@@ -33,6 +36,7 @@ class ImportOptions:
     problem: Sequence[str] = ()
     objective: str | None = None
     same_job: bool = False
+    source_text: bool | None = None
 
 
 @dataclass
@@ -61,6 +65,8 @@ def import_results(
             return outcome
         with locked(folder / ".work" / "lock", f"Another roofsweep is writing the study in {folder}. Wait for it."):
             settings, entries, outdated = _existing(database)
+            if options.source_text:  # what was imported without it is read again
+                outdated = {run.digest for _, runs in entries.values() for run in runs if run.digest}
             reread = _replace_readings(entries, lots, outdated)
             if pattern:
                 _add_with_parameters(entries, inputs, lots, pattern, outcome)
@@ -92,7 +98,8 @@ def _load_all(
     with closing(Shards(scratch / "shards")) as shards:
         for index, source in progress(sources):
             try:
-                lots[index].append(load(source, options.selection, shards, options.by_kernel))
+                # These shards are scratch, and the merge leaves their text out unless the study keeps it.
+                lots[index].append(load(source, options.selection, shards, options.by_kernel, with_text=True))
                 outcome.refused += lots[index][-1].problems
             except ReportError as error:
                 outcome.refused.append(error)
@@ -198,7 +205,8 @@ def _first_settings(folder: Path, inputs: Sequence[Input], lots: Sequence[list[L
     name = folder.resolve().name
     for given, lot in zip(inputs, lots, strict=True):
         for first in (loaded.settings for loaded in lot if loaded.settings):
-            return replace(first, name=name, origin="import", baseline=None if given.name else first.baseline)
+            baseline = None if given.name else first.baseline
+            return replace(first, name=name, origin="import", baseline=baseline, source_text=False)
     return Settings(name)
 
 
@@ -217,7 +225,8 @@ def _chosen(
     metrics = {
         name: way for lot in lots for loaded in lot if loaded.settings for name, way in loaded.settings.metrics.items()
     }
-    settings = replace(settings, metrics=metrics | dict(settings.metrics))
+    source_text = settings.source_text if options.source_text is None else options.source_text
+    settings = replace(settings, metrics=metrics | dict(settings.metrics), source_text=source_text)
     return replace(settings.judged(objective, same_job=options.same_job), problem=problem, baseline=baseline)
 
 

@@ -15,6 +15,7 @@ from roofsweep.selection import Selection
 from roofsweep.store.fill.cache import Shards
 from roofsweep.store.fill.run_folders import RunFolders
 from roofsweep.store.fill.shards import Recording
+from roofsweep.store.fill.source_text import settle
 from roofsweep.store.fill.sources import RUNS, STUDY, Source, content_digest
 from roofsweep.store.read import Study
 from roofsweep.store.variants import Declared, Run, Variant, VariantRuns, unique
@@ -33,17 +34,20 @@ class Loaded(NamedTuple):
     problems: Sequence[ReportError] = ()
 
 
-def load(source: Source, selection: Selection, shards: Shards, by_kernel: bool = False) -> Loaded:
-    """If `by_kernel`, each kernel is a variant, named by its label."""
+def load(
+    source: Source, selection: Selection, shards: Shards, by_kernel: bool = False, with_text: bool = False
+) -> Loaded:
+    """If `by_kernel`, each kernel is a variant, named by its label. `with_text` puts source text into the shards."""
     if source.kind == STUDY:
         return _load_study(source, selection, by_kernel)
     chosen = {key: value for key, value in asdict(selection).items() if value}
     if source.kind == RUNS:
-        return _load_runs(source, chosen, shards, by_kernel)
+        return _load_runs(source, chosen, shards, by_kernel, with_text)
     if selection.range and not collector_class(source.kind).has_ranges:
         raise ReportError(source.shown, f"{source.kind} records no ranges. Leave `range` out, or select by name.")
     content = digest([content_digest(source.path), chosen, *["by kernel"] * by_kernel])
-    runs = shards.get(content) or shards.put(content, _recordings(source, selection, content, by_kernel))
+    key = digest([content, "source text"]) if with_text else content
+    runs = shards.get(key) or shards.put(key, _recordings(source, selection, content, by_kernel, with_text))
     repeats: dict[str, list[Run]] = {}
     for run in runs:
         repeats.setdefault(run.workload or "workload", []).append(run)
@@ -69,21 +73,24 @@ def _load_study(source: Source, selection: Selection, by_kernel: bool) -> Loaded
         raise ReportError(source.shown, str(error).replace(str(source.path), "it", 1)) from error
 
 
-def _load_runs(source: Source, kernels: dict[str, Any], shards: Shards, by_kernel: bool) -> Loaded:
+def _load_runs(source: Source, kernels: dict[str, Any], shards: Shards, by_kernel: bool, with_text: bool) -> Loaded:
     if by_kernel:
         raise ReportError(source.shown, "a study's runs cannot be split by kernel. Import one run's folder instead.")
-    folders = RunFolders(source, kernels, shards)
+    folders = RunFolders(source, kernels, shards, with_text)
     entries = folders.entries()
     timers = {run.profiler for _, runs in entries for run in runs if run.mode == "timing"}
     return Loaded(source, entries, Settings("", objective="wall" if timers == {"wall"} else None), folders.problems)
 
 
-def _recordings(source: Source, selection: Selection, content: str, by_kernel: bool) -> list[Recording]:
+def _recordings(
+    source: Source, selection: Selection, content: str, by_kernel: bool, with_text: bool
+) -> list[Recording]:
     try:
         profiles = reader(source.kind).read(source.path, selection)
     except ReportError as error:
         inside = Path(error.path).relative_to(source.path) if Path(error.path).is_relative_to(source.path) else ""
         raise ReportError(source.shown / inside, error.problem) from error
+    settle(profiles, with_text)
     # Profiles of one workload are its ranks, and a rank that comes again begins a repeat.
     runs: dict[tuple[str | None, int], list[Profile]] = {}
     seen: Counter[tuple[str | None, int]] = Counter()

@@ -12,6 +12,7 @@ from roofsweep.store.database import creating, script
 from roofsweep.store.fill.copying import copy_runs
 from roofsweep.store.fill.derive import derive
 from roofsweep.store.findings import write_findings
+from roofsweep.store.hotspots import warn_of_missing_text
 from roofsweep.store.variants import Failure, Variant, VariantRuns, by_problem
 from roofsweep.study.pairs import find_pairs
 from roofsweep.study.repeats import is_race
@@ -29,7 +30,8 @@ def merge(path: Path, settings: Settings, entries: Sequence[VariantRuns]) -> Non
     ids = {entry.variant.name: number for number, entry in enumerate(entries, 1)}
     with creating(path, page_size=32768 if len(entries) > _MANY_VARIANTS else 4096) as db:
         db.execute("INSERT INTO _study VALUES (?, ?)", (json.dumps(settings.as_json()), f"roofsweep {__version__}"))
-        copies = iter(copy_runs(db, [(run, ids[variant.name]) for variant, runs in entries for run in runs]))
+        listed = [(run, ids[variant.name]) for variant, runs in entries for run in runs]
+        copies = iter(copy_runs(db, listed, with_text=settings.source_text))
         for variant, runs in entries:
             variant_id = ids[variant.name]
             _insert_variant(db, variant_id, variant)
@@ -40,6 +42,8 @@ def merge(path: Path, settings: Settings, entries: Sequence[VariantRuns]) -> Non
             [(pair.baseline and ids[pair.baseline], ids[pair.target], pair.note) for pair in pairs],
         )
         _label_kernels(db)
+        if settings.source_text:
+            warn_of_missing_text(db)
         db.executescript(script("views.sql"))
 
 

@@ -186,7 +186,7 @@ class PlannedResults:
     def _report_entries(self, planned: PlannedVariant) -> list[VariantRuns]:
         own = self._variant(planned)
         errors: list[ReportError] = []
-        lots = [list(self._load(Path(path), Selection(**planned.kernels), errors)) for path in planned.reports]
+        lots = [list(self._load(Path(path), planned, errors)) for path in planned.reports]
         entries = [VariantRuns(_as_planned(found, own), runs) for found, runs in under_name(planned.name, lots)]
         if errors:
             others = [entry for entry in entries if entry.variant.name != own.name]
@@ -194,12 +194,12 @@ class PlannedResults:
             return [*others, VariantRuns(replace(own, failure=Failure("read", " ".join(map(str, errors)))), runs)]
         return entries
 
-    def _load(self, path: Path, selection: Selection, errors: list[ReportError]) -> Iterator[Loaded]:
+    def _load(self, path: Path, planned: PlannedVariant, errors: list[ReportError]) -> Iterator[Loaded]:
         for found in find_sources(path, self._scratch, ignore=self._study):
             try:
                 if isinstance(found, ReportError):
                     raise found
-                loaded = load(found, selection, self.shards)
+                loaded = load(found, Selection(**planned.kernels), self.shards, with_text=planned.source_text)
                 errors += loaded.problems
                 yield loaded
             except ReportError as error:

@@ -33,8 +33,8 @@ _NEXT_PARAMETER = re.compile(r"(?:^|,)([^\W\d]\w*)=")
 class RunFolders:
     """`kernels`, unless empty, takes the place of the runs' own. `problems` gathers the runs that cannot be read."""
 
-    def __init__(self, source: Source, kernels: dict[str, Any], shards: Shards) -> None:
-        self._source, self._kernels, self._shards = source, kernels, shards
+    def __init__(self, source: Source, kernels: dict[str, Any], shards: Shards, with_text: bool = False) -> None:
+        self._source, self._kernels, self._shards, self._with_text = source, kernels, shards, with_text
         self.problems: list[ReportError] = []
 
     def entries(self) -> list[VariantRuns]:
@@ -69,7 +69,7 @@ class RunFolders:
         read: list[Run] = []
         remarks: dict[str, str] = {}
         for one in version:
-            own = replace(planned, profiler=one.spec["profiler"])
+            own = replace(planned, profiler=one.spec["profiler"], source_text=self._with_text)
             if run := self._run(own, one):
                 read.append(run)
                 remarks |= runs.tool_remarks(own, run, one.result)
@@ -92,7 +92,8 @@ class RunFolders:
             problem = error.problem if isinstance(error, ReportError) else str(error)
             self.problems.append(ReportError(self._source.shown / name / REPORT_FOLDER, problem))
             return None
-        own = key if self._kernels else runs.run_digest(one.run, one.result)
+        selected = digest([runs.shard_key(replace(planned, source_text=False), one.run, one.result), True])
+        own = selected if self._kernels else runs.run_digest(one.run, one.result)
         (run,) = stored or self._shards.put(key, [Recording(profiles, own)])
         known: dict[str, Any] = runs.revision(one.result) | {
             "report": str(shown / REPORT_FOLDER),

@@ -10,6 +10,7 @@ from roofsweep.model import Profile
 from roofsweep.profilers import collector_class, reader
 from roofsweep.profilers.timers import distortion_note
 from roofsweep.runner.stages import selection_for
+from roofsweep.store.fill.source_text import BuiltFrom, settle
 from roofsweep.store.variants import Run
 from roofsweep.study.plan import PlannedRun, PlannedVariant
 from roofsweep.study.settings import WALL_METRIC
@@ -24,7 +25,8 @@ def run_digest(run: PlannedRun, result: Result) -> str:
 
 
 def shard_key(planned: PlannedVariant, run: PlannedRun, result: Result) -> str:
-    return digest([run.id, result["host"], result["started"], selected(planned, run)])
+    with_text = ["source text"] * (planned.source_text and run.mode == "counters")
+    return digest([run.id, result["host"], result["started"], selected(planned, run), *with_text])
 
 
 def selected(planned: PlannedVariant, run: PlannedRun) -> dict[str, Any]:
@@ -43,6 +45,7 @@ def read_profiles(report: Path, planned: PlannedVariant, run: PlannedRun, result
         profile.host, profile.started, profile.command = result["host"], result["started"], result["command"]
         profile.tool_version = profile.tool_version or result["tool_version"]
         profile.conditions = result["conditions"] | profile.conditions
+    settle(profiles, planned.source_text, BuiltFrom(report.parent, result))
     return profiles
 
 

@@ -13,10 +13,19 @@ from typing import NamedTuple
 
 from roofsweep.model import Kernel, Launch, Metric, MetricDefinition, Profile, SpeedOfLight
 from roofsweep.store.database import KEYS_A_MEASUREMENT
+from roofsweep.store.hotspots import write_hotspots
 from roofsweep.store.variants import RUN_COLUMNS, Run
 from roofsweep.version import code_digest
 
-_READING_CODE = ("profilers", "model.py", "names.py", "selection.py", "store/fill", "store/schema.sql")
+_READING_CODE = (
+    "profilers",
+    "model.py",
+    "names.py",
+    "selection.py",
+    "store/fill",
+    "store/hotspots.py",
+    "store/schema.sql",
+)
 DETAIL_FIELDS = (
     "instructions",
     "units",
@@ -128,6 +137,8 @@ def _write_kernel(db: sqlite3.Connection, measurement: int, rank: int, slowest: 
         ),
     )
     _write_launches(db, measurement, kernel.launches)
+    if kernel.hotspots:
+        write_hotspots(db, measurement, kernel.hotspots)
     rest = {name: value for name in DETAIL_FIELDS if (value := getattr(kernel, name))}
     signals = {name: value for name, value in kernel.signals.items() if math.isfinite(value)}
     rates = [

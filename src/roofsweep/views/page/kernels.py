@@ -9,6 +9,7 @@ from roofsweep.analysis.kernel.execution import Fact
 from roofsweep.analysis.kernel.instructions import MixLine
 from roofsweep.analysis.kernel.memory import LevelTraffic, chart_caveats
 from roofsweep.model import Finding, Share, SpeedOfLight
+from roofsweep.views.hotspots import HotSpotsView, hot_spots
 from roofsweep.views.memory_chart import MemoryLayout, memory_layout
 
 
@@ -47,6 +48,7 @@ class Details(NamedTuple):
     execution: list[FactText]
     units: list[Share]
     stalls: list[Share]
+    hotspots: HotSpotsView
     source_location: str | None
     operator: str | None
     uncounted: str | None
@@ -72,6 +74,7 @@ def kernel_details(kernel: Diagnosis, speed_of_light: Sequence[SpeedOfLight]) ->
         execution=[FactText(fact, fact.shown) for fact in kernel.execution],
         units=record.units,
         stalls=record.stalls,
+        hotspots=hot_spots(kernel),
         source_location=record.source_location,
         operator=record.operator,
         uncounted=kernel.uncounted,

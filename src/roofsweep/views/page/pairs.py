@@ -9,6 +9,7 @@ from roofsweep.analysis.compare.baselines import all_pairs, baselines, steps
 from roofsweep.analysis.compare.changes import Change, Comparison
 from roofsweep.analysis.compare.comparing import Contrast, compare_pair
 from roofsweep.analysis.compare.doubts import Withheld
+from roofsweep.analysis.compare.lines import line_changes
 from roofsweep.analysis.compare.wording import both_ratios, finding, statistic, verdict_word
 from roofsweep.analysis.kernel.times import kernel_times
 from roofsweep.model import WHOLE_PROCESS
@@ -52,6 +53,7 @@ class ChangeRow(NamedTuple):
     target_launches: float | None
     match_note: str | None
     warnings: tuple[str, ...]
+    lines: list[str]
 
 
 class Pair(NamedTuple):
@@ -162,4 +164,5 @@ class Pairs:
             target_launches=row.target_launches,
             match_note=match_note(row),
             warnings=row.warnings,
+            lines=[one.sentence for one in line_changes(self._study, row)],
         )

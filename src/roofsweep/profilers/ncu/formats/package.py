@@ -2,13 +2,15 @@
 
 import math
 import re
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from roofsweep.errors import ReportError
-from roofsweep.model import Finding, Launch, MetricDefinition, Scalar
+from roofsweep.model import Finding, HotSpots, Launch, MetricDefinition, Scalar
 from roofsweep.profilers.ncu.formats.container import ListedLaunch, OpenRange, Session
+from roofsweep.profilers.ncu.formats.samples import NO_TEXT, hot_spots
 from roofsweep.profilers.ncu.formulas import definitions
 from roofsweep.profilers.ncu.names import ATTRIBUTE, kernel_name
 from roofsweep.profilers.ncu.recording import (
@@ -26,7 +28,6 @@ from roofsweep.profilers.ncu.recording import (
 _LISTS_OF_NAMES = ("breakdown:", "group:", "regex:")
 _GLOBAL_ESTIMATE = 2
 _HFMA2 = re.compile(r"\bHFMA2\b\S* +\w+, *(-?RZ\b\S*, *-?RZ\b)?")
-_NO_TEXT = ("", "???", "N/A")
 # An action is slow to fetch again, but takes 80 kB or more while it is held.
 _ACTIONS_KEPT = 256
 
@@ -48,7 +49,7 @@ def load(path: Path, session: Session) -> Recording:
         results = [report.result(index, entry) for index, entry in enumerate(entries)]
     except (OSError, RuntimeError, TypeError, ValueError) as error:
         raise ReportError(path, f"ncu-report cannot open it ({error}). Copy it again.") from error
-    return Recording(results, report.metric_names, report.definitions.__getitem__, session)
+    return Recording(results, report.metric_names, report.definitions.__getitem__, session, hot_spots=report.hot_spots)
 
 
 class _Report:
@@ -85,7 +86,11 @@ class _Report:
         readings, findings = partial(self._readings, index, device), partial(self._findings, index)
         location = partial(self._source_location, index)
         ranges = entry.ranges if entry.grid else _ranges(action)
-        return RecordedLaunch(name, launch, entry.process, device, readings, findings, location, ranges)
+        return RecordedLaunch(name, launch, entry.process, device, readings, findings, location, ranges, index)
+
+    def hot_spots(self, results: Sequence[RecordedLaunch]) -> tuple[HotSpots | None, dict[str, str]]:
+        longest_first = sorted(results, key=lambda result: -result.launch.duration_ns)
+        return hot_spots(self._action(result.index_in_file) for result in longest_first)
 
     def _action(self, index: int) -> Any:
         if index < len(self._first_actions):
@@ -168,7 +173,7 @@ class _Report:
 
 def hfma2_places(texts: list[str]) -> dict[int, bool] | None:
     """Where HFMA2 stands among these instructions, and whether it multiplies by zero there. None without their text."""
-    if not any(text.strip() not in _NO_TEXT for text in texts):
+    if not any(text.strip() not in NO_TEXT for text in texts):
         return None
     return {at: bool(found[1]) for at, text in enumerate(texts) if (found := _HFMA2.search(text))}
 

@@ -54,6 +54,7 @@ class Workload:
     durations: dict[str, list[float]] = field(default_factory=dict)
     tables: dict[str | None, MetricTables] = field(default_factory=dict)
     points: dict[str, RooflineRow] = field(default_factory=dict)
+    samples: dict[str, list[SqlRow]] = field(default_factory=dict)
 
 
 class _Definition(NamedTuple):
@@ -81,6 +82,10 @@ class AnalysisDatabase:
     def read_counters(self) -> None:
         self._read_metrics()
         self._read_roofline()
+        for row in self._rows("pcsampling"):
+            workload, name = self._owner(row)
+            if workload in self.workloads and name:
+                self.workloads[workload].samples.setdefault(name, []).append(row)
 
     def _table(self, *names: str) -> str | None:
         return next((f"compute_{name}" for name in names if f"compute_{name}" in self._present), None)

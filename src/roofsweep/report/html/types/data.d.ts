@@ -298,6 +298,31 @@ declare namespace Data {
     pct: number;
     description: string | null;
   }
+  interface HotRow {
+    place: string;
+    is_part: boolean;
+    samples: number | null;
+    pct: number | null;
+    stall: string | null;
+    excess_passes: number | null;
+    excess_sectors: number | null;
+    code: string | null;
+  }
+  interface SourceLine {
+    line: number;
+    text: string;
+    pct: number | null;
+    is_hot: boolean;
+  }
+  interface Excerpt {
+    file: string;
+    lines: Array<SourceLine>;
+  }
+  interface HotSpotsView {
+    rows: Array<HotRow>;
+    notes: Array<string>;
+    excerpts: Array<Excerpt>;
+  }
   interface Details {
     bound: BoundText;
     advice: Array<AdviceText>;
@@ -312,6 +337,7 @@ declare namespace Data {
     execution: Array<FactText>;
     units: Array<Share>;
     stalls: Array<Share>;
+    hotspots: HotSpotsView;
     source_location: string | null;
     operator: string | null;
     uncounted: string | null;
@@ -387,6 +413,7 @@ declare namespace Data {
     target_launches: number | null;
     match_note: string | null;
     warnings: Array<string>;
+    lines: Array<string>;
   }
   interface Arrow {
     op: string;

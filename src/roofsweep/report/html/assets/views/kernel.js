@@ -7,6 +7,7 @@ import { counted, duration, isNumber, MISSING, number, percent, prefixed } from 
 import { gridCard } from "../core/grid.js";
 import { choose, chosenKernel, oneOf } from "../core/selection.js";
 import { advised, contextBar, leftOut, nothingMeasured, whose } from "../parts/context.js";
+import { hotSpotCards } from "../parts/hotspots.js";
 import { kernelTable } from "../parts/kernel_table.js";
 import { memoryCard } from "../parts/memory_chart.js";
 import { Metrics } from "../parts/metrics.js";
@@ -245,5 +246,7 @@ export async function kernelView() {
     mixCard(subject, details),
     ...executionCards(subject, details),
   ];
-  return [top, boundCard(variant, kernel), adviceCard(variant, kernel), withEmptyGathered(panels)];
+  const hot = hotSpotCards(variant, kernel);
+  const ordered = details.hotspots.rows.length ? [...hot, ...panels] : [...panels, ...hot];
+  return [top, boundCard(variant, kernel), adviceCard(variant, kernel), withEmptyGathered(ordered)];
 }
