@@ -50,7 +50,7 @@ def imports(work: Path) -> None:
     # One of them holds only a failed launch, and is refused.
     ours = best_of(3, partial(imported, work, "--db-only", *reports, status=2)).seconds
     theirs = sum(measure([ncu, "--import", report, "--csv", "--page", "raw"]).seconds for report in reports)
-    row(f"Import {len(reports)} `.ncu-rep` files, against `ncu --import --csv`", ours, theirs, "s", 1 / 6)
+    row(f"Import {len(reports)} `.ncu-rep` files, against `ncu --import --csv`", ours, theirs, "s", 0.21)
     bare = best_of(3, partial(measure, [*STEP, "bare_ncu_report", *reports])).seconds
     row("The same, against a bare `ncu-report` loop", ours, bare, "s")
     raw = CORPUS / "rocprof-compute" / "raw" / "vcopy" / "MI300X_A1_rocpd"

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 ELAPSED = ".avg.pct_of_peak_sustained_elapsed"
+CODE_START = 0x7F00_0000_0000
 DEVICE = {
     "device__attribute_display_name": "Invented GPU",
     "device__attribute_architecture": 368,
@@ -29,8 +30,9 @@ class Launch:
     """A float is stored as a counter, an int as an attribute and a dict as a metric with named instances.
 
     `pushed` and `started` are its open NVTX ranges, each a name and a number that tells it from its namesakes. A name
-    may follow `domain@`. `elsewhere` are pushed on another thread. `code` is a cubin that holds the kernel, and `files`
-    the text that ncu imported, by path.
+    may follow `domain@`. `elsewhere` are pushed on another thread.
+
+    `code` is its cubin for sm_80, loaded at CODE_START, and `files` the text that ncu imported, by path.
     """
 
     name: str = "scale(float *, int)"
@@ -148,7 +150,8 @@ def _result(number, launch, values, ids):
 
 def _source(number, launch):
     files = _message(*((1, _message((1, path), (2, text))) for path, text in launch.files.items()))
-    return _message((1, number + 1), (4, launch.code), (6, 80), (8, files or None))
+    moved = _message((1, _message((1, launch.name.partition("(")[0]), (2, CODE_START))))
+    return _message((1, number + 1), (4, launch.code), (5, 8), (6, 8 << 16), (7, 0), (8, files or None), (9, moved))
 
 
 def _nvtx(launch):

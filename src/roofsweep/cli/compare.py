@@ -150,7 +150,9 @@ def _compare_all(edit: "Edit", form: str, gated: bool, everything: bool) -> int:
 
 
 def print_pair(study: "Study", pair: "Comparison") -> None:
-    _print_text("table", _with_variants_warnings(study, pair), None, None, "kernel", everything=False)
+    from roofsweep.views.comparison import changed_lines
+
+    _print_text("table", _with_variants_warnings(study, pair), None, None, "kernel", False, changed_lines(study, pair))
 
 
 def _with_variants_warnings(study: "Study", pair: "Comparison") -> "Comparison":
@@ -171,7 +173,7 @@ def _print_text(
     outcome: "GateSummary | None",
     by: str,
     everything: bool,
-    lines: Sequence[str] = (),
+    lines: Sequence[str],
 ) -> None:
     from roofsweep.report.text import comparison as report
     from roofsweep.views.comparison import MOST_ROWS, comparison_summary

@@ -206,7 +206,7 @@ def test_the_session_is_described(real):
     assert profile.started == "2025-03-09T14:24:01+00:00"
     assert profile.settings == {"set": "roofline"}
     assert profile.system["driver_version"] == "550.90.07"
-    assert profile.hints.keys() == {"memory", "instructions", "execution"}
+    assert profile.hints.keys() == {"memory", "instructions", "execution", "hotspots"}
     assert real("rtx3060").conditions["replay_mode"] == "application"
 
 
