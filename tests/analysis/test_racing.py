@@ -126,6 +126,7 @@ def test_a_final_gives_the_figures_and_the_race_the_order_unless_it_is_refuted(t
     rounds, study = replay_final(tmp_path, settled_race(), fresh)
     (answer,) = overview(study).answers
     assert (rounds, answer.headline) == ([{"tile=1": 6, "tile=2": 6}], headline)
+    assert {place.variant for place in contests(study)[0].places[:2]} == set(fresh)
     assert "the figures of 2 finalists are from fresh runs" in " ".join(answer.explanation)
     assert frames.variants(study).set_index("variant").loc["tile=1", "time_ns"] == pytest.approx(afresh)
     assert study.kernel_rows("tile=1")[0].total_ns == pytest.approx(afresh, rel=1e-4)

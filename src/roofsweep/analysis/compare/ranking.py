@@ -1,6 +1,7 @@
 """Which variant is fastest within each problem, and which cannot be told from it."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from heapq import nsmallest
 from itertools import chain, compress
@@ -120,7 +121,7 @@ def _contest(study: Study, problem: str, variants: Sequence[Variant]) -> Contest
         out = beaten(final, study.settings.compare.threshold)
         winner = next(name for name in final if name not in out)
         tied, dropped = (tied | {order[0].variant}) - out - {winner}, dropped - {winner}
-        order.sort(key=lambda side: (side.variant != winner, side.variant in out))
+        order.sort(key=lambda side: side.variant != winner)
     doubt = _doubt(study, entrants, order)
     places = []
     for rank, (name, own) in enumerate(order, 1):
@@ -133,7 +134,9 @@ def _contest(study: Study, problem: str, variants: Sequence[Variant]) -> Contest
     unranked = [_place(study, problem, v, runs[v.name], notes[v.name]) for v in variants if notes[v.name]]
     stops = {p.variant: _given_up(study, raced[order[0].variant], raced[p.variant]) for p in places if p.tied}
     unsettled = {name: stop for name, stop in stops.items() if stop}
-    return Contest(problem, places + unranked, list(_warnings(entrants)), doubt, unsettled, finalists)
+    return Contest(
+        problem, places + unranked, [*_warnings(entrants), *_drift(study, entrants)], doubt, unsettled, finalists
+    )
 
 
 def _standings(study: Study, by_time: dict[str, Sample]) -> tuple[set[str], set[str]]:
@@ -184,7 +187,7 @@ def _nearest(study: Study, first: Side, rivals: Sequence[Side]) -> Iterator[Side
 
 def _like_runs(study: Study, variants: Sequence[Variant]) -> tuple[dict[str, Runs], list[str]]:
     """Each variant's runs, and the variants whose runs are of another kind than those that are ranked."""
-    timing = {v.name: tuple(study.pooled_runs(v.name, "timing")) for v in variants}
+    timing = {v.name: _timing_runs(study, v) for v in variants}
     sound = [v.name for v in variants if not v.failure or (timing[v.name] and not v.disqualified)]
     untimed = [name for name in sound if not timing[name]]
     if not untimed:
@@ -195,6 +198,42 @@ def _like_runs(study: Study, variants: Sequence[Variant]) -> tuple[dict[str, Run
     if timed > 1 and (study.settings.origin != "import" or timed >= len(untimed)):
         return timing | {name: counters[name] for name in untimed}, untimed
     return {name: counters[name] or timing[name] for name in timing}, []
+
+
+def _timing_runs(study: Study, variant: Variant) -> Runs:
+    """One that was timed again alongside all its partners is ranked by that, or drift could turn the order."""
+    retaken = _retaken_with(study, variant.name)
+    is_renewed = retaken and not variant.declared.raced and _partners(study)[variant.name] <= set(retaken)
+    return tuple(study.pooled_runs(variant.name, "timing", alongside=retaken[-1] if is_renewed else None))
+
+
+def _retaken_with(study: Study, name: str) -> list[str]:
+    """The latest comes last."""
+    retakes = (run for run in study.runs(name) if run.alongside and run.status == "ok")
+    return [str(run.alongside) for run in sorted(retakes, key=lambda run: run.started or "")]
+
+
+@per_study
+def _partners(study: Study) -> dict[str, set[str]]:
+    partners = defaultdict(set)
+    for baseline, target, _ in study.pairs:
+        if baseline:
+            partners[baseline].add(target)
+            partners[target].add(baseline)
+    return partners
+
+
+def _drift(study: Study, entrants: Sequence[Side]) -> Iterator[str]:
+    for name, runs in entrants:
+        for partner in _retaken_with(study, name)[-1:]:
+            both = (runs, tuple(study.pooled_runs(name, "timing", alongside=partner)))
+            old, new = (sample_of(study, name, own) if own else None for own in both)
+            if old and new and estimate(old, new, study.settings.compare.threshold).verdict in ("faster", "slower"):
+                yield (
+                    f"The ranking mixes sittings between which the machine changed: {name} took another time when it "
+                    f"ran alongside {partner}. Go by the verdicts, or measure all `--again`."
+                )
+                return
 
 
 def _place(study: Study, problem: str, variant: Variant, runs: Runs, note: str | None = None) -> Place:
