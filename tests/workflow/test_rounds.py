@@ -57,6 +57,37 @@ def test_a_gate_repeats_until_a_noisy_regression_shows_and_stays_shut(project):
     assert (project.executions(), unnamed(project.plan())) == ({}, [])
 
 
+def test_after_an_edit_the_forecast_counts_the_retakes_and_the_ranking_goes_by_them(project):
+    project.write("sweep.yaml", PAIR % 1000 + "repeats: {min: 5}\ncompare: {gate: true}")
+    for name in "ab":
+        project.write(f"{name}.do", 'set -- "$1" $(($2 * 2))')
+    project.measure()
+    for name in "ab":
+        project.write(f"{name}.do", "")
+    project.edit("{min: 5}", "auto")
+    project.edit("a, us: 1000", "a, us: 1200")
+    assert "at least 6 and at most 60 runs" in said(project)
+    (contest,) = contests(project.measure())
+    assert [place.time_ns for place in contest.places] == pytest.approx([1e6, 1.2e6], rel=1e-3)
+
+
+def test_a_ranking_that_mixes_sittings_says_if_the_machine_changed(project):
+    project.write("sweep.yaml", PAIR.replace("]", ", {name: c, us: 1500}]") % 1100 + "compare: {gate: true}")
+    project.measure()
+    project.write("a.do", 'set -- "$1" 2000')
+    project.edit("1100", "2200")
+    assert "mixes sittings" in contests(project.measure())[0].warnings[0]
+
+
+def test_the_time_of_failed_picks_is_spent_for_good(project):
+    project.write("sweep.yaml", "profiler: trace\nrun: ./program.sh p {x}\nmatrix: {x: {from: 1, to: 50}}\n")
+    project.edit("matrix", "repeats: 1\nbudget: {time: 1s}\nmatrix")
+    project.write("p.do", 'test "$2" = 1 || { sleep 1; exit 1; }')
+    project.measure()
+    assert len(project.order()) <= 2
+    assert not project.prepare().is_new
+
+
 @pytest.mark.parametrize(("inconclusive", "status"), [("pass", 0), ("fail", 1)])
 def test_an_unsettled_gate(project, inconclusive, status):
     project.write(
@@ -107,6 +138,12 @@ def test_a_search_builds_only_its_picks_and_a_larger_budget_goes_on(project):
     assert (len(study.variants), first < set(study.variants), project.executions()["built"] <= 8) == (20, True, True)
     assert {pair.baseline for pair in study.pairs} == {"x=1,y=1"}
     assert unnamed(project.plan()) == []
+
+
+def test_a_budget_that_grows_to_the_whole_matrix_still_races(project):
+    project.write("sweep.yaml", "profiler: trace\nrun: ./program.sh p {x}\nmatrix: {x: {from: 1, to: 30}}\n")
+    project.edit("matrix", "budget: {variants: 30}\nmatrix")
+    assert "To do: 30 runs" in said(project)
 
 
 def test_a_failed_pick_is_not_tried_again_unless_asked(project):

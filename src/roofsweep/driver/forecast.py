@@ -23,7 +23,9 @@ def forecast(plan: Plan, due: Sequence[Task]) -> Iterator[str]:
         unpicked = max(min(budget.variants or MOST_VARIANTS, plan.settings.search.points) - len(plan.variants), 0)
         like = next(variant for variant in plan.variants if variant.runs)
         first = Counter(run.mode for run in like.runs if run.id in plan.wanted)
-        least += Counter({mode: runs * unpicked * (allowed is None) for mode, runs in first.items()})
+        # A point may have its runs from a wider sweep.
+        unmeasured = max(unpicked - len(plan.stored.keys() - plan.tasks.keys()), 0)
+        least += Counter({mode: runs * unmeasured * (allowed is None) for mode, runs in first.items()})
         utmost = dict(first) | ({"timing": like.auto_repeats[1]} if like.auto_repeats else {})
         most += Counter({mode: runs * unpicked for mode, runs in utmost.items()})
         if unpicked:
@@ -41,20 +43,32 @@ def _at_most_later(plan: Plan) -> Counter[str]:
     later: Counter[str] = Counter()
     problems = defaultdict(list)
     baselines = {pair.baseline for pair in plan.pairs}
-    retakes = Counter(pair.baseline for pair in plan.pairs) if plan.settings.compare.gate else Counter()
     for variant in plan.variants:
         if variant.auto_repeats:
             later["timing"] += max(variant.auto_repeats[1] - _runs(variant, "timing"), 0)
-            later["timing"] += (
-                retakes[variant.name] * _runs(variant, "timing") * any(r.id in plan.stored for r in variant.runs)
-            )
         if variant.best_counters is not None or variant.top_counters:
             problems[tuple(variant.written.get(name) for name in plan.settings.problem)].append(variant)
+    later["timing"] += _retakes(plan) if plan.settings.compare.gate else 0
     for rivals in problems.values():
         best = max(len(rivals) if own.best_counters is None else own.best_counters for own in rivals)
         chosen = best + sum(own.name in baselines for own in rivals)
         later["counters"] += chosen if plan.settings.search else min(chosen, len(rivals))
     return later
+
+
+def _retakes(plan: Plan) -> int:
+    """With a later run of a gated pair's one side, the other's run of that number is taken again if it exists."""
+    variants = {variant.name: variant for variant in plan.variants}
+    pairs = [(variants[pair.baseline], variants[pair.target]) for pair in plan.pairs if pair.baseline]
+    targets = Counter(baseline.name for baseline, _ in pairs)
+    retakes = 0
+    for baseline, target in pairs:
+        for old, new in ((baseline, target), (target, baseline)):
+            # A baseline may get ahead of one target for the sake of another.
+            may_lead = old.auto_repeats and targets[baseline.name] > 1
+            ahead = max(_runs(old, "timing"), old.auto_repeats[1] if old.auto_repeats and may_lead else 0)
+            retakes += max(min(ahead, new.auto_repeats[1]) - _runs(new, "timing"), 0) if new.auto_repeats else 0
+    return retakes
 
 
 def _runs(variant: PlannedVariant, mode: str) -> int:

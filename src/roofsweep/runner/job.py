@@ -4,6 +4,7 @@ import os
 import shutil
 import socket
 import time
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict, replace
@@ -58,6 +59,7 @@ class Job:
         self._tools: dict[str, Tool] = {}
         self._users = users_environment(self._spec.inherited)
         places = Places(Path(self._spec.home), self._study)
+        self._seconds: dict[str, float] = defaultdict(float)
         self._observer = Observer(places, self._users, self._spec.submitted, bool(locks.scheduler_job()))
         self._sources = Sources(self._observer)
         self._held = ExitStack()
@@ -105,6 +107,7 @@ class Job:
                     time.sleep(_FIRST_PAUSE_S * 2 ** (tries - 1))
                     continue
                 failure = running._replace(status="failed", reason=str(error), is_passing=error.passing or error.fatal)
+                failure = failure._replace(seconds=self._seconds[task.id])
                 if error.fatal:
                     write_outcome(self._attempt, _stop_key(task), failure)
                     if task.tentative and timing.fell_back(self._attempt, task):
@@ -172,6 +175,8 @@ class Job:
         try:
             yield
         finally:
+            if task.stage == "profile":
+                self._seconds[task.id] += time.monotonic() - started
             if task.stage == "profile" and self._spec.seconds is not None:
                 count = self._attempt / "seconds" / self._spec_path.name
                 write_json(count, (read_json(count) if count.exists() else 0) + time.monotonic() - started)

@@ -137,6 +137,7 @@ class Outcome(NamedTuple):
     """How a task stands in one attempt. `running` is left behind by a job that was killed.
 
     A failure that `is_passing` is not the variant's own: no permission, busy counters, a full disk.
+    `seconds` is the measuring time that a failed run took.
     """
 
     status: Literal["running", "ok", "failed", "not run"]
@@ -144,6 +145,7 @@ class Outcome(NamedTuple):
     log: str | None = None
     tries: int = 0
     is_passing: bool = False
+    seconds: float = 0.0
 
 
 def read_outcome(attempt: Path, key: str) -> Outcome | None:

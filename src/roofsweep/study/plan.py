@@ -321,7 +321,8 @@ class _Planner:
     def _timing_runs_wanted(self, variant: PlannedVariant, workload: Workload, point: matrix.Point) -> int:
         repeats, is_gated = workload.keys.repeats, self._plan.settings.compare.gate
         if repeats is None:
-            repeats = RepeatKeys() if is_gated or self._points.is_searched else DEFAULT_REPEATS
+            is_search = self._points.is_searched or (self._sweep.budget and self._sweep.budget.variants)
+            repeats = RepeatKeys() if is_gated or is_search else DEFAULT_REPEATS
         if isinstance(repeats, int):
             return repeats
         variant.auto_repeats = repeats.bounds

@@ -34,6 +34,7 @@ def keep_to_time(plan: Plan, todo: set[str], unusable: Collection[str], spent_no
         return set()
     if choices.seconds_before is None:
         choices.seconds_before = sum(seconds_of(plan, plan.tasks.keys() - todo - set(unusable)).values())
+        choices.seconds_before += sum(failure.seconds for failure in plan.given_up.values())
     spent = choices.seconds_before + spent_now
     if (
         search
