@@ -1,5 +1,6 @@
 """The figures that mean the same on every device. Readers fill them in; advice, causes and limits are built on them."""
 
+import math
 from typing import NamedTuple
 
 from roofsweep.model import Direction
@@ -10,6 +11,12 @@ class Signal(NamedTuple):
     unit: str
     better: Direction | None
     description: str
+
+
+def tail_pct(waves: float) -> float:
+    """For launches of one shape, since the fraction of a mean says nothing. Under one wave there is no tail."""
+    whole = math.ceil(round(waves, 6))
+    return round(100 * (1 - waves / whole), 4) if whole > 1 else 0.0
 
 
 SIGNALS = {
@@ -48,4 +55,34 @@ SIGNALS = {
     ),
     "shared_pct": Signal("shared memory", "% of peak", None, "How busy shared memory was, conflicts included."),
     "memory_stall_pct": Signal("memory stalls", "%", "lower", "Share of warp time spent waiting for global memory."),
+    "barrier_stall_pct": Signal("barrier stalls", "%", "lower", "Share of warp time spent waiting at a barrier."),
+    "tail_pct": Signal(
+        "room left by the last wave", "%", "lower", "The part of all waves that a partial last one leaves empty."
+    ),
+    "load_store_pct": Signal("load and store issue", "% of peak", None, "Memory instructions, global or shared."),
+    "l1_data_pct": Signal("L1 data path", "% of peak", None, "Passes that loads and stores took, global or shared."),
+    "load_bytes": Signal("bytes a global load", "B", "higher", "What a thread takes in the average global load."),
+    "load_spread_pct": Signal(
+        "spread of a load",
+        "%",
+        None,
+        "Bytes that a warp's global load touches, of those its threads take: less if they share, more if they stride.",
+    ),
+    "shared_load_bytes": Signal(
+        "bytes a shared load", "B", "higher", "What a thread takes in the average shared-memory load."
+    ),
+    "atomic_pct": Signal("atomic unit", "% of peak", None, "How busy the busiest of L2's atomic units was."),
+    "atomic_access_pct": Signal("atomic accesses", "%", None, "Global memory instructions that are atomic."),
+    "special_pct": Signal(
+        "special-function unit", "% of peak", None, "Transcendental functions, and on NVIDIA conversions too."
+    ),
+    "special_functions": Signal(
+        "special-function instructions", "", "lower", "Reciprocals, roots, exponentials and the like, a launch."
+    ),
+    "divisions": Signal("divisions", "", "lower", "Divisions a launch, one for each warp or sub-group."),
+    "division_pct": Signal("instructions that divide", "%", "lower", "An estimate of the share that divisions take."),
+    "move_pct": Signal("register copies", "%", "lower", "Instructions that only copy a register."),
+    "generic_access_pct": Signal(
+        "generic loads and stores", "%", None, "Loads and stores whose memory space the compiler did not work out."
+    ),
 }

@@ -96,3 +96,50 @@ def test_traffic_far_below_its_roof_is_no_cause(tmp_path):
 
 def test_a_rate_that_fell_with_the_speed_does_not_close_a_regression(tmp_path):
     assert "DRAM" not in cause(tmp_path, CONFLICTED, CURED, regression=True)
+
+
+DEBUG = {"move_pct": 50, "generic_access_pct": 100, "coalescing_pct": 10, "memory_pct": 50}
+RELEASE = {"move_pct": 5, "generic_access_pct": 0, "coalescing_pct": 100}
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "named", "warning"),
+    [
+        (DEBUG, RELEASE, "debug build (-G) to optimised build", "The baseline is a debug build (-G) and the target is"),
+        (RELEASE, DEBUG, "optimised build to debug build (-G)", "The target is a debug build (-G) and the baseline is"),
+        (DEBUG, {"coalescing_pct": 100}, "the baseline is a debug build (-G)", "The target has no opcode counts"),
+        (DEBUG, DEBUG | {"coalescing_pct": 100}, "coalescing 10% to 100%", "Both sides are debug builds"),
+    ],
+)
+def test_a_debug_build_on_one_side_is_the_cause_and_on_any_a_warning(tmp_path, old, new, named, warning):
+    total = rows(before_after(tmp_path, [counter_run(93e6, signals=old)], [counter_run(1e6, signals=new)]))["(total)"]
+    assert total.cause == named
+    assert sum(warning in text for text in total.warnings) == 1
+
+
+def test_a_division_is_named_before_the_operations_that_it_took(tmp_path):
+    slow = {"divisions": 4e6, "division_pct": 55, "special_functions": 4e6, "special_pct": 30, "compute_pct": 80}
+    fast = {"divisions": 0, "division_pct": 0, "special_functions": 0}
+    old, new = (
+        [counter_run(ns, rates=[Rate("flop", per_s, "measured")], signals=signals)]
+        for ns, per_s, signals in ((2e6, 1e12, slow), (1e6, 2e11, fast))
+    )
+    assert (
+        rows(before_after(tmp_path, old, new))["k"].cause == "divisions 4M to 0; floating-point operations 2G to 200M"
+    )
+
+
+@pytest.mark.parametrize(
+    ("slow", "fast", "named"),
+    [
+        ({"special_functions": 8e6, "special_pct": 90}, {"special_functions": 4e6}, "special-function instructions 8M"),
+        ({"shared_load_bytes": 4, "shared_pct": 70}, {"shared_load_bytes": 16}, "bytes a shared load 4 B to 16 B"),
+        ({"load_bytes": 4, "load_store_pct": 80}, {"load_bytes": 16}, "bytes a global load 4 B to 16 B"),
+        ({"barrier_stall_pct": 58}, {"barrier_stall_pct": 10}, "barrier stalls 58% to 10%"),
+        ({"atomic_pct": 90}, {"atomic_pct": 10}, "atomic unit 90% to 10% of peak"),
+        ({"atomic_access_pct": 50, "memory_stall_pct": 90}, {"atomic_access_pct": 3}, "atomic accesses 50% to 3"),
+        ({"tail_pct": 45, "waves": 1.1}, {"tail_pct": 0, "waves": 1}, "room left by the last wave 45% to 0%"),
+    ],
+)
+def test_what_the_advice_cures_can_be_the_cause(tmp_path, slow, fast, named):
+    assert cause(tmp_path, slow, fast).startswith(named)

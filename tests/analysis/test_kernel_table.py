@@ -53,7 +53,7 @@ def test_any_metric_is_a_column_and_missing_values_sort_last(table):
     ("options", "message"),
     [
         ({"columns": ["registrs"]}, "Did you mean 'registers'"),
-        ({"sort": "atomic"}, "Did you mean one of these. Write and Atomic"),
+        ({"sort": "atomic"}, "Did you mean one of these. atomic_pct; Write and Atomic"),
         ({"columns": ["Hits"]}, "2 metrics are named 'Hits'.*L2/Hits; L1/Hits"),
         ({"where": ["registers"]}, "cannot be read"),
         ({"where": ["registers > many"]}, "'many' is no number"),

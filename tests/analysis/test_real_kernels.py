@@ -6,6 +6,7 @@ import re
 import pytest
 
 from roofsweep.analysis.kernel.diagnosis import VariantDiagnosis
+from roofsweep.analysis.kernel.kinds import is_debug_build
 from roofsweep.analysis.kernel.speed_of_light import stored_system_speed_of_light
 from roofsweep.analysis.roofline.charts import arrange
 from roofsweep.analysis.roofline.points import kernel_rates, points, roof_warnings
@@ -66,6 +67,41 @@ def test_mixbench_follows_the_roof_from_memory_to_compute(everything, c_type, op
     assert roofs == ["dram"] * roofs.index(op) + [op] * roofs.count(op)
     assert (bounds[0].kind, bounds[-1].kind) == ("memory", "compute")
     assert roof_warnings(everything, "mixbench-mi200") == []
+
+
+@pytest.mark.parametrize(
+    ("report", "kernel", "rule"),
+    [
+        ("a10g_2023.1_basic_sgemm-6variants", "basic", "uncoalesced"),
+        ("a10g_2023.1_basic_sgemm-6variants", "gmem_coalesce", "poor_locality"),
+        ("a10g_2023.1_basic_sgemm-6variants", "smem_blocking", "busy_l1"),
+        ("a10g_2023.1_roofline_sgemm-4variants", "one_blocktiling", "shared_traffic"),
+        ("rtx3060laptop_2024.2_memory-sections_sgemm-5variants", "Shared", "shared_traffic"),
+        ("rtx3070_2020.3_full_integer-scan", "kernel", "barrier_stalls"),
+        ("a100_2022.4_full_fp64-4launches", "nodeByPoint5", "tail_wave"),
+    ],
+)
+def test_the_first_advice_is_the_authors_next_step_or_the_vendors_finding(everything, report, kernel, rule):
+    assert VariantDiagnosis(everything, f"ncu-{report}.ncu-rep").find(kernel).advice[0].rule == rule
+
+
+def test_no_real_kernel_is_called_a_debug_build(everything, samples):
+    signals = [one.signals for variant in everything.variants for one in everything.shown(variant)]
+    signals += [one.record.signals for one in samples.values()]
+    assert sum("move_pct" in one for one in signals) > 15
+    assert not any(map(is_debug_build, signals))
+
+
+def test_a_finding_that_repeats_the_advice_is_left_out(samples):
+    transpose = samples["transposeCoalesced"]
+    left_out = {one.title for one in transpose.record.findings} - {one.title for one in transpose.findings}
+    assert left_out == {"Uncoalesced Shared Accesses", "Shared Load Bank Conflicts"}
+
+
+def test_the_samples_loads_and_divisions_are_those_of_their_source(samples):
+    sobel, add = (samples[name].record.signals for name in ("sobelFloat", "addConstDouble"))
+    assert (sobel["load_bytes"], sobel["divisions"]) == (1, 2 * 1024 * 1024 / 32)
+    assert (add["load_bytes"], add["load_spread_pct"], add["divisions"]) == (8, 100, 0)
 
 
 def test_the_integer_scan_has_an_integer_roofline(everything):

@@ -53,8 +53,9 @@ def test_a_variant_with_nothing_to_show_says_why(show):
 
 def test_one_kernel_is_shown_in_full_with_the_vendors_findings_credited(show):
     text = show("fast", "--kernel", "step")
-    parts = "70% of the shared-memory roof", "FP32 (dominant)", "Kernel - Scratchpad", "JUMP", "occupancy", "barrier"
-    assert in_order(text, *parts, "Evidence: bank-conflict share 80%", "tile[32][32 + 1]", "Findings of test")
+    lead = "70% of the shared-memory roof", "Evidence: bank-conflict share 80%", "tile[32][32 + 1]"
+    parts = "FP32 (dominant)", "Kernel - Scratchpad", "JUMP", "occupancy", "barrier"
+    assert in_order(text, *lead, *parts, "Findings of test")
     assert "Their [bold]words" in text
     assert "\x1b" not in text
 

@@ -25,6 +25,7 @@ from roofsweep.fingerprint.record import Parts
 from roofsweep.runner.environment import THREAD_VARIABLES
 from roofsweep.runner.spec import JobSpec, read_outcome, write_outcome
 from roofsweep.store.read import DATABASE_NAME, Study
+from roofsweep.study.debug_flags import debug_flag_warnings
 from roofsweep.study.jobs import PlannedJob, pending_jobs
 from roofsweep.study.plan import OWNER, Plan, PlannedRun, PlannedVariant
 from roofsweep.study.settings import Settings
@@ -162,9 +163,9 @@ class Preparation:
             half_written.unlink()
         (self.plan.folder / OWNER).write_bytes(os.fsencode(os.path.relpath(self.plan.sweep_file, self.plan.folder)))
         if self.is_new:
-            self.attempt.announce(
-                list(changes(self.plan, self.pending)) if self.jobs or self.pending.moves_results else []
-            )
+            news = [f"Warning: {text}" for text in debug_flag_warnings(self.plan.tasks.values())] if self.jobs else []
+            news += changes(self.plan, self.pending) if self.jobs or self.pending.moves_results else []
+            self.attempt.announce(news)
             keep_previous(self.plan, self.pending)
         move_results(self.plan, self.pending)
         if self._again and self.jobs:

@@ -22,6 +22,7 @@ from roofsweep.study.checkout import Checkout, check_out
 from roofsweep.study.choices import Choices
 from roofsweep.study.commits import PARAMETER, lacking_scripts
 from roofsweep.study.content import Contents, missing_file, stamp
+from roofsweep.study.debug_flags import debug_flag_warnings
 from roofsweep.study.declared import roofs_of, work_of
 from roofsweep.study.pairs import Pair, find_pairs
 from roofsweep.study.points import Pick, Points, variant_name
@@ -256,7 +257,13 @@ class _Planner:
         matrices = [workload.keys.matrix or {} for workload in self._sweep.workloads]
         lookalikes = dict.fromkeys(warning for own in matrices for warning in ranges.lookalike_warnings(own))
         plan.settings = replace(
-            plan.settings, warnings=[*lookalikes, *_twin_warnings(plan.variants), *lacking_scripts(self._scripts)]
+            plan.settings,
+            warnings=[
+                *debug_flag_warnings(plan.tasks.values()),
+                *lookalikes,
+                *_twin_warnings(plan.variants),
+                *lacking_scripts(self._scripts),
+            ],
         )
         return plan
 

@@ -57,7 +57,9 @@ def test_a_full_report_gives_rates_signals_and_the_rest(profile_of):
     )
     shape = {"blocks": 256, "block_threads": 256, "waves": 8, "shared_bytes": 16384}
     busy = {"memory_pct": 75, "dram_pct": 75, "issue_pct": 60, "occupancy_pct": 90}
-    assert kernel.signals == pytest.approx(shape | busy)
+    assert kernel.signals == pytest.approx(
+        shape | busy | dict.fromkeys(("divisions", "division_pct", "special_functions"), 0)
+    )
     assert kernel.signals.keys() <= SIGNALS.keys()
     assert {unit.name: unit.pct for unit in kernel.units} == pytest.approx(
         {"XVE Array Active": 60, "XVE Array Stalled": 30}

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from roofsweep.analysis.cache import hot_lines, per_study, shown_kernels
 from roofsweep.analysis.compare.changes import Change
+from roofsweep.analysis.compare.debug_builds import debug_cause, is_debug
 from roofsweep.analysis.kernel.bound import credible, roof_loads
 from roofsweep.analysis.kernel.coverage import is_part_against_whole
 from roofsweep.analysis.kernel.places import where
@@ -44,12 +45,13 @@ class _Suspect(NamedTuple):
 def causes(study: Study, variants: Sequence[str], kernels: Sequence[Sequence[Timing]], faster: bool) -> list[str]:
     """Clauses such as `shared-memory bank conflicts 65M to 0`. Both sequences start with the baseline's."""
     sides = [[(variant, kernel.kernel) for kernel in own] for variant, own in zip(variants, kernels, strict=True)]
+    figures = [[kernel_figures(study, variant).get(kernel, {}) for variant, kernel in side] for side in sides]
+    # The flag moves every counter, so none of them is the cause.
+    if flag := debug_cause(*map(is_debug, figures)):
+        return [flag]
     if any(is_part_against_whole(study, *pair) for pair in product(*sides)):
         return []
-    old, new = (
-        _together([kernel_figures(study, variant).get(kernel.kernel, {}) for kernel in own])
-        for variant, own in zip(variants, kernels, strict=True)
-    )
+    old, new = map(_together, figures)
     costly = sides[0 if faster else 1]
     spots = hot_lines(study, costly[0][0]).get(costly[0][1]) if len(costly) == 1 else None
     return clauses(old, new, faster, spots) or _shape_change(*kernels)
@@ -57,6 +59,8 @@ def causes(study: Study, variants: Sequence[str], kernels: Sequence[Sequence[Tim
 
 def clauses(old: Figures, new: Figures, faster: bool, spots: HotSpots | None = None) -> list[str]:
     """`spots` are the slower side's."""
+    if flag := debug_cause(is_debug([old]), is_debug([new])):
+        return [flag]
     slow, fast = (old, new) if faster else (new, old)
     suspects = sorted((one for one in _Evidence(slow, fast).suspects() if one.score >= _LEAST_SCORE), reverse=True)
     strongest: dict[str, _Suspect] = {}
@@ -126,6 +130,7 @@ class _Evidence:
             self._fell("instructions") * self._busy("issue_pct", "compute_pct"), "instructions", "instructions"
         )
         yield _Suspect(self._fell("flop") * self._busy("compute_pct", "issue_pct"), "flop", "arithmetic")
+        yield from self._slow_arithmetic()
         if "instructions" not in self._slow:
             yield _Suspect(self._fell("issue_pct") * self._busy("issue_pct"), "issue_pct", "instructions")
         for level in ("dram", "l2"):
@@ -137,12 +142,36 @@ class _Evidence:
         for hits in ("l1_hit_pct", "l2_hit_pct"):
             yield _Suspect(self._points(hits) * memory / 2, hits, "traffic")
         yield _Suspect(-self._points("memory_stall_pct") / 2, "memory_stall_pct", "stalls")
+        yield _Suspect(-self._points("barrier_stall_pct") / 2, "barrier_stall_pct", "stalls")
+        yield _Suspect(2 * self._fell("atomic_pct") * self._busy("atomic_pct"), "atomic_pct", "atomics")
+        if self._slow.get("atomic_pct", 0) < _NEAR_PEAK_PCT:
+            waits = self._slow.get("memory_stall_pct", 0) / 100
+            yield _Suspect(-self._points("atomic_access_pct") * waits, "atomic_access_pct", "atomics")
+        yield from self._narrow_loads()
         if self._slow.get("matrix_pct", 100) < 1:
             yield _Suspect(2 * self._rose("matrix_pct"), "matrix_pct", "arithmetic")
         idle = 1 - self._busy("compute_pct", "memory_pct")
         yield _Suspect(self._rose("occupancy_pct") * idle, "occupancy_pct", "parallelism")
         if self._slow.get("waves", 1) < 1:
             yield _Suspect(self._rose("blocks") * (1 - self._slow["waves"]), "blocks", "parallelism")
+        elif self._fast.get("waves", 0) >= 1:
+            yield _Suspect(-self._points("tail_pct") * idle, "tail_pct", "parallelism")
+
+    def _slow_arithmetic(self) -> Iterator[_Suspect]:
+        """Weighted to come before the counts of instructions and operations, which fall with these."""
+        dividing = self._slow.get("division_pct", 0) / 100 * self._busy("compute_pct", "issue_pct")
+        yield _Suspect(4 * self._fell("divisions") * dividing, "divisions", "functions")
+        # A division holds a reciprocal.
+        if not self._fell("divisions") or dividing < _LEAST_SCORE:
+            special = self._slow.get("special_pct", 0) / 100
+            yield _Suspect(2 * self._fell("special_functions") * special, "special_functions", "functions")
+
+    def _narrow_loads(self) -> Iterator[_Suspect]:
+        shared = self._slow.get("shared_pct", 0) / 100
+        yield _Suspect(self._rose("shared_load_bytes") * shared, "shared_load_bytes", "width")
+        issuing = max(self._slow.get("load_store_pct", 0) / 100 - 2 * shared, 0)
+        waiting = self._slow.get("memory_stall_pct", 0) / 100 * (1 - self._busy("memory_pct"))
+        yield _Suspect(self._rose("load_bytes") * max(issuing, waiting), "load_bytes", "width")
 
     def _busy(self, *signals: str) -> float:
         """How loaded the slower side was, by the first of the signals that it has."""

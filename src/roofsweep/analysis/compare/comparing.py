@@ -7,6 +7,7 @@ from roofsweep.analysis.compare import caveats
 from roofsweep.analysis.compare.causes import cause_of_total, causes
 from roofsweep.analysis.compare.changes import TOTAL, Change, Comparison, has_changed
 from roofsweep.analysis.compare.commits import on_one_line, program
+from roofsweep.analysis.compare.debug_builds import debug_warnings
 from roofsweep.analysis.compare.doubts import Doubt, Side, Withheld, find_doubt, other_measure, other_work
 from roofsweep.analysis.compare.matching import LONE, Match
 from roofsweep.analysis.compare.ranking import was_dropped
@@ -251,6 +252,7 @@ class Contrast:
             if self._names[0] != self._names[1] and not self._is_unchanged:
                 yield "Both sides are the very same runs: nothing that is measured differs between them."
             return
+        yield from debug_warnings(self._study, self._names)
         yield from caveats.unlike(*self.runs)
         if self.faults:
             return

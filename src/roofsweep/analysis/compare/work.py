@@ -17,6 +17,7 @@ _BEYOND_TUNING = 100
 _MOST_OUT_OF_STEP = 2
 _LEAST_TRAFFIC_RATIO = 2
 _LEAST_MATRIX_PCT = 1
+_MUCH_DIVISION_PCT = 20
 _NOUNS = {
     "flop": "floating-point operations",
     "int": "integer operations",
@@ -44,7 +45,7 @@ def more_work(study: Study, larger: str, smaller: str, times_slower: float) -> M
         return None
     sides = parts or (shown_kernels(study, larger), shown_kernels(study, smaller))
     same_kernels = {bare_name(one.kernel) for one in sides[0]} == {bare_name(one.kernel) for one in sides[1]}
-    if "flop" in ratios and all(map(_is_float_work, sides)):
+    if "flop" in ratios and all(map(_is_float_work, sides)) and not _lost_divisions(*sides):
         # Another kernel may use matrix units that were not counted, but then it still moves the same data.
         agreed = same_kernels or ratios.get("dram", _LEAST_TRAFFIC_RATIO) >= _LEAST_TRAFFIC_RATIO
         return MoreWork(ratios["flop"], _NOUNS["flop"]) if agreed and ratios["flop"] >= OTHER_JOB else None
@@ -59,6 +60,14 @@ def more_work(study: Study, larger: str, smaller: str, times_slower: float) -> M
     if ratios[name] >= OTHER_JOB and (declared or _is_no_tuning(ratios, threads, same_kernels)):
         return MoreWork(ratios[name], _NOUNS[name])
     return None
+
+
+def _lost_divisions(more: list[Shown], less: list[Shown]) -> bool:
+    """A division counts as ten operations or more, and the multiplication that replaces it as one."""
+    if not more or not less:
+        return False
+    before, after = (max(side, key=lambda one: one.total_ns).signals.get("division_pct") for side in (more, less))
+    return before is not None and after is not None and before >= max(_MUCH_DIVISION_PCT, 2 * after)
 
 
 def _is_no_tuning(ratios: dict[str, float], threads: float | None, same_kernels: bool) -> bool:

@@ -6,19 +6,34 @@ from typing import Literal, NamedTuple
 
 from roofsweep.analysis.kernel.bound import NEAR_PCT, Bound, busy_units, credible, is_counted, roof_loads
 from roofsweep.analysis.kernel.execution import with_unit
+from roofsweep.analysis.kernel.kinds import DEBUG_SIGNS, communicates, is_debug_build
 from roofsweep.analysis.kernel.places import where
 from roofsweep.analysis.kernel.remedies import REMEDIES
 from roofsweep.model import LEVELS, Kernel, Roof
 from roofsweep.names import RUNTIME_PREFIX, quantity_label
-from roofsweep.signals import SIGNALS
+from roofsweep.signals import SIGNALS, tail_pct
 from roofsweep.units import percent
 
 Relation = Literal["<", "<=", ">", ">="]
+
+# What these find, a kernel that waits for other devices does on purpose.
+WAITING_RULES = frozenset(
+    ("little_work", "tail_wave", "low_occupancy", "memory_latency", "barrier_stalls", "divergence", "contended_atomics")
+)
 
 _HOLDS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _LEAST_GAIN_PCT, _MOST_GAIN_PCT = 2.0, 99.0
 _REAL_WASTE_PCT = 10.0
 _CACHES = ("l3", "l2", "l1")
+_VECTOR_BYTES = 16
+# A rule that names the cause silences those that see only its symptom.
+_EXPLAINS = {
+    "uncoalesced": ("poor_locality", "busy_l1"),
+    "contended_atomics": ("poor_locality", "memory_latency"),
+    "narrow_loads": ("memory_latency",),
+    "shared_traffic": ("busy_l1", "poor_locality"),
+    "busy_l1": ("poor_locality",),
+}
 _MATRIX_TYPES = {"fp64": ("fp64",), "fp32": ("fp32", "tf32", "bf16", "fp16"), "fp16": ("fp16",)}
 
 
@@ -95,12 +110,19 @@ def advise(kernel: Kernel, bound: Bound, roofs: Iterable[Roof] = ()) -> list[Adv
     if kernel.name.startswith(RUNTIME_PREFIX):
         return []  # not the user's to change
     case = _Case(kernel, bound, {roof.quantity: roof for roof in roofs})
-    waste = _apply(_WASTE_RULES, case)
-    found = waste + _apply(_OTHER_RULES, case)
+    if is_debug_build(kernel.signals):
+        return _apply({"debug_build": _debug_build}, case)
+    found = _apply(_WASTE_RULES | _OTHER_RULES, case)
+    silenced = {rule for advice in found for rule in _EXPLAINS.get(advice.rule, ())}
+    lead = []
+    if any(advice.rule in WAITING_RULES for advice in found) and communicates(kernel.name):
+        silenced |= WAITING_RULES
+        lead = _apply({"communication": lambda _: None}, case)
+    found = [advice for advice in found if advice.rule not in silenced]
     # A roof that is filled with wasted work is no reason to stop.
-    if all((advice.gain_pct or 0.0) < _REAL_WASTE_PCT for advice in waste):
+    if all((advice.gain_pct or 0.0) < _REAL_WASTE_PCT for advice in found if advice.rule in _WASTE_RULES):
         found += _apply({f"at_{bound.kind}_roof": _at_roof} if bound.limit else {}, case)
-    return sorted(found, key=lambda advice: -(advice.gain_pct or 0.0))
+    return lead + sorted(found, key=lambda advice: -(advice.gain_pct or 0.0))
 
 
 def _apply(rules: Mapping[str, Callable[[_Case], float | None]], case: _Case) -> list[Advice]:
@@ -124,7 +146,24 @@ def _ratio(part: float | None, whole: float | None) -> float | None:
     return part / whole if part is not None and whole else None
 
 
+def _debug_build(case: _Case) -> None:
+    for name, least in DEBUG_SIGNS.items():
+        case.signal(name, ">=", least)
+
+
+def _replayed(case: _Case) -> float:
+    """Where sectors were not counted. The widest coalesced access loads the path twice as much as the issue."""
+    case.signal("shared_bytes", "<=", 0)
+    busy = case.signal("l1_data_pct", ">=", NEAR_PCT)
+    passes = case.require(
+        "that over the load and store issue", _ratio(busy, case.signals.get("load_store_pct")), "times", ">=", 5
+    )
+    return min(min(busy, 100) * (1 - 1 / passes), 100 - case.highest(case.loads.keys() - {"l1"}))
+
+
 def _uncoalesced(case: _Case) -> float:
+    if "coalescing_pct" not in case.signals:
+        return _replayed(case)
     needed = case.signal("coalescing_pct", "<", 70) / 100
     weight = max(case.memory, case.signals.get("memory_stall_pct", 0.0))
     case.require("memory load or stalls", weight, "%", ">=", 20)
@@ -185,6 +224,90 @@ def _poor_locality(case: _Case) -> float:
     return min(min(busy, 100) * (1 - 1 / reuse), 100 - case.highest(case.loads.keys() - {*_CACHES, "shared"}))
 
 
+def _shared_traffic(case: _Case) -> float:
+    if case.bound.limit == "l1":
+        # With no count of shared accesses: L1 is full of memory instructions, and few of them are global.
+        if "shared" in case.loads:
+            raise _NoEvidenceError
+        case.signal("shared_bytes", ">", 0)
+        busy = case.signal("load_store_pct", ">=", NEAR_PCT)
+        case.require("L1 traffic", case.of_roof.get("l1"), "% of peak", "<", 10)
+    elif case.bound.limit == "shared":
+        busy = case.require("shared memory", case.bound.busy_pct or case.bound.pct_of_roof, "% of peak", ">=", NEAR_PCT)
+    else:
+        raise _NoEvidenceError
+    if "bank_conflict_pct" in case.signals:
+        case.signal("bank_conflict_pct", "<", 50)
+    if case.signals.get("shared_load_bytes", _VECTOR_BYTES) < _VECTOR_BYTES:
+        case.signal("shared_load_bytes", "<", _VECTOR_BYTES)
+    return min(min(busy, 100) / 2, 100 - case.highest(case.loads.keys() - {"shared", "l1"}))
+
+
+def _busy_l1(case: _Case) -> float:
+    """Where nothing tells the cache's part from shared memory's."""
+    if case.bound.limit != "l1" or "shared" in case.loads or "load_store_pct" not in case.signals:
+        raise _NoEvidenceError
+    busy = case.require("L1 and shared memory", case.loads["l1"], "% of peak", ">=", NEAR_PCT)
+    if "shared_bytes" in case.signals:
+        case.signal("shared_bytes", ">", 0)
+    return min(min(busy, 100) / 2, 100 - case.highest(case.loads.keys() - {"l1"}))
+
+
+def _narrow_loads(case: _Case) -> float:
+    saved = 1 - case.signal("load_bytes", "<=", 4) / _VECTOR_BYTES
+    # Only neighbouring addresses make a vector: neither one address for all threads, nor a stride.
+    case.signal("coalescing_pct", ">=", 90)
+    case.signal("load_spread_pct", ">=", 90)
+    outer = case.require("DRAM and L2", case.highest(["dram", "l2"]), "% of peak", "<", 80)
+    if case.bound.kind == "latency":
+        return _memory_latency(case)
+    busy = case.signal("load_store_pct", ">=", NEAR_PCT)
+    case.require("shared memory", case.loads.get("shared"), "% of peak", "<", 10)
+    return min(min(busy, 100) * saved, 100 - outer)
+
+
+def _costly_division(case: _Case) -> float:
+    share = case.signal("division_pct", ">=", 20) / 100
+    busy = case.require("compute", case.compute, "% of peak", ">=", 40)
+    return min(min(busy, 100) * share, 100 - case.memory)
+
+
+def _special_functions(case: _Case) -> float:
+    rest = case.highest(case.loads.keys() - {"special"})
+    return min(case.signal("special_pct", ">=", max(NEAR_PCT, rest)), 100 - rest)
+
+
+def _contended_atomics(case: _Case) -> float:
+    if case.signals.get("atomic_pct", 0.0) >= NEAR_PCT:
+        return min(case.signal("atomic_pct", ">=", NEAR_PCT), 100 - case.highest(case.loads.keys() - {*_CACHES}))
+    # One busy unit among many shows in no mean: the whole device waits, and nothing seems to work.
+    case.signal("atomic_access_pct", ">=", 30)
+    stalled = case.signal("memory_stall_pct", ">=", 70)
+    case.signal("occupancy_pct", ">=", 50)
+    case.require("busiest unit", 100 - case.idle if case.bound.kind == "latency" else None, "% of peak", "<", 20)
+    return case.idle * stalled / 100
+
+
+def _tail_wave(case: _Case) -> float:
+    empty = case.signal("tail_pct", ">=", 20)
+    case.signal("waves", ">", 1)
+    if case.bound.kind == "latency":
+        reached = _ratio(case.signals.get("occupancy_pct"), case.signals.get("theoretical_occupancy_pct"))
+        lost = 100 - case.require("achieved over theoretical occupancy", reached and 100 * reached, "%", "<=", 80)
+    else:
+        # Fewer blocks on a busy compute unit run faster, so only the units that have none are lost.
+        each = _ratio(case.signals.get("blocks"), case.signals.get("compute_units")) if case.bound.limit else None
+        lost = case.require("compute units without a block", each and tail_pct(each), "%", ">=", 10)
+    return min(empty, lost, case.idle)
+
+
+def _barrier_stalls(case: _Case) -> float:
+    # Warps also wait at a barrier for the others' loads, which is no fault of the barrier's.
+    stalled = case.signal("barrier_stall_pct", ">=", max(30, case.signals.get("memory_stall_pct", 0.0)))
+    case.require_latency_bound()
+    return case.idle * stalled / 100 / 2
+
+
 def _little_work(case: _Case) -> float:
     filled = _ratio(case.signals.get("blocks"), case.signals.get("compute_units"))
     if filled is not None and filled <= 0.9:
@@ -236,10 +359,18 @@ _WASTE_RULES: dict[str, Callable[[_Case], float | None]] = {
     "divergence": _divergence,
     "slow_fp64": _slow_fp64,
     "poor_locality": _poor_locality,
+    "shared_traffic": _shared_traffic,
+    "busy_l1": _busy_l1,
+    "narrow_loads": _narrow_loads,
+    "costly_division": _costly_division,
+    "special_functions": _special_functions,
+    "contended_atomics": _contended_atomics,
 }
 _OTHER_RULES: dict[str, Callable[[_Case], float | None]] = {
     "little_work": _little_work,
+    "tail_wave": _tail_wave,
     "low_occupancy": _low_occupancy,
+    "barrier_stalls": _barrier_stalls,
     "memory_latency": _memory_latency,
     "matrix_unused": _matrix_unused,
 }

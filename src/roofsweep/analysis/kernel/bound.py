@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal, NamedTuple
 
+from roofsweep.analysis.kernel.kinds import is_debug_build
 from roofsweep.model import LEVELS, Basis, Rate, is_float_op
 from roofsweep.names import quantity_label
 from roofsweep.units import MISSING, number, percent, some
@@ -24,10 +25,17 @@ _BUSY_SIGNALS = {
     "fp64": "fp64_pct",
     "matrix": "matrix_pct",
     "inst": "issue_pct",
+    "special": "special_pct",
 }
 _SIDES = {"compute": "compute_pct", "memory": "memory_pct"}
-_LOAD_SIGNALS = (*_BUSY_SIGNALS.values(), *_SIDES.values())
-_ADJECTIVES = {"inst": "instruction", "flop": "floating-point", "int": "integer", "shared": "shared-memory"}
+_LOAD_SIGNALS = (*_BUSY_SIGNALS.values(), *_SIDES.values(), "load_store_pct", "atomic_pct")
+_ADJECTIVES = {
+    "inst": "instruction",
+    "flop": "floating-point",
+    "int": "integer",
+    "shared": "shared-memory",
+    "special": "special-function",
+}
 _UNCOUNTED: tuple[Basis, ...] = ("declared", "modelled")
 
 
@@ -47,7 +55,7 @@ class Bound(NamedTuple):
     """`roof` is the nearest roof. `speedup_left` is what filling the `limit`, or else the fullest unit, would give.
 
     `limit` is what holds the kernel: that roof, or a unit that is `busy_pct` busy with work that no roof counts. It is
-    an op, a level, `matrix`, `compute` or `memory`, and None if nothing is near its peak.
+    an op, a level, `matrix`, `special`, `compute` or `memory`, and None if nothing is near its peak.
     """
 
     kind: Kind
@@ -145,6 +153,8 @@ def _incredible(signals: Mapping[str, float], rates: Sequence[Rate]) -> set[str]
 def busy_units(signals: Mapping[str, float]) -> dict[str, float]:
     """A level's figure may be over its active cycles alone, so the memory system's, over all cycles, caps it."""
     cap = signals.get("memory_pct", float("inf"))
+    if "load_store_pct" in signals:  # one of the parts of L1's figure, and so the least that it can be
+        signals = {"l1_pct": signals["load_store_pct"], **signals}
     return {
         unit: min(signals[signal], cap) if unit in LEVELS else signals[signal]
         for unit, signal in _BUSY_SIGNALS.items()
@@ -159,6 +169,15 @@ def roof_loads(rates: Sequence[Rate]) -> dict[str, float]:
 
 
 def find_bound(rates: Sequence[Rate], measured: Mapping[str, float]) -> Bound:
+    bound = _find_bound(rates, measured)
+    if bound.limit == "l1" and _is_mostly_shared(busy := bound.busy_pct or bound.pct_of_roof or 0.0, rates, measured):
+        bound = _held(bound, "shared", busy)
+    if is_debug_build(measured):
+        return bound._replace(caveat="This is a debug build, and optimised code may be bound by something else.")
+    return bound
+
+
+def _find_bound(rates: Sequence[Rate], measured: Mapping[str, float]) -> Bound:
     signals, loads = credible(measured, rates), roof_loads(rates)
     roof, pct = _highest(loads)
     nearest = Bound("unknown", MISSING, caveat=_caveat(rates))
@@ -185,6 +204,12 @@ def find_bound(rates: Sequence[Rate], measured: Mapping[str, float]) -> Bound:
         return _far_from_roofs(nearest._replace(speedup_left=100 / fullest if fullest >= 1 else None), rates, signals)
     unseen = " or ".join(side for side, seen in (("compute", sees_compute), ("memory", sees_memory)) if not seen)
     return nearest._replace(caveat=f"Nothing shows how near {unseen} is to its peak.")
+
+
+def _is_mostly_shared(l1_busy: float, rates: Sequence[Rate], measured: Mapping[str, float]) -> bool:
+    """Where L1 and shared memory are one unit, its figure counts the work of both."""
+    shared = max(credible(measured, rates).get("shared_pct", 0.0), roof_loads(rates).get("shared", 0.0))
+    return "load_store_pct" in measured and shared >= l1_busy / 2
 
 
 def _far_from_roofs(nearest: Bound, rates: Sequence[Rate], signals: Mapping[str, float]) -> Bound:

@@ -7,12 +7,13 @@ from roofsweep.analysis.kernel.advice import Advice, advise
 from roofsweep.analysis.kernel.bound import Bound, Utilisation, find_bound, utilisation
 from roofsweep.analysis.kernel.coverage import why_uncounted
 from roofsweep.analysis.kernel.execution import Fact, execution_facts
+from roofsweep.analysis.kernel.findings import further_findings
 from roofsweep.analysis.kernel.instructions import MixLine, mix_by_class, mix_in_detail
 from roofsweep.analysis.kernel.memory import LevelTraffic, level_traffic
 from roofsweep.analysis.kernel.speed_of_light import SystemRow, kernel_speed_of_light, system_speed_of_light
 from roofsweep.analysis.kernel.times import KernelTimes, hints_for, kernel_times, why_empty
 from roofsweep.analysis.lookup.kernels import find_kernel
-from roofsweep.model import Kernel, Profile, SpeedOfLight
+from roofsweep.model import Finding, Kernel, Profile, SpeedOfLight
 from roofsweep.store.read import Study
 
 _NO_HINT = "The profiler recorded none for this kernel."
@@ -38,6 +39,11 @@ class Diagnosis:
     @cached_property
     def advice(self) -> list[Advice]:
         return advise(self.record, self.bound, self.profile.roofs) if self.record.launches else []
+
+    @property
+    def findings(self) -> list[Finding]:
+        """The profiler's own, where they add to the advice."""
+        return further_findings(self.record.findings, self.advice)
 
     @property
     def utilisation(self) -> list[Utilisation]:

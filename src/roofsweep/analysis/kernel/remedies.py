@@ -15,6 +15,22 @@ def _remedy(title: str, change: str, sketch: str) -> Remedy:
 
 
 REMEDIES = {
+    "debug_build": _remedy(
+        "Debug build",
+        "This looks like code compiled with -G, which turns the optimiser off and can cost a factor of 100. Its "
+        "counters say little of the optimised kernel, so other advice is held back. Build without -G, and measure "
+        "again: -lineinfo gives source lines at no cost.",
+        """
+        nvcc -O3 -lineinfo kernel.cu  // in place of nvcc -G
+        """,
+    ),
+    "communication": _remedy(
+        "Communication kernel, which waits by design",
+        "By its name it exchanges data with other devices. Such a kernel takes few blocks on purpose and waits for "
+        "its peers, so advice on filling the device is held back. Look at the balance between ranks, the size of "
+        "the messages, and the overlap with computation.",
+        "",
+    ),
     "uncoalesced": _remedy(
         "Uncoalesced global access",
         "Let neighbouring threads touch neighbouring addresses: store structures as one array a field, and run "
@@ -103,6 +119,78 @@ REMEDIES = {
             float b = B[k * N + column];  // one load serves four outputs
             for (int j = 0; j < 4; ++j) sum[j] += A[(row + j) * K + k] * b;
         }
+        """,
+    ),
+    "shared_traffic": _remedy(
+        "Too many shared-memory accesses",
+        "Lay the tile out so that a thread's values are adjacent, and read them 16 bytes at a time. Keep in "
+        "registers what is used again, and let each value serve several outputs.",
+        """
+        __shared__ __align__(16) float As[BK][BM];             // transposed: a thread's rows are adjacent
+        float4 a = *reinterpret_cast<float4*>(&As[k][row]);  // one load in place of four
+        """,
+    ),
+    "busy_l1": _remedy(
+        "Too many loads, from L1 or shared memory",
+        "The two are one unit, and this profile does not tell them apart or count bank conflicts; a full counter "
+        "run does. For either, let each value that is loaded serve several outputs, and load 16 bytes at a time.",
+        """
+        float b = tile[k][column];  // one load serves four outputs
+        for (int j = 0; j < 4; ++j) sum[j] += a[j] * b;
+        """,
+    ),
+    "narrow_loads": _remedy(
+        "Narrow loads that could be vectors",
+        "Neighbouring threads each load a few adjacent bytes. Let each take 16, so that fewer instructions keep "
+        "more in flight. The address must be a multiple of 16, and the remainder needs a loop of its own.",
+        """
+        float4 v = reinterpret_cast<const float4*>(in)[i];  // for i < n / 4
+        reinterpret_cast<float4*>(out)[i] = {f(v.x), f(v.y), f(v.z), f(v.w)};
+        """,
+    ),
+    "costly_division": _remedy(
+        "Costly division",
+        "A division or a remainder takes ten to twenty instructions. Multiply by a reciprocal that is worked out "
+        "once, where its rounding will do. Make an integer divisor a compile-time constant or a power of two.",
+        """
+        y[i] = x[i] * inverse;          // the host passes 1.0f / norm
+        int row = i / WIDTH;            // a template parameter, so a multiplication and a shift
+        """,
+    ),
+    "special_functions": _remedy(
+        "Special functions or conversions fill their unit",
+        "Roots, reciprocals, exponentials, sines and some conversions run at a fraction of the rate of other "
+        "arithmetic. Work each out once and keep it, merge them, and keep values in one type.",
+        """
+        float r = rsqrtf(d2);   // one in place of sqrtf and a division
+        float e = expf(a + b);  // in place of expf(a) * expf(b)
+        """,
+    ),
+    "contended_atomics": _remedy(
+        "Contended atomics",
+        "Atomics on the same address take turns. Combine values within the warp or in shared memory first, and "
+        "send one atomic a block; or keep several copies of the result, and add them up afterwards.",
+        """
+        for (int d = warpSize / 2; d > 0; d /= 2) v += __shfl_down_sync(~0u, v, d);
+        if (threadIdx.x % warpSize == 0) atomicAdd(sum, v);  // one a warp
+        """,
+    ),
+    "tail_wave": _remedy(
+        "A partial last wave",
+        "The last blocks run while much of the device is empty. Make the grid a whole number of waves, or use "
+        "smaller blocks or tiles, so that there are many waves.",
+        """
+        cudaOccupancyMaxActiveBlocksPerMultiprocessor(&resident, step, threads, 0);
+        step<<<resident * multiprocessors, threads>>>(n);  // one wave, with a grid-stride loop
+        """,
+    ),
+    "barrier_stalls": _remedy(
+        "Waiting at barriers",
+        "Warps wait for the slowest of their block. Share the work evenly between barriers, give each thread more "
+        "of it, exchange values within a warp by shuffles, or use smaller blocks.",
+        """
+        // The last five steps of a reduction need no __syncthreads().
+        for (int d = 16; d > 0; d /= 2) v += __shfl_down_sync(~0u, v, d);
         """,
     ),
     "memory_latency": _remedy(

@@ -112,6 +112,7 @@ def _kernel(
     kernel.source_location = rows[0].text("fdSourceLocation") or None
     if totals.count:
         kernel.instructions = mix.instructions(own_mix, totals.count)
+        kernel.signals |= mix.signals(own_mix, totals.count)
         if (spilled := _sum(rows, "fdGpuSpillFillTrafficGB")) is not None:
             kernel.signals["spill_bytes"] = spilled * 1e9 / totals.count
     return kernel

@@ -26,18 +26,20 @@ _MOST_ROWS = 12
 
 
 def kernel_text(found: VariantDiagnosis, kernel: Diagnosis) -> RenderableType:
-    parts = [for_terminal(_blocks(found, kernel)), Text(), for_terminal([Heading("Advice")])]
+    """What to do comes first, and the tables behind it after."""
+    parts = [for_terminal(_lead(found, kernel)), Text(), for_terminal([Heading("Advice")])]
     for position, advice in enumerate(kernel.advice, 1):
         parts += _advice(position, advice)
     if not kernel.advice:
         parts.append(Text("No rule has evidence for this kernel."))
-    if findings := kernel.record.findings:
+    parts += [Text(), for_terminal(_tables(found, kernel))]
+    if findings := kernel.findings:
         parts += [Text(), for_terminal([Heading(f"Findings of {found.profile.profiler}, in its own words")])]
         parts += [part for finding in findings for part in _finding(finding)]
     return Group(*parts)
 
 
-def _blocks(found: VariantDiagnosis, kernel: Diagnosis) -> Iterator[Block]:
+def _lead(found: VariantDiagnosis, kernel: Diagnosis) -> Iterator[Block]:
     record, device = kernel.record, found.variant.device
     yield Heading(f"{kernel.times.label} in {found.variant.name}" + (f" on {device}" if device else ""))
     if found.variant.failure:
@@ -53,6 +55,10 @@ def _blocks(found: VariantDiagnosis, kernel: Diagnosis) -> Iterator[Block]:
         found.variant.name, *kernel.times[:2], kernel.times.total_ns, {r.quantity: r for r in record.rates}
     )
     yield from (Paragraph(f"Warning: {text}") for text in warnings_of([rates]))
+
+
+def _tables(found: VariantDiagnosis, kernel: Diagnosis) -> Iterator[Block]:
+    record = kernel.record
     yield from hot_spot_blocks(kernel)
     figures = [SystemRow(figure, 100) for figure in record.speed_of_light]
     sections: dict[tuple[str, str], list[Block]] = {
@@ -127,11 +133,10 @@ def _title(text: str, gain_pct: float | None) -> Text:
 
 def _advice(position: int, advice: Advice) -> list[RenderableType]:
     evidence = "; ".join(one.sentence for one in advice.evidence)
-    details: list[RenderableType] = [
-        Text(f"Evidence: {evidence}."),
-        Text(advice.change),
-        Padding(Text(advice.sketch, "cyan"), (0, 0, 0, 2), expand=False),
-    ]
+    details: list[RenderableType] = [Text(f"Evidence: {evidence}.")] if evidence else []
+    details.append(Text(advice.change))
+    if advice.sketch:
+        details.append(Padding(Text(advice.sketch, "cyan"), (0, 0, 0, 2), expand=False))
     return [
         _title(f"{position}. {advice.title}", advice.gain_pct),
         Padding(Group(*details), (0, 0, 0, 3), expand=False),

@@ -63,7 +63,7 @@ def kernel_details(kernel: Diagnosis, speed_of_light: Sequence[SpeedOfLight]) ->
             AdviceText(rule, title, gain_pct, [fact.sentence for fact in evidence], change, sketch)
             for rule, title, gain_pct, evidence, change, sketch in kernel.advice
         ],
-        findings=record.findings,
+        findings=kernel.findings,
         speed_of_light=[figure._replace(description=None) for figure in speed_of_light],
         utilisation=kernel.utilisation,
         levels=kernel.levels,

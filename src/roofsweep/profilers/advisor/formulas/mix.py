@@ -87,6 +87,19 @@ def unlisted_share(mix: Iterable[MixLine], integer_operations: float) -> float:
     return 1 - sum(entry.operations for entry in mix if entry.op == "int") / integer_operations
 
 
+def signals(mix: Sequence[MixLine], launches: int) -> dict[str, float]:
+    """A division counts as one instruction, though it is much slower than most."""
+    if not (total := sum(entry.instructions for entry in mix)):
+        return {}
+    divisions = sum(entry.instructions for entry in mix if entry.name == "divide")
+    special = sum(entry.instructions for entry in mix if entry.name in ("math", "power"))
+    return {
+        "divisions": divisions / launches,
+        "division_pct": 100 * divisions / total,
+        "special_functions": special / launches,
+    }
+
+
 def instructions(mix: Iterable[MixLine], launches: int) -> list[Instructions]:
     counts = add_up(
         {(entry.category, entry.op, f"{entry.name} {entry.bits}-bit" if entry.bits else entry.name): entry.instructions}

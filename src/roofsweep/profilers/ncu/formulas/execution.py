@@ -3,6 +3,7 @@
 import re
 
 from roofsweep.model import LEVELS, Rate, Share, SpeedOfLight
+from roofsweep.profilers.ncu.formulas import machine_code
 from roofsweep.profilers.ncu.formulas.counters import SECTOR_BYTES, WARP
 from roofsweep.profilers.ncu.names import ACTIVE, ELAPSED
 from roofsweep.profilers.ncu.recording import Readings, first, product, ratio
@@ -33,6 +34,14 @@ _SIGNALS = {
     "l1_hit_pct": ("l1tex__t_sector_hit_rate.pct",),
     "l2_hit_pct": ("lts__t_sector_hit_rate.pct",),
     "shared_pct": ("l1tex__data_pipe_lsu_wavefronts_mem_shared.sum.pct_of_peak_sustained_elapsed",),
+    "load_store_pct": (f"sm__inst_executed_pipe_lsu{ELAPSED}", f"sm__inst_executed_pipe_lsu{ACTIVE}"),
+    "l1_data_pct": (f"l1tex__data_pipe_lsu_wavefronts{ELAPSED}",),
+    "special_pct": (f"sm__inst_executed_pipe_xu{ELAPSED}", f"sm__inst_executed_pipe_xu{ACTIVE}"),
+    # Atomics on one address all go to one slice of L2, which the mean over the slices hides.
+    "atomic_pct": (
+        "lts__d_atomic_input_cycles_active.max.pct_of_peak_sustained_elapsed",
+        f"lts__d_atomic_input_cycles_active{ELAPSED}",
+    ),
 }
 _SPEED_OF_LIGHT = {
     "compute_pct": ("Compute (SM) Throughput", "The busiest part of the SMs."),
@@ -109,8 +118,17 @@ def signals(readings: Readings, stalls: list[Share], instructions: float | None)
         "bank_conflicts": conflicts,
         "bank_conflict_pct": product(100, ratio(conflicts, passes)),
         "memory_stall_pct": sum(waits) if waits else None,
+        "barrier_stall_pct": next((stall.pct for stall in stalls if stall.name == "barrier"), None),
+        **machine_code.signals(readings),
     }
     return {signal: float(value) for signal, value in found.items() if value is not None}
+
+
+def exact_waves(signals: dict[str, float]) -> float:
+    """A CSV keeps two decimals, but each SM holds a whole number of blocks."""
+    waves, each = signals["waves"], ratio(signals.get("blocks"), signals.get("compute_units"))
+    exact = each / max(round(each / waves), 1) if each else waves
+    return exact if abs(exact - waves) <= 0.005 else waves
 
 
 def _bank_conflicts(readings: Readings) -> tuple[float | None, float | None]:

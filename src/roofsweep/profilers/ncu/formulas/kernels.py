@@ -16,6 +16,7 @@ from roofsweep.profilers.ncu.formulas.memory import memory_chart
 from roofsweep.profilers.ncu.formulas.opcodes import instruction_mix
 from roofsweep.profilers.ncu.formulas.rates import launch_rates
 from roofsweep.profilers.ncu.recording import Readings, RecordedLaunch, worth_showing
+from roofsweep.signals import tail_pct
 
 
 class _Series:
@@ -135,6 +136,8 @@ def _describe(kernel: Kernel, means: Readings, launches: int) -> None:
     counters = Counters(means, math.fsum(launch.duration_ns for launch in kernel.launches) / launches)
     instructions = next((rate.per_s * counters.seconds for rate in kernel.rates if rate.quantity == "inst"), None)
     kernel.signals = execution.signals(means, kernel.stalls, instructions)
+    if kernel.signals.get("waves") and len({(one.grid, one.block) for one in kernel.launches}) == 1:
+        kernel.signals["tail_pct"] = tail_pct(execution.exact_waves(kernel.signals))
     kernel.speed_of_light = execution.speed_of_light(kernel.signals, kernel.rates)
     kernel.units = execution.units(means)
     kernel.occupancy_limiter = execution.occupancy_limiter(means)

@@ -8,6 +8,7 @@ from roofsweep.profilers.rocprof.formulas import work
 from roofsweep.profilers.rocprof.formulas.device import MATRIX_OPS, VECTOR_OPS, Device
 from roofsweep.profilers.rocprof.formulas.memory import hit_rates
 from roofsweep.profilers.rocprof.metric_tables import SPEED_OF_LIGHT, MetricTables, clamp, first, ratio
+from roofsweep.signals import tail_pct
 
 _UNITS = (
     ("VALU", SPEED_OF_LIGHT, "VALU Utilization", "Vector arithmetic."),
@@ -132,11 +133,17 @@ def _throughput(tables: MetricTables, device: Device, per_s: Mapping[str, float]
         "shared_pct": tables.value("12.1", "Utilization"),
     }
     double = sum(tables.count("10.2", f"F64-{name}") for name in ("ADD", "MUL", "FMA", "Trans"))
+    special = sum(tables.count("10.2", f"{kind}-Trans") for kind in VECTOR_OPS)
+    cycles = device.compute_units * tables.value("7.2", "Kernel Time (Cycles)")
+    # Transcendentals run at a quarter of the rate of other vector instructions. For gfx950 half is assumed.
+    slower = 2 if device.arch == "gfx950" else 4
     return memory | {
+        "special_functions": special,
+        "special_pct": clamp(100 * ratio(slower * special, cycles), first(busy["VALU"], 100)),
         "memory_pct": _highest(*memory.values()),
         "compute_pct": _highest(*busy.values()),
         "matrix_pct": busy["MFMA"],
-        "fp64_pct": 100 * ratio(double, device.compute_units * tables.value("7.2", "Kernel Time (Cycles)")),
+        "fp64_pct": 100 * ratio(double, cycles),
         "instructions": work.instructions(tables),
         "active_lanes_pct": tables.pct_of_peak("VALU Active Threads"),
     }
@@ -146,13 +153,15 @@ def _launch(tables: MetricTables, device: Device, allowed_pct: float) -> dict[st
     work_items, threads = tables.value("7.1", "Grid Size"), tables.value("7.1", "Workgroup Size")
     blocks = math.nan if tables.varies("7.1", "Workgroup Size") else ratio(work_items, threads)
     resident = allowed_pct / 100 * device.waves_per_unit * device.compute_units
+    waves = ratio(blocks * -(-threads // device.wave_size), resident)
     return {
         "occupancy_pct": tables.pct_of_peak("Wavefront Occupancy"),
         "theoretical_occupancy_pct": allowed_pct,
         "blocks": blocks,
         "block_threads": threads,
         "compute_units": device.compute_units,
-        "waves": ratio(blocks * -(-threads // device.wave_size), resident),
+        "waves": waves,
+        "tail_pct": tail_pct(waves) if math.isfinite(waves) and not tables.varies("7.1", "Grid Size") else math.nan,
         "registers": _registers(tables, device),
         "shared_bytes": tables.value("7.1", "LDS Allocation"),
         "scratch_bytes": tables.value("7.1", "Scratch Allocation"),
@@ -166,7 +175,9 @@ def _memory(tables: MetricTables, device: Device) -> dict[str, float]:
     waiting = 100 * ratio(tables.value("7.2", "Dependency Wait Cycles"), tables.value("7.2", "Wave Cycles"))
     conflicts = tables.value("12.2", "Bank Conflict")
     hits = hit_rates(tables)
+    atomics = sum(tables.value("10.3", f"{space} Atomic") for space in ("Global/Generic", "Spill/Stack"))
     return {
+        "atomic_access_pct": clamp(100 * ratio(atomics, vector_memory), 100),
         "l1_hit_pct": hits["l1"],
         "l2_hit_pct": hits["l2"],
         "coalescing_pct": clamp(100 * ratio(needed, tables.value("16.3", "Cache Accesses")), 100),

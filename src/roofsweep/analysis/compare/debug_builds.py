@@ -1,0 +1,45 @@
+"""A pair with a debug build in it measures the compiler's flag more than the code."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from roofsweep.analysis.cache import per_study, shown_kernels
+from roofsweep.analysis.kernel.kinds import is_debug_build
+from roofsweep.store.read import Study
+
+_SIDES = ("baseline", "target")
+_CURE = "Build without -G, and measure again."
+
+
+def is_debug(kernels: Iterable[Mapping[str, float]]) -> bool | None:
+    """From the kernels' signals, and None without their opcodes. One is enough: a library's are optimised anyway."""
+    known = [is_debug_build(signals) for signals in kernels if "move_pct" in signals]
+    return any(known) if known else None
+
+
+def debug_cause(old: bool | None, new: bool | None) -> str | None:
+    if bool(old) == bool(new):
+        return None
+    if old is None or new is None:
+        return f"the {_SIDES[bool(new)]} is a debug build (-G)"
+    return "debug build (-G) to optimised build" if old else "optimised build to debug build (-G)"
+
+
+def debug_warnings(study: Study, variants: Sequence[str]) -> Iterator[str]:
+    old, new = (_is_debug_variant(study, variant) for variant in variants)
+    if old and new:
+        yield f"Both sides are debug builds (-G), so optimised code may rank otherwise. {_CURE}"
+    elif old or new:
+        debug, other = _SIDES if old else _SIDES[::-1]
+        rest = (
+            f". The {other} has no opcode counts to tell by, so the ratio may be"
+            if None in (old, new)
+            else f" and the {other} is not, so the ratio is largely"
+        )
+        yield f"The {debug} is a debug build (-G){rest} the flag's doing. {_CURE}"
+
+
+@per_study
+def _is_debug_variant(study: Study, variant: str) -> bool | None:
+    if not any(run.mode == "counters" for run in study.runs(variant)):
+        return None
+    return is_debug(kernel.signals for kernel in shown_kernels(study, variant))
