@@ -18,8 +18,11 @@ _COSTS: dict[str, Cost] = {
     "barrier_stalls": "barriers",
     "barrier_stall_pct": "barriers",
     "contended_atomics": "atomics",
+    "atomic_pct": "atomics",
+    "atomic_access_pct": "atomics",
     "costly_division": "special",
     "special_functions": "special",
+    "divisions": "special",
     "division_pct": "special",
     "special_pct": "special",
 }
