@@ -146,6 +146,21 @@ def test_a_budget_that_grows_to_the_whole_matrix_still_races(project):
     assert "To do: 30 runs" in said(project)
 
 
+@pytest.mark.parametrize(
+    ("reference", "span"),
+    [
+        ("report: old.json", "at least 9 and at most 270"),
+        ("run: ./program.sh r 1, repeats: 2", "at least 11 and at most 272"),
+    ],
+)
+def test_the_forecast_of_a_search_does_not_go_by_its_baseline(project, reference, span):
+    project.write("old.json", '{"traceEvents": []}')
+    tuned = "{run: './program.sh p {x}', matrix: {x: {from: 1, to: 30}}}"
+    workloads = f"workloads: {{ref: {{{reference}}}, tuned: {tuned}}}"
+    project.write("sweep.yaml", f"profiler: trace\n{workloads}\nbudget: {{variants: 10}}")
+    assert span in said(project)
+
+
 def test_a_failed_pick_is_not_tried_again_unless_asked(project):
     project.write("sweep.yaml", "profiler: trace\nrun: ./program.sh p{x} 100{x}\nmatrix: {x: {from: 1, to: 5}}\n")
     project.edit("matrix", "repeats: 1\nbudget: {variants: 4}\nmatrix")

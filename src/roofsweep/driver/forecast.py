@@ -5,10 +5,14 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from statistics import fmean
 
+from roofsweep.profilers import collector_class
 from roofsweep.runner.spec import Task
 from roofsweep.study.matrix import MOST_VARIANTS
 from roofsweep.study.plan import Plan, PlannedVariant
+from roofsweep.study.repeats import first_runs
+from roofsweep.study.schema import RepeatKeys
 from roofsweep.study.spending import seconds_allowed, seconds_of
+from roofsweep.study.sweep import Workload
 from roofsweep.units import counted, roughly
 
 _MOST_READ = 500
@@ -21,12 +25,14 @@ def forecast(plan: Plan, due: Sequence[Task]) -> Iterator[str]:
     budget, allowed = plan.origin.sweep.budget, seconds_allowed(plan)
     if plan.settings.search and budget:
         unpicked = max(min(budget.variants or MOST_VARIANTS, plan.settings.search.points) - len(plan.variants), 0)
-        like = next(variant for variant in plan.variants if variant.runs)
-        first = Counter(run.mode for run in like.runs if run.id in plan.wanted)
+        spans = [
+            _of_a_pick(own, plan.settings.search.points) for own in plan.origin.sweep.workloads if not own.keys.report
+        ]
+        first = min((span[0] for span in spans), key=Counter.total, default=Counter())
+        utmost = max((span[1] for span in spans), key=Counter.total, default=Counter())
         # A point may have its runs from a wider sweep.
         unmeasured = max(unpicked - len(plan.stored.keys() - plan.tasks.keys()), 0)
         least += Counter({mode: runs * unmeasured * (allowed is None) for mode, runs in first.items()})
-        utmost = dict(first) | ({"timing": like.auto_repeats[1]} if like.auto_repeats else {})
         most += Counter({mode: runs * unpicked for mode, runs in utmost.items()})
         if unpicked:
             yield f"The search picks up to {counted(unpicked, 'more variant')} of {plan.settings.search.points:,}."
@@ -37,6 +43,22 @@ def forecast(plan: Plan, due: Sequence[Task]) -> Iterator[str]:
         low, high = (roughly(min(end, max(allowed, 0) if allowed is not None else math.inf)) for end in ends)
         span = f"about {high}" if low == high else f"{low} to {high}" if least else f"up to {high}"
         yield f"By the runs so far, that is {span} of measuring."
+
+
+def _of_a_pick(workload: Workload, points: int) -> tuple[Counter[str], Counter[str]]:
+    """The fewest and the most runs."""
+    keys = workload.keys
+    repeats = RepeatKeys() if keys.repeats is None else keys.repeats
+    timing = (
+        (repeats, repeats)
+        if isinstance(repeats, int)
+        else (first_runs(repeats.bounds, points, False), repeats.bounds[1])
+    )
+    is_counted = (keys.counters or "all") == "all" and collector_class(
+        str(keys.profiler and keys.profiler.name)
+    ).has_counters
+    fewest, most = (Counter(timing=runs, counters=int(is_counted)) for runs in timing)
+    return fewest, most
 
 
 def _at_most_later(plan: Plan) -> Counter[str]:
