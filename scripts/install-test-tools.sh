@@ -1,11 +1,11 @@
 #!/usr/bin/env bash
 # Installs the programs that the whole test suite uses: Chromium, Slurm, Open MPI, environment modules, two
-# releases of Nsight Compute, and PyTorch. For Debian, as root, with micromamba on PATH.
+# releases of Nsight Compute, cuobjdump, hipcc and PyTorch. For Debian, as root, with micromamba on PATH.
 set -euo pipefail
 
 tools=${ROOFSWEEP_TOOLS:-$HOME/.cache/roofsweep-tools}
 packages=(build-essential cmake ninja-build ccache git chromium chromium-headless-shell environment-modules
-    slurmctld slurmd slurm-client munge iproute2 openmpi-bin libopenmpi-dev)
+    slurmctld slurmd slurm-client munge iproute2 openmpi-bin libopenmpi-dev hipcc)
 
 if ! dpkg -s "${packages[@]}" >/dev/null 2>&1; then
     apt-get update -qq
@@ -17,6 +17,11 @@ for version in 2026.1.0 2023.1; do
         micromamba create -q -y -p "$tools/ncu-$version" -c conda-forge "nsight-compute=$version"
     fi
 done
+
+# It links only the C library, and nothing here needs nvdisasm.
+if [ ! -x "$tools/cuobjdump/bin/cuobjdump" ]; then
+    micromamba create -q -y -p "$tools/cuobjdump" -c conda-forge --no-deps cuda-cuobjdump=13.2
+fi
 
 # In an environment of its own, as a user's PyTorch is.
 if ! "$tools/torch-2.13.0/bin/python3" -c 'import numpy, nvtx, torch' 2>/dev/null; then

@@ -26,6 +26,9 @@ WHOLE_PROCESS = "(process)"
 WINDOW = "window"
 """The key in `Profile.settings` of a trace that begins in mid-run, whose length sets how many launches it holds."""
 
+BINARY = "binary"
+"""The key in `Profile.hints` that says why some kernels have no facts from the program's file."""
+
 LEVELS = ("dram", "l3", "l2", "l1", "shared")
 VECTOR_FLOAT_OPS = ("fp64", "fp32", "fp16")
 PLAIN_OPS = (*VECTOR_FLOAT_OPS, "flop", "int", "inst")
@@ -151,6 +154,24 @@ class MemoryLink(NamedTuple):
     bytes_per_s: float | None = None
 
 
+class Compiled(NamedTuple):
+    """What the program's own file says of a kernel.
+
+    `architecture` `is_assumed` to be the device's where the profiler names none. `filled` are those of `signals` that
+    stand in `Kernel.signals`, for want of the profiler's. `code` is a hash of its machine code.
+    """
+
+    architecture: str
+    is_assumed: bool
+    signals: dict[str, int]
+    filled: list[str]
+    code: str | None
+
+    @property
+    def basis(self) -> str:
+        return f"binary, assuming {self.architecture}" if self.is_assumed else f"{self.architecture} binary"
+
+
 class Finding(NamedTuple):
     """Advice from the vendor's own tool, as plain text. `gain_pct` is its estimate of the time that could be saved."""
 
@@ -247,6 +268,7 @@ class Kernel:
     operator: str | None = None
     operator_ns: dict[str, float] = field(default_factory=dict)
     range_ns: dict[str, float] = field(default_factory=dict)
+    compiled: Compiled | None = None
     unlimited: Launch | None = None
 
 

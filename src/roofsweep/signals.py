@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from roofsweep.model import Direction
+from roofsweep.model import Compiled, Direction
 
 
 class Signal(NamedTuple):
@@ -42,6 +42,9 @@ SIGNALS = {
     "shared_bytes": Signal("shared memory a block", "B", None, "Shared memory allocated to each block."),
     "scratch_bytes": Signal("scratch a thread", "B", "lower", "Private memory in use beyond registers."),
     "spill_bytes": Signal("spill traffic", "B", "lower", "Traffic a launch to spilled registers and private arrays."),
+    "spill_store_bytes": Signal(
+        "spill stores a thread", "B", "lower", "What the compiler spills, with each store in the code counted once."
+    ),
     "l1_hit_pct": Signal("L1 hit rate", "%", "higher", "Requests to the L1 cache that hit."),
     "l2_hit_pct": Signal("L2 hit rate", "%", "higher", "Requests to the L2 cache that hit."),
     "coalescing_pct": Signal(
@@ -86,3 +89,20 @@ SIGNALS = {
         "generic loads and stores", "%", None, "Loads and stores whose memory space the compiler did not work out."
     ),
 }
+
+# Those that a program's file gives too, and what they mean there.
+FROM_BINARY = {
+    "registers": "Vector registers that a thread's code uses. The device allocates them in steps.",
+    "shared_bytes": "Static shared memory. What a launch adds to it is not in the binary.",
+    "scratch_bytes": "A thread's stack: spilled registers, private arrays and calls.",
+    "spill_store_bytes": SIGNALS["spill_store_bytes"].description,
+}
+
+
+def binary_basis(name: str, compiled: Compiled | None) -> str:
+    """What marks a signal wherever it shows. Empty if it is the profiler's."""
+    return binary_mark(name, compiled) if compiled and name in compiled.filled else ""
+
+
+def binary_mark(name: str, compiled: Compiled) -> str:
+    return "static, " * (name == "shared_bytes") + compiled.basis

@@ -29,6 +29,13 @@ def real_ncu(version="2026.1.0"):
     return found[0]
 
 
+def cuobjdump():
+    """The one that scripts/install-test-tools.sh installs. It is kept off PATH."""
+    path = TOOLS / "cuobjdump" / "bin" / "cuobjdump"
+    need(path.exists(), "needs cuobjdump: run scripts/install-test-tools.sh")
+    return path
+
+
 def torch_python():
     """An interpreter that has PyTorch's CPU build and NVTX, and not roofsweep."""
     python = TOOLS / "torch-2.13.0" / "bin" / "python3"

@@ -69,7 +69,7 @@ class Watch:
 
     def fingerprint(self, told: Collection[Path], steering: str, outputs: Container[Path] = ()) -> Fingerprint:
         """`told` are the files that compilers or Python said they read. `outputs` are known not to be inputs."""
-        libraries = self._libraries() if steering == variables.STEER_RUNS else ()
+        libraries = self.libraries() if steering == variables.STEER_RUNS else ()
         files = [path for path in {*self.named.files, *told, *libraries} if self.is_input(path) and path not in outputs]
         generated = {self._places.name(path): WRITTEN for path in told if path in outputs and text_of(path)}
         packages = {self._places.name(path): version for path in packages_of(told) if (version := version_of(path))}
@@ -104,7 +104,7 @@ class Watch:
                 facts[key][name] = WRITTEN
         return [Part(kind, piece) for (kind, *_), own in sorted(facts.items()) for piece in _pieces(own)]
 
-    def _libraries(self) -> set[Path]:
+    def libraries(self) -> set[Path]:
         programs = [path for path in self.named.files if is_binary(path)]
         key = (*map(signature, programs), self._cwd, self._env.get("LD_LIBRARY_PATH"), self._env.get("LD_PRELOAD"))
         if key not in self._observer.libraries:

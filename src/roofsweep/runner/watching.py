@@ -11,6 +11,7 @@ from roofsweep.fingerprint.imports import asking_for_imports, imported_files
 from roofsweep.fingerprint.record import Fingerprint
 from roofsweep.fingerprint.taking import Observer, Watch
 from roofsweep.fingerprint.variables import STEER_RUNS
+from roofsweep.runner.binary_facts import keep_binary_facts
 from roofsweep.runner.revision import require_revision
 from roofsweep.runner.sources import Sources
 from roofsweep.runner.spec import BUILT_NAME, Task
@@ -47,6 +48,8 @@ def with_fingerprint(
         if task.stage == "profile":
             require_revision(task.site, observer.places.study, watched.named.files, imported)
         taken = watched.fingerprint(imported, STEER_RUNS)
+        if task.stage == "profile":
+            keep_binary_facts(task, env, folder, observer.places, watched, imported)
     finally:
         shutil.rmtree(lists, ignore_errors=True)
     if build:

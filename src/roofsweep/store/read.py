@@ -11,7 +11,19 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from roofsweep.errors import StudyError, suggest
-from roofsweep.model import WINDOW, HotSpots, Metric, MetricDefinition, Mode, Profile, Rate, Roof, Scalar, SpeedOfLight
+from roofsweep.model import (
+    WINDOW,
+    Compiled,
+    HotSpots,
+    Metric,
+    MetricDefinition,
+    Mode,
+    Profile,
+    Rate,
+    Roof,
+    Scalar,
+    SpeedOfLight,
+)
 from roofsweep.store.database import KEYS_A_MEASUREMENT, damaged, open_read_only
 from roofsweep.store.hotspots import stored_hotspots
 from roofsweep.store.migrate import migrate
@@ -269,6 +281,16 @@ class Study:
             (self._ids[variant],),
         )
         return {name: found for name, measurement in rows if (found := stored_hotspots(self.db, measurement))}
+
+    def compiled(self, variant: str) -> dict[str, Compiled]:
+        """By kernel, for those that the program's files hold."""
+        rows = self._select(
+            "SELECT k.name, json_extract(rest, '$.compiled') AS own FROM _shown s"
+            " CROSS JOIN _details USING (measurement) CROSS JOIN _kernels k ON k.id = s.kernel"
+            " WHERE variant = ? AND own IS NOT NULL",
+            (self._ids[variant],),
+        )
+        return {name: Compiled(*json.loads(own)) for name, own in rows}
 
     def counted_kernels(self, variant: str) -> list[str]:
         """Those whose metrics are from a counter run."""

@@ -6,6 +6,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from roofsweep.model import (
+    Compiled,
     Finding,
     Instructions,
     Kernel,
@@ -83,6 +84,8 @@ def _kernel(db: sqlite3.Connection, name: str, measurement: int) -> Kernel:
     details = json.loads(rest)
     for field, record in _DETAIL_RECORDS.items():
         details[field] = [record(*row) for row in details.get(field, ())]
+    if "compiled" in details:
+        details["compiled"] = Compiled(*details["compiled"])
     if "unlimited" in details:
         details["unlimited"] = Launch(*details["unlimited"])
     launches = db.execute(

@@ -126,7 +126,12 @@ CROSS JOIN _values x ON x.key BETWEEN r.first_measurement << 20 AND (r.first_mea
 CROSS JOIN _definitions d ON d.catalog = r.catalog AND d.position = x.key & 0xFFFFF;
 
 CREATE VIEW signals AS
-SELECT v.name AS variant, k.name AS kernel, j.key AS signal, j.value
+SELECT v.name AS variant, k.name AS kernel, j.key AS signal, j.value,
+       CASE  -- `$.compiled` is the record Compiled: 1 is is_assumed, and 3 is filled
+           WHEN NOT EXISTS (SELECT 1 FROM json_each(d.rest, '$.compiled[3]') f WHERE f.value = j.key) THEN 'profiler'
+           WHEN json_extract(d.rest, '$.compiled[1]') THEN 'binary, architecture assumed'
+           ELSE 'binary'
+       END AS basis
 FROM _variants v
 CROSS JOIN _shown s ON s.variant = v.id
 CROSS JOIN _kernels k ON k.id = s.kernel

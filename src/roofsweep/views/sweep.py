@@ -11,6 +11,7 @@ from pandas import DataFrame, concat
 from roofsweep.analysis.cache import per_study
 from roofsweep.analysis.compare.ranking import Place, contests
 from roofsweep.analysis.compare.timings import mean_of
+from roofsweep.analysis.kernel.compiled import binary_bases, binary_figures
 from roofsweep.analysis.kernel.times import kernel_times
 from roofsweep.analysis.lookup.metrics import Column, find_metric, suggest_metric
 from roofsweep.errors import StudyError
@@ -128,7 +129,8 @@ def sweep(study: Study) -> Sweep:
         shown = (values.get(name), None, None) if metric else (place.score, place.score_low, place.score_high)
         value, low, high = shown if place.rank else (None, None, None)
         points.append(SweepPoint(place, variant.workload, variant.params, value, low, high, variant.disqualified))
-    return Sweep(points, metric, unit, _label(metric, unit) if metric else measure(study), note, is_partial(study))
+    label = _label(metric, unit) + ", from the binary" * _is_from_binary(study, metric) if metric else measure(study)
+    return Sweep(points, metric, unit, label, note, is_partial(study))
 
 
 @per_study
@@ -141,10 +143,22 @@ def metric_values(study: Study, metric: str) -> tuple[str, dict[str, float]]:
     if not columns:
         cure = suggest_metric(study, sound[0], metric) if sound else ""
         raise StudyError(f"no variant has the metric '{metric}' as a number. {cure}".strip())
+    if _is_from_binary(study, metric):
+        columns = {
+            name: column._replace(values=dict(figures))
+            for name, column in columns.items()
+            if (figures := binary_figures(study, name, column.title))
+        }
     unit = next(iter(columns.values())).unit
     # Values in different units cannot share an axis.
     values = {name: _together(study, name, column) for name, column in columns.items() if column.unit == unit}
     return unit or "", {name: value for name, value in values.items() if value is not None}
+
+
+def _is_from_binary(study: Study, metric: str) -> bool:
+    """If any variant has only the binary's figure, all show the binary's."""
+    sound = (name for name, variant in study.variants.items() if not variant.disqualified)
+    return any(binary_bases(study, name, metric.casefold()) for name in sound)
 
 
 def sweep_table(study: Study) -> DataFrame:

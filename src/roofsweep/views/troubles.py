@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from roofsweep.analysis.cache import per_study
+from roofsweep.analysis.compare.caveats import SAME_CODE
 from roofsweep.analysis.compare.ranking import Contest, contests
 from roofsweep.analysis.compare.steps import landmarks
 from roofsweep.analysis.compare.wording import merged
@@ -137,4 +138,11 @@ def _of_pairs(study: Study, contest: Contest) -> Iterator[tuple[str, str]]:
     for place in first if is_large(study) else contest.places:
         change = standing(study, place).change
         if change and change.withheld not in ("failed", "time is missing") and not (change.withheld and contest.doubt):
-            yield from ((place.variant, text) for text in change.warnings)
+            old, new = study.variant(change.baseline), study.variant(change.target)
+            # Variants of one program differ only in how it is run, and their code is the same as a matter of course.
+            is_one_program = (old.workload, old.declared.build, old.declared.commit) == (
+                new.workload,
+                new.declared.build,
+                new.declared.commit,
+            )
+            yield from ((place.variant, text) for text in change.warnings if text != SAME_CODE or not is_one_program)

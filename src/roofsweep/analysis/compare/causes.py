@@ -12,11 +12,12 @@ from roofsweep.analysis.cache import hot_lines, per_study, shown_kernels
 from roofsweep.analysis.compare.changes import Change
 from roofsweep.analysis.compare.debug_builds import debug_cause, is_debug
 from roofsweep.analysis.kernel.bound import credible, roof_loads
+from roofsweep.analysis.kernel.compiled import compiled_kernels
 from roofsweep.analysis.kernel.coverage import is_part_against_whole
 from roofsweep.analysis.kernel.places import where
 from roofsweep.model import HotSpots
 from roofsweep.names import quantity_label
-from roofsweep.signals import SIGNALS
+from roofsweep.signals import SIGNALS, binary_mark
 from roofsweep.store.read import Study, Timing
 from roofsweep.units import percent, prefixed
 
@@ -28,6 +29,7 @@ _LEAST_MOVE = 0.1
 _LEAST_POINTS = 5
 _NEAR_PEAK_PCT = 60
 _UNKNOWN_WEIGHT = 0.3
+_FREE_REGISTERS = 32  # no device holds fewer threads for so few
 _L1_OF_ROOF = "l1_roof_pct"
 
 # A kernel's signals, its work a launch by op or level, and its L1 traffic in percent of that roof.
@@ -51,14 +53,19 @@ def causes(study: Study, variants: Sequence[str], kernels: Sequence[Sequence[Tim
         return [flag]
     if any(is_part_against_whole(study, *pair) for pair in product(*sides)):
         return []
-    old, new = map(_together, figures)
+    (old, new), marks = _on_one_basis(study, sides, list(map(_together, figures)))
     costly = sides[0 if faster else 1]
     spots = hot_lines(study, costly[0][0]).get(costly[0][1]) if len(costly) == 1 else None
-    return clauses(old, new, faster, spots) or _shape_change(*kernels)
+    if found := clauses(old, new, faster, spots, marks):
+        return found
+    freed = _freed(old, new) if faster else _freed(new, old)
+    return _shape_change(*kernels) + [_clause(name, old, new, marks) for name in freed]
 
 
-def clauses(old: Figures, new: Figures, faster: bool, spots: HotSpots | None = None) -> list[str]:
-    """`spots` are the slower side's."""
+def clauses(
+    old: Figures, new: Figures, faster: bool, spots: HotSpots | None = None, marks: dict[str, str] | None = None
+) -> list[str]:
+    """`spots` are the slower side's. `marks` follow the figures that are the binary's."""
     if flag := debug_cause(is_debug([old]), is_debug([new])):
         return [flag]
     slow, fast = (old, new) if faster else (new, old)
@@ -72,7 +79,7 @@ def clauses(old: Figures, new: Figures, faster: bool, spots: HotSpots | None = N
         return []
     if faster and len(named) < _MOST_CAUSES and (limit := _new_limit(slow, fast)) and limit not in named:
         named.append(limit)
-    return [_clause(figure, old, new) + where(spots, figure) for figure in named]
+    return [_clause(figure, old, new, marks or {}) + where(spots, figure) for figure in named]
 
 
 def cause_of_total(whole: Change, kernels: list[Change]) -> str | None:
@@ -102,6 +109,28 @@ def kernel_figures(study: Study, variant: str) -> dict[str, Figures]:
     return found
 
 
+def _on_one_basis(
+    study: Study, sides: Sequence[Sequence[tuple[str, str]]], figures: Sequence[Figures]
+) -> tuple[list[Figures], dict[str, str]]:
+    """Where either side has a figure from the binary alone, both take the binary's. Also gives the marks of those."""
+    old, new = (compiled_kernels(study, own[0][0]).get(own[0][1]) if len(own) == 1 else None for own in sides)
+    filled = {name for own in (old, new) if own for name in own.filled}
+    others = [{name: value for name, value in own.items() if name not in filled} for own in figures]
+    if not old or not new:
+        return others, {}
+    both = filled & old.signals.keys() & new.signals.keys()
+    marks = {name: f" ({binary_mark(name, old if old.is_assumed else new)})" for name in both}
+    return [
+        own | {name: side.signals[name] for name in both} for own, side in zip(others, (old, new), strict=True)
+    ], marks
+
+
+def _freed(slow: Figures, fast: Figures) -> list[str]:
+    """Where occupancy was not measured, registers stand for it."""
+    is_unseen = "occupancy_pct" not in slow.keys() & fast.keys()
+    return ["registers"] * bool(is_unseen and _fall("registers", slow, fast) and slow["registers"] > _FREE_REGISTERS)
+
+
 def _together(kernels: Sequence[Figures]) -> Figures:
     """Of fused kernels, only what adds up."""
     if len(kernels) == 1:
@@ -125,6 +154,8 @@ class _Evidence:
         yield _Suspect(2 * self._rose("coalescing_pct") * memory, "coalescing_pct", "access")
         yield _Suspect(2 * self._fell("spill_bytes") * spilled * memory, "spill_bytes", "spills")
         yield _Suspect(self._fell("scratch_bytes") * _UNKNOWN_WEIGHT, "scratch_bytes", "spills")
+        if "spill_bytes" not in self._slow:
+            yield _Suspect(self._fell("spill_store_bytes") * _UNKNOWN_WEIGHT, "spill_store_bytes", "spills")
         yield _Suspect(self._rose("active_lanes_pct"), "active_lanes_pct", "instructions")
         yield _Suspect(
             self._fell("instructions") * self._busy("issue_pct", "compute_pct"), "instructions", "instructions"
@@ -210,7 +241,7 @@ def _new_limit(slow: Figures, fast: Figures) -> str | None:
     return busiest if busiest and fast[busiest] >= _NEAR_PEAK_PCT and _fall(busiest, fast, slow) else None
 
 
-def _clause(figure: str, old: Figures, new: Figures) -> str:
+def _clause(figure: str, old: Figures, new: Figures, marks: dict[str, str]) -> str:
     before, after = old[figure], new[figure]
     if figure in SIGNALS:
         label, unit = SIGNALS[figure][:2]
@@ -219,13 +250,14 @@ def _clause(figure: str, old: Figures, new: Figures) -> str:
             ("floating-point operations", "") if figure == "flop" else (f"{quantity_label(figure)} traffic", "B")
         )
     if not unit.startswith("%"):
-        return f"{label.replace('Shared', 'shared-memory')} {prefixed(before, unit)} to {prefixed(after, unit)}"
+        moved = f"{prefixed(before, unit)} to {prefixed(after, unit)}{marks.get(figure, '')}"
+        return f"{label.replace('Shared', 'shared-memory')} {moved}"
     clause = f"{label} {percent(before)} to {percent(after)}{unit[1:]}"
     if figure == "occupancy_pct":
         roomy, tight = (new, old) if after > before else (old, new)
         if _fall("theoretical_occupancy_pct", roomy, tight):
             freed = [name for name in ("registers", "shared_bytes") if _fall(name, tight, roomy)]
-            clause += "".join(f", with {_clause(name, old, new)}" for name in freed[:1])
+            clause += "".join(f", with {_clause(name, old, new, marks)}" for name in freed[:1])
     return clause
 
 

@@ -7,8 +7,10 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 
+from roofsweep.analysis.compare.changes import Change
 from roofsweep.analysis.compare.statistics import Estimate, Verdict, leaning, outliers
 from roofsweep.analysis.compare.timings import Runs, total
+from roofsweep.analysis.kernel.compiled import compiled_kernels
 from roofsweep.store.read import Study
 from roofsweep.store.variants import Variant
 from roofsweep.study.settings import Objective
@@ -16,6 +18,9 @@ from roofsweep.units import counted, number, some
 
 TOO_SHORT = "The time is below the timer's resolution, so there is no ratio. Give each launch more work."
 TOO_FEW_DIGITS = "The objective is printed with too few digits for a verdict. Print more, as more runs will not help."
+_NOT_THE_CODE = "so a difference in kernel time comes from the launches, the data or the machine."
+SAME_CODE = f"The kernels have the same machine code on both sides, {_NOT_THE_CODE}"
+KERNEL_HAS_SAME_CODE = f"It has the same machine code on both sides, {_NOT_THE_CODE}"
 
 _ONE_SITTING_S = 600
 _SIDES = ("baseline", "target")
@@ -64,6 +69,18 @@ def share_runs(study: Study, baseline: str, target: str) -> bool:
     """As happens when a parameter changes neither the build nor the command."""
     first, second = ({run.digest for run in study.runs(name) if not run.alongside} for name in (baseline, target))
     return first == second and any(first)
+
+
+def has_same_code(study: Study, row: Change) -> bool:
+    """Of a kernel's row. It waives no verdict: equal code may be launched otherwise, or on other data."""
+    old, new = (
+        [
+            (own.architecture, own.code) if (own := compiled_kernels(study, variant).get(name)) else None
+            for name in names
+        ]
+        for variant, names in ((row.baseline, row.baseline_kernels), (row.target, row.target_kernels))
+    )
+    return bool(old) and old == new and all(one and one[1] for one in old)
 
 
 def unlike(baseline: Runs, target: Runs) -> Iterator[str]:

@@ -47,7 +47,8 @@ def compare_pair(
         match for match in matching.matches if match.target != (WHOLE_PROCESS,) or match.baseline != match.target
     ]
     kernels = longest_first([_doubted(pair.kernel(match), doubt) for match in matches])
-    return Comparison(pair.total(kernels, matching.warnings, doubt), kernels, pair.faults, doubt)
+    kernels, notes = pair.with_code_notes(kernels)
+    return Comparison(pair.total(kernels, [*matching.warnings, *notes], doubt), kernels, pair.faults, doubt)
 
 
 def compare_kernels(study: Study, baseline: str, target: str, baseline_kernel: str, target_kernel: str) -> Comparison:
@@ -155,9 +156,22 @@ class Contrast:
             return row._replace(cause="; ".join(self._causes(row, old, new)) or None)
         return row
 
+    def with_code_notes(self, kernels: list[Change]) -> tuple[list[Change], list[str]]:
+        """The same machine code is noted once for the total if all kernels have it, and else on those that moved."""
+        if self._shares_runs or self.faults or not kernels:
+            return kernels, []
+        if all(caveats.has_same_code(self._study, row) for row in kernels):
+            return kernels, [caveats.SAME_CODE]
+        return [self._with_code_note(row) if has_changed(row, self._threshold) else row for row in kernels], []
+
+    def _with_code_note(self, row: Change) -> Change:
+        is_same = caveats.has_same_code(self._study, row)
+        return row._replace(warnings=(*row.warnings, caveats.KERNEL_HAS_SAME_CODE)) if is_same else row
+
     def chosen(self, old: str, new: str) -> Change:
         """Of any two kernels, by their full names."""
         row = self.kernel(Match((old,), (new,), "chosen by hand"))
+        row = self._with_code_note(row)
         sides = map(Side, self._names, self.runs)
         if not self.faults and (doubt := other_work(self._study, *sides)):
             row = withheld(row, doubt.kind)._replace(warnings=(doubt.sentence,))

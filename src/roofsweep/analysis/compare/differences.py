@@ -8,6 +8,7 @@ from pandas import DataFrame
 
 from roofsweep.analysis.cache import per_study, shown_kernels
 from roofsweep.analysis.compare.changes import Change
+from roofsweep.analysis.kernel.compiled import compiled_kernels
 from roofsweep.analysis.kernel.coverage import is_part_against_whole, why_uncounted
 from roofsweep.analysis.kernel.times import kernel_times
 from roofsweep.analysis.lookup.metrics import fits, own_metrics
@@ -115,8 +116,10 @@ def _metrics(study: Study, variant: str, kernel: str) -> dict[_Key, Metric]:
 @per_study
 def _own_metrics(study: Study, variant: str) -> dict[str, list[Metric]]:
     shown = {kernel.kernel: (kernel.signals, list(kernel.rates.values())) for kernel in shown_kernels(study, variant)}
+    compiled = compiled_kernels(study, variant)
     return {
-        times.kernel: own_metrics(times, *shown.get(times.kernel, ({}, []))) for times in kernel_times(study, variant)
+        times.kernel: own_metrics(times, *shown.get(times.kernel, ({}, [])), compiled.get(times.kernel))
+        for times in kernel_times(study, variant)
     }
 
 

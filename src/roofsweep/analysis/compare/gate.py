@@ -15,10 +15,12 @@ from roofsweep.analysis.compare.statistics import holm, leaning
 from roofsweep.analysis.compare.steps import findings, histories, link_count
 from roofsweep.analysis.compare.timings import has_window, like_runs, mean_of
 from roofsweep.analysis.compare.wording import STOPS, runs_needed, sentence
+from roofsweep.analysis.kernel.compiled import binary_bases, binary_figures, compiled_kernels, why_not_from_binary
 from roofsweep.analysis.kernel.coverage import is_part_against_whole, why_uncounted
 from roofsweep.analysis.kernel.times import KernelTimes
 from roofsweep.analysis.lookup.metrics import require_metric
 from roofsweep.errors import StudyError
+from roofsweep.signals import binary_mark
 from roofsweep.store.read import Study
 from roofsweep.study.pairs import Pair, is_chained
 from roofsweep.study.repeats import FEWEST_RUNS
@@ -205,26 +207,61 @@ def _check_limit(study: Study, pair: Comparison, metric: str, limit: Limit, outc
     except StudyError as error:
         outcome.broken.append(Remark(target, f"The limit on '{metric}' cannot be checked: {error}"))
         return
-    baseline, unchecked = pair.total.baseline, defaultdict(list)
+    baseline, unchecked, signal = pair.total.baseline, defaultdict(list), metric.casefold()
     for row in pair.kernels:
         for name in row.target_kernels:
             lacking = [(target, name)] if name not in new else []
             lacking += [(baseline, one) for one in row.baseline_kernels if limit.growth is not None and one not in old]
-            why = next(filter(None, (why_uncounted(study, *side) for side in lacking)), None)
+            why = next(filter(None, (_why_lacking(study, metric, *side) for side in lacking)), None)
             before = max((old[one] for one in row.baseline_kernels if one in old), default=None)
             is_unlike = any(
                 is_part_against_whole(study, (baseline, one), (target, name)) for one in row.baseline_kernels
             )
             if before is not None and is_unlike and metric not in KernelTimes._fields:
                 before, why = None, "One side's counters are of a few launches of several shapes: use `split: shape`."
+            basis, value = binary_bases(study, target, signal).get(name), new.get(name)
+            if before is not None and (
+                basis or binary_bases(study, baseline, signal).keys() & set(row.baseline_kernels)
+            ):
+                before, why = None, _check_binary_growth(study, row, name, signal, limit, outcome)
             if why:
                 unchecked[why].append(row.label)
-            if name not in new and not why:
+            if value is None and not why:
                 outcome.warnings.append(Remark(target, f"{row.label} has no '{metric}', so its limit is unchecked."))
-            elif name in new and (breach := _breach(limit, before, new[name])):
-                outcome.regressions.append(Remark(target, f"{row.label} {metric} is {number(new[name])}, {breach}."))
+            elif value is not None and (breach := _breach(limit, before, value)):
+                shown = number(value) + (f" ({basis})" if basis else "")
+                outcome.regressions.append(Remark(target, f"{row.label} {metric} is {shown}, {breach}."))
+    outcome.warnings += [Remark(target, text) for text in _binary_caveats(study, target, signal)]
     for why, labels in unchecked.items():
         outcome.warnings.append(Remark(target, f"The limit on '{metric}' is unchecked for {some(labels)}. {why}"))
+
+
+def _why_lacking(study: Study, metric: str, variant: str, kernel: str | None = None) -> str | None:
+    reasons = why_uncounted(study, variant, kernel), why_not_from_binary(study, variant, metric.casefold())
+    return " ".join(filter(None, reasons)) or None
+
+
+def _check_binary_growth(
+    study: Study, row: Change, kernel: str, signal: str, limit: Limit, outcome: GateOutcome
+) -> str | None:
+    """On both sides' binaries, since one side has no other figure. Returns why it is unchecked, if it is."""
+    old, new = (binary_figures(study, variant, signal) for variant in (row.baseline, row.target))
+    if kernel not in new or not old.keys() >= set(row.baseline_kernels):
+        return "One side's figure is the binary's and the other's the profiler's, which count differently."
+    if breach := _breach(Limit(growth=limit.growth), max(old[one] for one in row.baseline_kernels), new[kernel]):
+        basis = binary_mark(signal, compiled_kernels(study, row.target)[kernel])
+        outcome.regressions.append(
+            Remark(row.target, f"{row.label} {signal} is {number(new[kernel])} ({basis}), {breach}.")
+        )
+    return None
+
+
+def _binary_caveats(study: Study, variant: str, signal: str) -> Iterator[str]:
+    kernels = [compiled_kernels(study, variant)[name] for name in binary_bases(study, variant, signal)]
+    if kernels and signal == "shared_bytes":
+        yield f"The limit on '{signal}' is checked on the binary, which lacks the shared memory that a launch adds."
+    if assumed := sorted({own.architecture for own in kernels if own.is_assumed}):
+        yield f"The limit on '{signal}' assumes that the device ran the binary's {some(assumed)} code."
 
 
 def _check_printed(study: Study, pair: Comparison, metric: str, limit: Limit, outcome: GateOutcome) -> None:
@@ -239,7 +276,8 @@ def _check_printed(study: Study, pair: Comparison, metric: str, limit: Limit, ou
 def _numbers(study: Study, variant: str, metric: str) -> dict[str, float]:
     column = require_metric(study, variant, metric)
     if not column.numbers:
-        raise StudyError(f"no kernel of '{variant}' has it as a number. {why_uncounted(study, variant) or ''}".strip())
+        why = _why_lacking(study, metric, variant) or ""
+        raise StudyError(f"no kernel of '{variant}' has it as a number. {why}".strip())
     return column.numbers
 
 

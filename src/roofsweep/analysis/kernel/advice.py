@@ -11,7 +11,7 @@ from roofsweep.analysis.kernel.places import where
 from roofsweep.analysis.kernel.remedies import REMEDIES
 from roofsweep.model import LEVELS, Kernel, Roof
 from roofsweep.names import RUNTIME_PREFIX, quantity_label
-from roofsweep.signals import SIGNALS, tail_pct
+from roofsweep.signals import SIGNALS, binary_basis, tail_pct
 from roofsweep.units import percent
 
 Relation = Literal["<", "<=", ">", ">="]
@@ -98,7 +98,9 @@ class _Case:
         return value
 
     def signal(self, name: str, relation: Relation, threshold: float) -> float:
-        return self.require(SIGNALS[name].label, self.signals.get(name), SIGNALS[name].unit, relation, threshold)
+        basis = binary_basis(name, self.kernel.compiled)
+        label = SIGNALS[name].label + (f" ({basis})" if basis else "")
+        return self.require(label, self.signals.get(name), SIGNALS[name].unit, relation, threshold)
 
     def require_latency_bound(self) -> None:
         busiest = 100 - self.idle if self.bound.kind == "latency" else None

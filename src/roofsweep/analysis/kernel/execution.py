@@ -4,11 +4,12 @@ from typing import NamedTuple
 
 from roofsweep.model import LEVELS, Kernel
 from roofsweep.names import op_unit
-from roofsweep.signals import SIGNALS
+from roofsweep.signals import SIGNALS, binary_basis
 from roofsweep.units import MISSING, number, percent, prefixed
 
 _ALWAYS = ("occupancy_pct", "theoretical_occupancy_pct", "registers", "spill_bytes")
 _IF_KNOWN = (
+    "spill_store_bytes",
     "scratch_bytes",
     "shared_bytes",
     "blocks",
@@ -25,10 +26,12 @@ class Fact(NamedTuple):
     name: str
     value: float | str | None
     unit: str
+    basis: str = ""
 
     @property
     def shown(self) -> str:
-        return self.value if isinstance(self.value, str) else with_unit(self.value, self.unit)
+        value = self.value if isinstance(self.value, str) else with_unit(self.value, self.unit)
+        return f"{value} ({self.basis})" if self.basis else value
 
 
 def with_unit(value: float | None, unit: str | None) -> str:
@@ -51,7 +54,10 @@ def execution_facts(kernel: Kernel) -> list[Fact]:
     if not any(name in signals for name in (*_ALWAYS, *_IF_KNOWN)):
         return []
     names = (*_ALWAYS, *(name for name in _IF_KNOWN if name in signals))
-    facts = [Fact(SIGNALS[name].label, signals.get(name), SIGNALS[name].unit) for name in names]
+    facts = [
+        Fact(SIGNALS[name].label, signals.get(name), SIGNALS[name].unit, binary_basis(name, kernel.compiled))
+        for name in names
+    ]
     full = signals.get("theoretical_occupancy_pct", 0) >= 100 - 1e-6
     facts.insert(2, Fact(_LIMITER, kernel.occupancy_limiter or ("nothing" if full else None), ""))
     return facts

@@ -4,8 +4,9 @@ from collections.abc import Mapping, Sequence
 
 from pandas import DataFrame
 
+from roofsweep.analysis.kernel.compiled import binary_bases
 from roofsweep.analysis.lookup.filters import parse
-from roofsweep.analysis.lookup.metrics import OWN_COLUMNS, require_metric
+from roofsweep.analysis.lookup.metrics import OWN_COLUMNS, Column, require_metric
 from roofsweep.model import Scalar
 from roofsweep.store.read import Study
 
@@ -18,10 +19,17 @@ def kernel_table(
     sort: str | None = None,
     ascending: bool = False,
 ) -> DataFrame:
-    """`OWN_COLUMNS`, then those asked for and those that are filtered or sorted by. Missing values sort last."""
+    """`OWN_COLUMNS`, then those asked for and those that are filtered or sorted by. Missing values sort last.
+
+    A signal that some kernels have from the binary gets a further column, with its basis.
+    """
     filters = [parse(text) for text in where]
     names = [*OWN_COLUMNS, *columns, *(name for one in filters for name in one.columns), *filter(None, [sort])]
     resolved = {name: require_metric(study, variant, name) for name in dict.fromkeys(names)}
+    for column in list(resolved.values()):
+        if bases := binary_bases(study, variant, column.title):
+            every = dict.fromkeys(column.numbers, "profiler") | bases
+            resolved[f"{column.title}_basis"] = Column(f"{column.title}_basis", None, dict(every))
     kept = list(resolved["kernel"].values)
     for one in filters:
         passing = one.passing({name: resolved[name] for name in one.columns})

@@ -12,9 +12,9 @@ from roofsweep.analysis.kernel.diagnosis import Diagnosis, VariantDiagnosis
 from roofsweep.analysis.kernel.execution import rate_unit
 from roofsweep.analysis.kernel.times import KernelTimes, kernel_times
 from roofsweep.errors import StudyError, listed, suggest
-from roofsweep.model import Metric, MetricDefinition, Rate, Scalar
+from roofsweep.model import Compiled, Metric, MetricDefinition, Rate, Scalar
 from roofsweep.names import quantity_label
-from roofsweep.signals import SIGNALS
+from roofsweep.signals import FROM_BINARY, SIGNALS
 from roofsweep.store.read import Study
 
 FINDINGS: dict[str, Callable[[Diagnosis], Scalar | None]] = {
@@ -86,8 +86,13 @@ def fits(pin: str, definition: MetricDefinition) -> bool:
     return wanted in _names(definition) or fnmatchcase(definition.name.casefold(), wanted)
 
 
-def own_metrics(times: KernelTimes, signals: dict[str, float], rates: Sequence[Rate]) -> list[Metric]:
-    """What every profiler's kernels have, in the form of the vendor's metrics."""
+def own_metrics(
+    times: KernelTimes, signals: dict[str, float], rates: Sequence[Rate], compiled: Compiled | None = None
+) -> list[Metric]:
+    """What every profiler's kernels have, in the form of the vendor's metrics.
+
+    The binary's figures have a place of their own, so that they are set only against another binary's.
+    """
     return [
         Metric(_DURATION, times.mean_ns, times.min_ns, times.max_ns, times.median_ns),
         Metric(_LAUNCHES, times.launches),
@@ -96,10 +101,20 @@ def own_metrics(times: KernelTimes, signals: dict[str, float], rates: Sequence[R
                 MetricDefinition("Signals", name, own.unit or None, own.description, better=own.better), signals[name]
             )
             for name, own in SIGNALS.items()
-            if name in signals
+            if name in signals and not (compiled and name in compiled.filled)
         ),
+        *(_of_binary(compiled) if compiled else ()),
         *(Metric(_rate_definition(rate.quantity), rate.per_s) for rate in rates),
     ]
+
+
+def _of_binary(compiled: Compiled) -> Iterator[Metric]:
+    for name, value in compiled.signals.items():
+        _, unit, better, _ = SIGNALS[name]
+        yield Metric(MetricDefinition("Binary", name, unit or None, FROM_BINARY[name], better=better), value)
+    assumed = "It is assumed where the timer names no device."
+    architecture = MetricDefinition("Binary", "architecture", None, f"What these figures are of. {assumed}")
+    yield Metric(architecture, compiled.architecture + " (assumed)" * compiled.is_assumed)
 
 
 def _rate_definition(quantity: str) -> MetricDefinition:

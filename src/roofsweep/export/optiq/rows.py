@@ -8,7 +8,7 @@ from roofsweep.export.optiq.workload import Workload
 from roofsweep.model import LEVELS, Kernel, Metric, MetricDefinition, Rate, SpeedOfLight, is_float_op
 from roofsweep.names import quantity_label
 from roofsweep.profilers.rocprof.formulas import define
-from roofsweep.signals import SIGNALS
+from roofsweep.signals import FROM_BINARY, SIGNALS, binary_basis
 from roofsweep.store.read import KernelRow
 
 TableNumber = tuple[int, int]
@@ -133,7 +133,10 @@ def _common(kernel: Kernel, times: KernelRow | None) -> Iterator[Metric]:
         definition = defined("Rates", quantity_label(rate.quantity), _unit(rate), f"{rate.basis} work{roof}")
         yield Metric(definition, rate.per_s, extra={"Peak": rate.roof.per_s if rate.roof else None})
     for name, signal in SIGNALS.items():
-        if name in kernel.signals:
+        if basis := binary_basis(name, kernel.compiled):
+            label = f"{signal.label} ({basis})"
+            yield Metric(defined("Signals", label, signal.unit, FROM_BINARY[name]), kernel.signals[name])
+        elif name in kernel.signals:
             yield Metric(defined("Signals", signal.label, signal.unit, signal.description), kernel.signals[name])
 
 

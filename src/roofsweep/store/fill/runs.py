@@ -10,6 +10,7 @@ from roofsweep.model import Profile
 from roofsweep.profilers import collector_class, reader
 from roofsweep.profilers.timers import distortion_note
 from roofsweep.runner.stages import selection_for
+from roofsweep.store.fill.compiled import add_compiled
 from roofsweep.store.fill.source_text import BuiltFrom, settle
 from roofsweep.store.variants import Run
 from roofsweep.study.plan import PlannedRun, PlannedVariant
@@ -46,6 +47,7 @@ def read_profiles(report: Path, planned: PlannedVariant, run: PlannedRun, result
         profile.tool_version = profile.tool_version or result["tool_version"]
         profile.conditions = result["conditions"] | profile.conditions
     settle(profiles, planned.source_text, BuiltFrom(report.parent, result))
+    add_compiled(profiles, report.parent)
     return profiles
 
 

@@ -19,6 +19,7 @@ from roofsweep.version import code_digest
 
 _READING_CODE = (
     "profilers",
+    "binaries",
     "model.py",
     "names.py",
     "selection.py",
@@ -34,6 +35,7 @@ DETAIL_FIELDS = (
     "memory_links",
     "findings",
     "occupancy_limiter",
+    "compiled",
     "operator_ns",
     "range_ns",
     "unlimited",

@@ -39,7 +39,8 @@ class Catalogs:
     def own(self, kernel: Diagnosis, in_detail: bool) -> list[MetricRow]:
         """Its times, and if `in_detail` its signals and rates."""
         signals, rates = (kernel.record.signals, kernel.record.rates) if in_detail else ({}, [])
-        return _rows(own_metrics(kernel.times, signals, rates), self._own)
+        compiled = kernel.record.compiled if in_detail else None
+        return _rows(own_metrics(kernel.times, signals, rates, compiled), self._own)
 
     def vendors(self, found: VariantDiagnosis, most: int) -> VendorMetrics | None:
         """Until there are `most` values."""

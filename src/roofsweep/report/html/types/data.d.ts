@@ -288,6 +288,7 @@ declare namespace Data {
     name: string;
     value: number | string | null;
     unit: string;
+    basis: string;
   }
   interface FactText {
     fact: Fact;

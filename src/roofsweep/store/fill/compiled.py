@@ -1,0 +1,65 @@
+"""Giving a run's kernels what its program's files say of them."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
+
+from roofsweep.binaries.fitting import fitting, vendor_of
+from roofsweep.binaries.record import DAMAGED, FILE_NAME, Contents, Entry
+from roofsweep.model import BINARY, WHOLE_PROCESS, Compiled, Profile
+from roofsweep.names import split_shape
+from roofsweep.signals import FROM_BINARY
+from roofsweep.store.fill.pairing import pair_names
+from roofsweep.units import some
+
+
+def add_compiled(profiles: Sequence[Profile], run_folder: Path) -> None:
+    """What a profiler gave stays. Where it is known why a kernel gets nothing, the profile's hints say so."""
+    try:
+        entries, problems = Contents.read(run_folder / FILE_NAME)
+    except FileNotFoundError:
+        return
+    except DAMAGED:
+        entries, problems = [], [f"The run's {FILE_NAME} is damaged. Copy it again, or measure with --again."]
+    by_symbol = defaultdict(list)
+    for entry in entries:
+        by_symbol[entry.symbol].append(entry)
+    for profile in profiles:
+        symbols = _symbols(frozenset(by_symbol), frozenset(split_shape(one.name)[0] for one in profile.kernels))
+        reasons = []
+        for kernel in profile.kernels:
+            symbol = symbols.get(split_shape(kernel.name)[0])
+            chosen = _chosen(by_symbol[symbol], profile) if symbol else None
+            if isinstance(chosen, Entry):
+                signals = {name: chosen.signals[name] for name in FROM_BINARY if name in chosen.signals}
+                filled = [name for name in signals if name not in kernel.signals]
+                kernel.compiled = Compiled(chosen.architecture, not profile.architecture, signals, filled, chosen.code)
+                kernel.signals = {**signals, **kernel.signals}
+            elif kernel.name != WHOLE_PROCESS:
+                reasons += [chosen] if chosen else problems
+        if reasons:
+            profile.hints = profile.hints | {BINARY: " ".join(list(dict.fromkeys(reasons))[:2])}
+
+
+@lru_cache(maxsize=8)
+def _symbols(symbols: frozenset[str], names: frozenset[str]) -> dict[str, str]:
+    """By the profiler's name. A variant's runs ask the same."""
+    return {name: name for name in names & symbols} | {name: one for one, name in pair_names(symbols, names).items()}
+
+
+def _chosen(entries: Sequence[Entry], profile: Profile) -> Entry | str:
+    """The compilation that ran, or why that is not known."""
+    built = sorted({entry.architecture for entry in entries})
+    holds = f"The program holds machine code for {some(built)}"
+    if profile.architecture:
+        entries = fitting(entries, profile.architecture)
+    elif profile.vendor:
+        entries = [entry for entry in entries if vendor_of(entry.architecture) == profile.vendor]
+    if not entries:
+        return f"{holds}, which the device ({profile.architecture or profile.device}) does not run. Build for it."
+    if len({entry.architecture for entry in entries}) > 1:
+        return f"{holds}, and the timer does not say which the device runs. Build for one."
+    if any(entry.signals != entries[0].signals for entry in entries):
+        return "The program's files hold several kernels of one name, and which of them ran is not known."
+    return entries[0] if len({entry.code for entry in entries}) == 1 else entries[0]._replace(code=None)
