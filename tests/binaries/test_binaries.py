@@ -4,6 +4,8 @@ import json
 import os
 import re
 import shutil
+import subprocess
+from importlib.util import find_spec
 
 import pytest
 
@@ -20,16 +22,18 @@ from roofsweep.store.fill.compiled import add_compiled
 from roofsweep.store.read import Study
 from roofsweep.views.sweep import sweep
 from roofsweep.views.troubles import warnings
+from tests.support import ncu_standin, nsys_standin
 from tests.support.commands import imported, roofsweep
-from tests.support.needs import cuobjdump
+from tests.support.needs import cuobjdump, need
 
 pytestmark = pytest.mark.usefixtures("with_cuobjdump")
 
 BOTH = "-gencode arch=compute_80,code=sm_80 -gencode arch=compute_90,code=sm_90"
 LEAN = ("nvcc", f"{BOTH} -Xptxas -v")
-SPILLING = ("nvcc", "-arch=sm_90 -Xptxas -v -DLIVE=100")
+SPILLING = ("nvcc", "-arch=sm_90 -lineinfo -Xptxas -v -DLIVE=100")
 HIP_LEAN = ("hipcc", "--offload-arch=gfx90a -O3")
 HIP_SPILLING = ("hipcc", "--offload-arch=gfx90a -O3 -DLIVE=150 -Rpass-analysis=kernel-resource-usage")
+CHANGED = "-DLITERAL=1.2 -DLIVE=16"
 HUNGRY, INDEXED, TILED = "_Z6hungryPVf", "_Z7indexedPfi", "_Z5tiledILi512EEvPf"
 
 
@@ -111,16 +115,27 @@ def amd_codes(compiled, flags):
 
 def test_nvidias_hash_ignores_line_information_and_other_kernels(compiled):
     plain = {symbol: entry.code for symbol, entry in kernels(compiled(*LEAN), "sm_80").items()}
-    other = nvidia_codes(compiled, "-lineinfo -DLITERAL=1.2 -DLIVE=8")
+    other = nvidia_codes(compiled, f"-lineinfo {CHANGED}")
     # The literal is in a section of its own, and the instructions are the same.
     assert {symbol for symbol in plain if plain[symbol] != other[symbol]} == {"scales", HUNGRY}
-    assert nvidia_codes(compiled, "-DTABLE=3")["looks_up"] != plain["looks_up"]
+    assert nvidia_codes(compiled, "-lineinfo -DTABLE=3")["looks_up"] != plain["looks_up"]
 
 
 def test_nvidias_hash_sees_a_function_that_is_compiled_apart(compiled):
     old, new = (nvidia_codes(compiled, f"-rdc=true -DCALLED={factor}") for factor in (3, 5))
     assert len(old) == 7
     assert old["calls"] != new["calls"]
+
+
+def test_cubins_of_one_name_keep_their_figures_and_never_get_each_others_hash(compiled, tmp_path):
+    """Two sources of one name, as in two folders."""
+    first, second = (compiled("nvcc", f"-fatbin -arch=sm_80 -lineinfo {flags}") for flags in ("-DTABLE=3", CHANGED))
+    program = compiled(*SPILLING)
+    (tmp_path / "both").write_bytes(first.read_bytes() + second.read_bytes())
+    subprocess.run(["objcopy", f"--update-section=.nv_fatbin={tmp_path}/both", program, tmp_path / "k"], check=True)
+    old, new = (entry for entry in contents(tmp_path / "k").entries if entry.symbol == HUNGRY)
+    assert old.signals["registers"] < new.signals["registers"]
+    assert (old.code, new.code) == (None, nvidia_codes(compiled, f"-lineinfo {CHANGED}")[HUNGRY])
 
 
 def test_amds_hash_ignores_other_kernels_and_sees_constants(compiled):
@@ -327,6 +342,23 @@ def test_registers_are_a_cause_where_occupancy_is_unknown(project, compiled):
     with Study(imported(project.folder / "again", project.results / "runs")) as study:
         whole = compare_pair(study, "old", "new").total
         assert (whole.cause, whole.warnings) == ("registers a thread 40 to 96 (sm_90 binary)", ())
+
+
+def test_a_counter_run_and_its_timer_each_pair_their_own_names(project, compiled, tmp_path_factory):
+    need(find_spec("ncu_report"), "needs the nvidia extra")
+    tools = tmp_path_factory.mktemp("tools")
+    ncu = ncu_standin.install(tools)
+    nsys_standin.install(tools)
+    shutil.copy(compiled(*LEAN), project.folder)
+    project.write("gpu.sh", ': ./k "$1"; echo "launch ${1}000 void tiled<(int)64>(float *)"')
+    sweep_file = "run: sh gpu.sh {us}\nmatrix: {us: [3, 9]}\nrepeats: 2\ncounters: {best: 0}"
+    project.write("sweep.yaml", f"profiler: {{name: ncu, path: '{ncu}'}}\n{sweep_file}")
+    with project.measure() as study:
+        assert [bool(study.counted_kernels(name)) for name in study.variants] == [True, False]
+        for name in study.variants:
+            assert signals(study, name)["scratch_bytes"] == (0, "binary")
+        assert signals(study, "us=9")["registers"][1] == "profiler"
+        assert SAME_CODE in compare_pair(study, "us=3", "us=9").total.warnings
 
 
 def test_a_library_in_the_builds_folder_counts(project, compiled):

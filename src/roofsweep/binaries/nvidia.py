@@ -25,7 +25,7 @@ _SPILLS = re.compile(
 _SIGNALS = {"REG": "registers", "SHARED": "shared_bytes", "STACK": "scratch_bytes"}
 _CODE_OR_DATA = re.compile(r"(\.rela?)?(\.text|\.nv\.constant\d+|\.nv\.global\.init)(?:\.(.+))?")
 # From sm_90 on, a kernel's shared memory starts with the system's own.
-_RESERVED_SECTION, _RESERVED_BYTES = ".nv.shared.reserved.0", 1024
+_FIRST_WITH_RESERVE, _RESERVED_BYTES = 90, 1024
 
 
 def find_cuobjdump(env: Mapping[str, str]) -> str | None:
@@ -46,13 +46,14 @@ def read(program: Path, env: Mapping[str, str], build_log: str) -> list[Entry]:
         _, *parts = _BLOCK.split(_output([tool, "-res-usage", str(program)], env, scratch))
         blocks = list(zip(parts[::2], parts[1::2], strict=True))
         names = _EXTRACTED.findall(_output([tool, "-xelf", "all", str(program)], env, scratch)) if blocks else []
-        if len(set(names)) != len(blocks):
-            raise UnreadableError("was not read, as cuobjdump's two lists of its cubins differ. Try a newer one.")
+        # With line information, cubins are named for their source, and a later one overwrites its namesake.
+        last = {name: number for number, name in enumerate(names)} if len(names) == len(blocks) else {}
+        cubins = {number: Path(scratch, name) for name, number in last.items()}
         spills = _spills(build_log)
         entries = [
             entry
-            for (architecture, text), name in zip(blocks, names, strict=True)
-            for entry in _kernels(architecture, text, Elf(Path(scratch, name).read_bytes()), spills)
+            for number, (architecture, text) in enumerate(blocks)
+            for entry in _kernels(architecture, text, cubins.get(number), spills)
         ]
     if not entries:
         raise UnreadableError("holds no kernel's machine code, as with PTX alone. Build it with the device's -arch.")
@@ -78,15 +79,18 @@ def _spills(log: str) -> dict[tuple[str, str, int], int]:
     return {key: stores.pop() for key, stores in found.items() if len(stores) == 1}
 
 
-def _kernels(architecture: str, text: str, cubin: Elf, spills: Mapping[tuple[str, str, int], int]) -> Iterator[Entry]:
+def _kernels(
+    architecture: str, text: str, cubin: Path | None, spills: Mapping[tuple[str, str, int], int]
+) -> Iterator[Entry]:
     kernels = dict(_KERNEL.findall(text))
-    pieces = _pieces(cubin, kernels)
-    common = code_hash(pieces[None]).encode()
+    pieces = _pieces(Elf(cubin.read_bytes()), kernels) if cubin else {}
+    common = code_hash(pieces.get(None, ())).encode()
+    has_reserve = int(re.sub(r"\D", "", architecture)) >= _FIRST_WITH_RESERVE
     for symbol, line in kernels.items():
         signals = {_SIGNALS[key]: int(value) for key, value in re.findall(r"(\w+):(\d+)", line) if key in _SIGNALS}
-        if _RESERVED_SECTION in cubin.by_name and signals.get("shared_bytes", 0) >= _RESERVED_BYTES:
+        if has_reserve and signals.get("shared_bytes", 0) >= _RESERVED_BYTES:
             signals["shared_bytes"] -= _RESERVED_BYTES
-        code = code_hash([*pieces[symbol], common, repr(signals).encode()]) if pieces[symbol] else None
+        code = code_hash([*pieces[symbol], common, repr(signals).encode()]) if symbol in pieces else None
         if (stores := spills.get((symbol, architecture, signals.get("registers", 0)))) is not None:
             signals["spill_store_bytes"] = stores
         yield Entry(symbol, architecture, signals, code)
