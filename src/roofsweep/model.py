@@ -312,3 +312,7 @@ class Profile:
     confined_to: list[str] = field(default_factory=list)
     speed_of_light: list[SpeedOfLight] = field(default_factory=list)
     metrics: list[Metric] = field(default_factory=list)
+
+
+def repeat_name(repeat: int, noun: str) -> str:
+    return f"final run {repeat - BEFORE_FINAL}" if repeat > BEFORE_FINAL else f"{noun} {repeat}"

@@ -123,6 +123,7 @@ def test_the_final_of_a_race_is_stored_and_not_taken_again(project):
     project.edit("us: ", f"us: {[9000, 1000, 1001, *range(3000, 9000, 1000)]}")
     study = project.measure()
     assert [run.repeat for run in study.pooled_runs("us=1000", "timing")] == list(range(1001, 1007))
+    assert "us=1000: final run 6" in {task.title for task in project.plan().tasks.values()}
     assert project.order()[-12:] == ["1000", "1001"] * 6
     assert (project.prepare().is_new, unnamed(project.plan())) == (False, [])
 

@@ -20,7 +20,7 @@ _MOST_READ = 500
 
 def forecast(plan: Plan, due: Sequence[Task]) -> Iterator[str]:
     """`due` are the tasks of the next round."""
-    least = Counter(task.mode for task in due if task.stage == "profile")
+    least: Counter[str] = Counter(task.mode for task in due if task.stage == "profile")
     most = least + _at_most_later(plan)
     budget, allowed = plan.origin.sweep.budget, seconds_allowed(plan)
     if plan.settings.search and budget:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from roofsweep.files import digest, read_json, write_json
-from roofsweep.model import BEFORE_FINAL, Mode
+from roofsweep.model import Mode, repeat_name
 
 Stage = Literal["build", "check", "roofs", "profile"]
 
@@ -101,10 +101,7 @@ class Task:
 
     @property
     def title(self) -> str:
-        timing = (
-            f"final run {self.repeat - BEFORE_FINAL}" if self.repeat > BEFORE_FINAL else f"timing run {self.repeat}"
-        )
-        what = {"timing": timing, "counters": "counter run"}[self.mode]
+        what = {"timing": repeat_name(self.repeat, "timing run"), "counters": "counter run"}[self.mode]
         return f"{self.variant}: {what if self.stage == 'profile' else self.stage}"
 
 

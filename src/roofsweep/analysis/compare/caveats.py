@@ -11,6 +11,7 @@ from roofsweep.analysis.compare.changes import Change
 from roofsweep.analysis.compare.statistics import Estimate, Verdict, leaning, outliers
 from roofsweep.analysis.compare.timings import Runs, total
 from roofsweep.analysis.kernel.compiled import compiled_kernels
+from roofsweep.model import repeat_name
 from roofsweep.store.read import Study
 from roofsweep.store.variants import Variant
 from roofsweep.study.settings import Objective
@@ -136,7 +137,7 @@ def outlier_runs(study: Study, sides: Sequence[Runs]) -> Iterator[str]:
 def _run_name(runs: Runs, position: int) -> str:
     """As the progress lines number it. An imported run is also known by its file."""
     run = runs[position]
-    return f"run {position + 1} ({run.name})" if run.repeat is None else f"run {run.repeat}"
+    return f"run {position + 1} ({run.name})" if run.repeat is None else repeat_name(run.repeat, "run")
 
 
 def misleading_total(
