@@ -150,8 +150,18 @@ def _result(number, launch, values, ids):
 
 def _source(number, launch):
     files = _message(*((1, _message((1, path), (2, text))) for path, text in launch.files.items()))
-    moved = _message((1, _message((1, launch.name.partition("(")[0]), (2, CODE_START))))
+    name = launch.name.partition("(")[0]
+    moved = _message((1, _message((1, name), (2, CODE_START), (3, _symbol(launch.code, name)))))
     return _message((1, number + 1), (4, launch.code), (5, 8), (6, 8 << 16), (7, 0), (8, files or None), (9, moved))
+
+
+def _symbol(elf, name):
+    """Its index in the symbol table."""
+    (table,), (size, count) = struct.unpack_from("<Q", elf, 40), struct.unpack_from("<2H", elf, 58)
+    sections = [struct.unpack_from("<4xI16x2QI", elf, table + at * size) for at in range(count)]
+    ((_, start, length, strings),) = (section for section in sections if section[0] == 2)
+    names = [sections[strings][1] + at for (at,) in struct.iter_unpack("<I20x", elf[start : start + length])]
+    return next(index for index, at in enumerate(names) if elf.startswith(name.encode() + b"\0", at))
 
 
 def _nvtx(launch):
