@@ -22,45 +22,50 @@ from tests.support.project import Project
 
 KERNEL = """\
 // planted_far
-#include "mine.cuh"
+
 
 extern "C" __global__ void scale(float* a, int n) {
     int i = threadIdx.x;  // planted_near
     float x = a[i * n];  // planted_hot
-    a[i] = __shfl_xor_sync(~0u, twice(x), 1);
+#include "mine.cuh"
+#include "third_party/theirs.cuh"
+    a[i] = x;
 }
 """
-HEADER = "__device__ inline float twice(float x) { return x * 2.5f; }  // planted_header\n"
+HEADER = "x *= 2.5f;  // planted_header\n"
+LIBRARY = "x = __shfl_xor_sync(~0u, x, 1);  // planted_library\n"
 FLAGS = "-cubin -arch=sm_80 -lineinfo"
 
 
 @pytest.fixture(scope="module")
 def built(package, tmp_path_factory):
     folder = tmp_path_factory.mktemp("built")
-    (folder / "k.cu").write_text(KERNEL)
-    (folder / "mine.cuh").write_text(HEADER)
+    files = {folder / "k.cu": KERNEL, folder / "mine.cuh": HEADER, folder / "third_party/theirs.cuh": LIBRARY}
+    for path, text in files.items():
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(text)
     code = compiled(folder / "k.cu", "-lineinfo")
     texts = listing(code, folder / "blank.ncu-rep")
     load, multiply, shuffle = (next(at for at in texts if name in texts[at]) for name in ("LDG", "FMUL", "SHFL"))
     stalls = {"long_scoreboard": {multiply: 600}, "lg_throttle": {load: 200}, "no_instructions": {shuffle: 50}}
     stalls["selected"] = {shuffle: 150}
-    sectors = {"memory_l2_theoretical_sectors_global": {load: 900}, "memory_l2_theoretical_sectors_global_ideal": {load: 100}}
+    sectors = {
+        "memory_l2_theoretical_sectors_global": {load: 900},
+        "memory_l2_theoretical_sectors_global_ideal": {load: 100},
+    }
     metrics = sectors | {"inst_executed": dict.fromkeys(texts, 1)}
 
-    def report(path, **fields):
-        return write_report(path, [launch(code, stalls, metrics, **fields)])
-
-    toolkit = read.read(report(folder / "bare.ncu-rep"), Selection())[0].kernels[0].hotspots.files["sm_30_intrinsics.hpp"]
-    files = {str(folder / "k.cu"): KERNEL, str(folder / "mine.cuh"): HEADER, toolkit[0]: "// planted_toolkit\n" * 999}
-    report(folder / "whole.ncu-rep", files=files)
-    return SimpleNamespace(folder=folder, code=code, load=load, bare=folder / "bare.ncu-rep", whole=folder / "whole.ncu-rep")
+    bare = write_report(folder / "bare.ncu-rep", [launch(code, stalls, metrics)])
+    held = {str(path): text for path, text in files.items()}
+    whole = write_report(folder / "whole.ncu-rep", [launch(code, stalls, metrics, files=held)])
+    return SimpleNamespace(folder=folder, code=code, load=load, bare=bare, whole=whole)
 
 
 def planted(*paths):
     """Those of the planted words that are in these files, or packed in a page among them."""
     data = b"".join(path.read_bytes() for path in paths if path.is_file())
     data += b"".join(gzip.decompress(base64.b64decode(part)) for part in re.findall(rb"H4sI[\w+/]+=*", data))
-    return {word.decode() for word in re.findall(rb"planted_(far|near|hot|header|toolkit)", data)}
+    return {word.decode() for word in re.findall(rb"planted_(far|near|hot|header|library)", data)}
 
 
 def page(folder):
@@ -81,7 +86,7 @@ def test_lines_come_with_their_stalls_and_waste(built, tmp_path):
     assert rows == [
         ["mine.cuh", 600, 60, "long_scoreboard", 0],
         ["k.cu", 200, 20, "lg_throttle", 800],
-        ["sm_30_intrinsics.hpp", 200, 20, "no_instruction", 0],
+        ["theirs.cuh", 200, 20, "no_instruction", 0],
     ]
     assert str(built.folder / "k.cu").encode() not in (tmp_path / "study.db").read_bytes()
     text = roofsweep("show", tmp_path, "--kernel", "scale")
@@ -101,7 +106,9 @@ def test_without_lines_it_gives_instructions_and_the_flag(built, tmp_path):
 def test_a_handful_of_samples_has_no_shares_until_launches_add_up(built, tmp_path):
     short = launch(built.code, {"lg_throttle": {built.load: 9}})
     assert kernel_of(tmp_path / "a.ncu-rep", short).hotspots.spots[0][1:5] == (6, 9, None, None)
-    assert "Only 9 samples: too few" in roofsweep("show", imported(tmp_path / "s", tmp_path / "a.ncu-rep"), "-k", "scale")
+    assert "Only 9 samples: too few" in roofsweep(
+        "show", imported(tmp_path / "s", tmp_path / "a.ncu-rep"), "-k", "scale"
+    )
     found = kernel_of(tmp_path / "b.ncu-rep", *[short] * 25).hotspots
     assert (found.launches, *found.spots[0][1:5]) == (20, 6, 180, 100, "lg_throttle")
 
@@ -114,9 +121,9 @@ def test_enough_samples_are_of_the_longest_launch_alone(built, tmp_path):
 
 def test_no_file_holds_source_text_unasked(built, tmp_path):
     write_all(imported(tmp_path, built.whole))
-    roofsweep("export", "optiq", tmp_path, "-o", tmp_path / "optiq.db")
+    roofsweep("export", tmp_path, "-o", tmp_path / "optiq.db")
     assert (tmp_path / "report.html").exists()
-    assert planted(built.whole) == {"far", "near", "hot", "header", "toolkit"}
+    assert planted(built.whole) == {"far", "near", "hot", "header", "library"}
     assert planted(*tmp_path.rglob("*")) == set()
 
 
@@ -140,7 +147,7 @@ def test_the_terminal_reads_a_file_only_while_it_is_unchanged(built, tmp_path):
         text = roofsweep("show", tmp_path, "--kernel", "scale")
     finally:
         (built.folder / "k.cu").write_text(KERNEL)
-    assert re.findall(r"planted_\w+", text) == ["planted_header"]
+    assert re.findall(r"planted_\w+", text) == ["planted_header", "planted_library"]
 
 
 def test_a_sweep_takes_text_from_unchanged_files_and_measures_nothing_again(built, project, tmp_path):
@@ -150,6 +157,7 @@ def test_a_sweep_takes_text_from_unchanged_files_and_measures_nothing_again(buil
         sources: [k.cu]
         build: nvcc {FLAGS} k.cu -o {{build_dir}}/k.cubin
         run: ./program.sh a 1000
+        env: {{ROOFSWEEP_TRACE: /dev/null}}
         repeats: 0
         source_text: false
     """
@@ -181,3 +189,20 @@ def test_a_report_workload_follows_the_key(built, project):
     project.edit("false", "true")
     project.measure().close()
     assert planted(project.results / "study.db") == {"near", "hot", "header"}
+
+
+@pytest.mark.parametrize("encoding", ["latin-1", "utf-8-sig"])
+def test_any_encoding_and_line_ends_give_the_same_lines(built, tmp_path, encoding):
+    source = tmp_path / "grün.cu"
+    text = '// \f\nextern "C" __global__ void scale(float* a) {\n    a[0] *= 2;  // größer\n}\n'.replace("\n", "\r\n")
+    source.write_bytes(text.encode(encoding))
+    code = compiled(source, "-lineinfo")
+    store = next(at for at, own in listing(code, tmp_path / "a.ncu-rep").items() if "STG" in own)
+    write_report(
+        tmp_path / "a.ncu-rep", [launch(code, {"wait": {store: 100}}, files={str(source): source.read_bytes()})]
+    )
+    assert "line 3 100 100% wait a[0] *= 2; // gr" in roofsweep(
+        "show", imported(tmp_path / "s", tmp_path / "a.ncu-rep"), "-k", "scale"
+    )
+    with api.import_profiles(tmp_path / "a.ncu-rep", tmp_path / "s", source_text=True, db_only=True) as study:
+        assert (study.hotspots().file.item(), study.hotspots().text.item()[:21]) == ("grün.cu", "    a[0] *= 2;  // gr")

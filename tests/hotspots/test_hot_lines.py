@@ -14,7 +14,7 @@ from roofsweep.store.fill.source_text import is_users
 from tests.support.commands import imported, roofsweep
 from tests.support.hot_lines import sampled
 from tests.support.rocprof_files import write_database
-from tests.support.studies import make_study
+from tests.support.studies import make_study, timed
 
 BEFORE = "load();\nshuffle(tile[x][y]);\nstore();\n"
 LINES = {1: (2000, "LDG", 0), 2: (6000, "LDS IMAD", 900), 3: (2000, "STG", 0)}
@@ -36,7 +36,13 @@ def test_a_cold_line_with_waste_is_kept_beside_the_hottest():
 
 @pytest.mark.parametrize(
     ("passes", "place"),
-    [([80, 10, 10], " at k.cu:1"), ([30, 60, 10], " at k.cu:2 and 1"), ([10] * 10, ""), ([30, *[10] * 7], ""), ([3], "")],
+    [
+        ([80, 10, 10], " at k.cu:1"),
+        ([30, 60, 10], " at k.cu:2 and 1"),
+        ([10] * 10, ""),
+        ([30, *[10] * 7], ""),
+        ([3], ""),
+    ],
 )
 def test_a_place_is_named_only_if_it_holds_most_of_the_cost(passes, place):
     found = sampled(None, {line: (100, "LDS", own) for line, own in enumerate(passes, 1)}).kernels[0].hotspots
@@ -67,7 +73,9 @@ def test_a_line_is_followed_across_an_edit(tmp_path, text, lines, match):
 
 
 def test_waste_that_moved_to_another_line_is_not_called_gone(tmp_path):
-    after = sampled("load();\nstore();\nother();", {1: (2000, "LDG", 0), 2: (2000, "STG", 0), 3: (6000, "LDS IMAD", 800)})
+    after = sampled(
+        "load();\nstore();\nother();", {1: (2000, "LDG", 0), 2: (2000, "STG", 0), 3: (6000, "LDS IMAD", 800)}
+    )
     assert changes(tmp_path, sampled(BEFORE, LINES), after) == [
         ["k.cu:2", None, None, "excess_passes", 900, None],
         [None, "k.cu:3", None, "excess_passes", None, 800],
@@ -101,10 +109,15 @@ def test_whose_a_file_is(path, is_own):
     assert is_users(path) == is_own
 
 
-def test_asking_for_text_without_samples_is_warned_of(project):
-    project.edit("repeats: 2", "repeats: 1\nsource_text: true")
-    with project.measure() as study:
-        assert "none is stored: it has no samples by line" in study.variant("name=a").warnings[-1]
+def test_asking_for_text_without_samples_is_warned_of(tmp_path):
+    with make_study(tmp_path, {"a": [timed({"scale": 1000})]}, source_text=True) as study:
+        assert "none is stored: it has no samples by line" in study.variant("a").warnings[-1]
+
+
+def test_a_variant_that_was_only_timed_is_not_expected_to_have_text(tmp_path):
+    variants = {"a": [timed({"scale": 1000})], "b": [sampled(BEFORE, LINES, keeps_text=True)]}
+    with make_study(tmp_path, variants, source_text=True) as study:
+        assert study.variant("a").warnings == study.variant("b").warnings == []
 
 
 @pytest.mark.parametrize(("flags", "warnings"), [("-O3", 1), ("-O3 -lineinfo", 0), ("--generate-line-info", 0)])
@@ -126,16 +139,25 @@ def test_amd_s_pc_samples_give_lines(tmp_path):
     with closing(sqlite3.connect(path)) as db, db:
         db.execute("CREATE TABLE compute_pcsampling (kernel_uuid, source, instruction, count, offset, stall_reason)")
         db.executemany("INSERT INTO compute_pcsampling VALUES (1, ?, ?, ?, ?, ?)", rows)
-    assert roofsweep("query", imported(tmp_path / "s", path), "SELECT file, line, pct, stall, address FROM hotspots", "--format", "csv").split()[1:] == [
-        "k.hip,12,87.5,waitcnt,416",
-        "k.hip,9,10.0,arbiter_not_win,384",
-        ",,2.5,,512",
+    assert roofsweep(
+        "query",
+        imported(tmp_path / "s", path),
+        "SELECT file || ':' || line AS place, pct, stall, address FROM hotspots",
+        "--format",
+        "csv",
+    ).split()[1:] == [
+        "k.hip:12,87.5,waitcnt,416",
+        "k.hip:9,10.0,arbiter_not_win,384",
+        ",2.5,,512",
     ]
 
 
 @pytest.mark.parametrize(
     ("vendor", "location", "said"),
-    [("Intel", "gemm.cpp:44", "It starts at gemm.cpp:44. Advisor records"), ("AMD", None, "Counters and traces of AMD's")],
+    [
+        ("Intel", "gemm.cpp:44", "It starts at gemm.cpp:44. Advisor records"),
+        ("AMD", None, "Counters and traces of AMD's"),
+    ],
 )
 def test_other_vendors_give_what_they_hold_and_say_what_is_missing(tmp_path, vendor, location, said):
     kernel = Kernel("gemm", [Launch(1e6)], source_location=location)

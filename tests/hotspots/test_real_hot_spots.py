@@ -29,7 +29,7 @@ def test_the_hottest_line_and_instruction(study, variant, place, samples, of, pc
     line = study.hotspots(variant).iloc[0]
     assert (line.file, line.line, line.samples, line.kernel_samples, round(line.pct, 1)) == (*place, samples, of, pct)
     one = study.query("SELECT * FROM hot_instructions WHERE variant = ? ORDER BY samples DESC", [variant]).iloc[0]
-    assert (one.address, one.instruction.split()[0], one.samples) == (address, opcode, its_samples)
+    assert (one.address, opcode in one.instruction.split(), one.samples) == (address, True, its_samples)
 
 
 def test_conflicts_are_on_a_line_that_is_not_the_hottest(study):
@@ -105,7 +105,10 @@ def test_show_finds_the_source_under_the_working_folder_whatever_its_line_ends(s
 
 @pytest.mark.parametrize(
     ("name", "samples", "hottest"),
-    [("a100_2022.4_full_fp64-4launches", 3_669_964, (0x5B0, 1_909_450)), ("rtx3070_2020.3_full_integer-scan", 22_505, None)],
+    [
+        ("a100_2022.4_full_fp64-4launches", 3_669_964, (0x5B0, 1_909_450)),
+        ("rtx3070_2020.3_full_integer-scan", 22_505, None),
+    ],
 )
 def test_a_report_without_its_code_gives_addresses(package, corpus, name, samples, hottest):
     """2020.3 has no count of samples: its reasons add up to it."""

@@ -14,7 +14,9 @@ STALLED = "smsp__pcsamp_warps_issue_stalled_"
 def sampled(text, lines, duration_ns=1e6, path="/home/me/k.cu", keeps_text=False):
     """A counter run of `scale`. `lines` maps a number to its samples, opcodes and excess passes. `text` may be None."""
     instructions = [
-        Sampled(256 * line + 16 * at, 0 if at else samples, {"excess_passes": 0 if at else passes}, {}, opcode, path, line)
+        Sampled(
+            256 * line + 16 * at, 0 if at else samples, {"excess_passes": 0 if at else passes}, {}, opcode, path, line
+        )
         for line, (samples, opcodes, passes) in lines.items()
         for at, opcode in enumerate(opcodes.split())
     ]
@@ -48,4 +50,6 @@ def launch(code, stalls, metrics=None, **fields):
     sampling = {STALLED + reason: own for reason, own in stalls.items()}
     sampling |= {"smsp__pcsamp_sample_count": counts} if counts else {}
     start = {"launch__function_pcs": {0: ncu_reports.CODE_START}}
-    return ncu_reports.Launch(metrics=ncu_reports.roofline_metrics() | start | sampling | (metrics or {}), code=code, **fields)
+    return ncu_reports.Launch(
+        metrics=ncu_reports.roofline_metrics() | start | sampling | (metrics or {}), code=code, **fields
+    )

@@ -24,6 +24,7 @@ from roofsweep.study.commits import PARAMETER, lacking_scripts
 from roofsweep.study.content import Contents, missing_file, stamp
 from roofsweep.study.debug_flags import debug_flag_warnings
 from roofsweep.study.declared import roofs_of, work_of
+from roofsweep.study.line_info import line_info_warnings
 from roofsweep.study.pairs import Pair, find_pairs
 from roofsweep.study.points import Pick, Points, variant_name
 from roofsweep.study.repeats import first_runs
@@ -260,6 +261,7 @@ class _Planner:
             plan.settings,
             warnings=[
                 *debug_flag_warnings(plan.tasks.values()),
+                *(line_info_warnings(plan.tasks.values()) if plan.settings.source_text else ()),
                 *lookalikes,
                 *_twin_warnings(plan.variants),
                 *lacking_scripts(self._scripts),

@@ -25,10 +25,10 @@ Text = Mapping[tuple[str, int], str]
 
 
 class HotRow(NamedTuple):
-    """A line, or an instruction. One that `is_part` lies in the line above. `code` is its text, where that is known."""
+    """A line, or an instruction. An instruction may lie `within` a line. `code` is its text, where that is known."""
 
     place: str
-    is_part: bool
+    within: str | None
     samples: int | None
     pct: float | None
     stall: str | None
@@ -86,9 +86,9 @@ def _unchanged(path: str, digest: str | None) -> list[str]:
 def _rows(spot: HotSpot, text: Text) -> Iterator[HotRow]:
     if spot.file and spot.line:
         code = text.get((spot.file, spot.line), "").strip() or None
-        yield HotRow(spot.place, False, *_figures(spot), code)
+        yield HotRow(spot.place, None, *_figures(spot), code)
     for one in spot.instructions:
-        yield HotRow(f"{one.offset:+#x}", bool(spot.file), *_figures(one), one.text)
+        yield HotRow(f"{one.offset:+#x}", spot.place if spot.file else None, *_figures(one), one.text)
 
 
 def _figures(one: HotSpot | HotInstruction) -> tuple[int | None, float | None, str | None, float | None, float | None]:

@@ -16,9 +16,13 @@ _LEAST_PCT = 2
 
 def hot_spot_blocks(kernel: Diagnosis) -> Iterator[Block]:
     view = hot_spots(kernel, from_disk=True)
-    yield Heading("Hot spots")
-    if view.rows:
-        yield Grid([_cells(row) for row in view.rows if not row.is_part or _matters(row)], _NUMBERS)
+    files = {row.place.rpartition(":")[0] for row in view.rows} - {""}
+    # A lone file is named once, which leaves the code more room.
+    file = files.pop() if len(files) == 1 else None
+    yield Heading(f"Hot spots in {file}" if file else "Hot spots")
+    rows = [row._replace(place=row.place.replace(f"{file}:", "line ")) if file else row for row in view.rows]
+    if rows:
+        yield Grid([_cells(row) for row in rows if not row.within or _matters(row)], _NUMBERS)
     yield Paragraph(" ".join(view.notes if view.rows else [f"{MISSING}.", *view.notes]))
 
 
@@ -36,7 +40,7 @@ def _matters(row: HotRow) -> bool:
 
 
 def _cells(row: HotRow) -> dict[str, str | Text]:
-    indent, code = "  " * row.is_part, " ".join((row.code or "").split())
+    indent, code = "  " * bool(row.within), " ".join((row.code or "").split())
     return {
         "place": indent + row.place,
         "samples": "" if row.samples is None else f"{row.samples:,}",

@@ -10,7 +10,7 @@ from typing import Any
 from roofsweep.errors import ReportError
 from roofsweep.model import Finding, HotSpots, Launch, MetricDefinition, Scalar
 from roofsweep.profilers.ncu.formats.container import ListedLaunch, OpenRange, Session
-from roofsweep.profilers.ncu.formats.samples import NO_TEXT, hot_spots
+from roofsweep.profilers.ncu.formats.samples import NO_TEXT, hot_spots, path_of
 from roofsweep.profilers.ncu.formulas import definitions
 from roofsweep.profilers.ncu.names import ATTRIBUTE, kernel_name
 from roofsweep.profilers.ncu.recording import (
@@ -107,7 +107,7 @@ class _Report:
         action = self._action(index)
         entry = action.metric_by_name("launch__function_pcs")
         source = entry and action.source_info(entry.as_uint64(0) if entry.num_instances() else entry.as_uint64())
-        return f"{PureWindowsPath(source.file_name()).name}:{source.line()}" if source else None
+        return f"{PureWindowsPath(path_of(source.file_name())).name}:{source.line()}" if source else None
 
     def _value(self, metric: Any) -> Scalar | None:
         """`IMetric.value` does the same at three times the cost."""

@@ -25,6 +25,7 @@ _KINDS: dict[Cost, re.Pattern[str]] = {
     "spills": re.compile(r"(LDL|STL)\b"),
 }
 _ADDRESS = re.compile(r"(?:`\(\.L\w+\) )?\b0x([0-9a-f]{9,})\b")
+_OCTAL = re.compile(rb"\\([23][0-7]{2})")
 _LARGEST_KERNEL = 2**26
 # A short launch has few samples, so further ones are added to it.
 _ENOUGH_SAMPLES, _MOST_LAUNCHES = 2000, 20
@@ -67,7 +68,7 @@ class _Launch:
 
     def place(self, offset: int) -> tuple[str | None, int | None]:
         found = self.action.source_info(self.start + offset)
-        return (found.file_name(), found.line()) if found and found.file_name() and found.line() else (None, None)
+        return (path_of(found.file_name()), found.line()) if found and found.line() else (None, None)
 
     def _by_offset(self, name: str) -> Counter[int]:
         """Each metric has its own addresses."""
@@ -111,8 +112,22 @@ def hot_spots(actions: Iterable[Any]) -> tuple[HotSpots | None, dict[str, str]]:
     costs = {cost: amounts.total() / len(launches) for cost, amounts in waste.items()}
     costs |= _add_sampled_costs(found.values()) if has_lines else {}
     spots = gather(list(found.values()), samples.total() if first.is_sampled else None, costs, len(launches))
-    texts = dict(first.action.source_files()) if spots.files else {}
-    return spots, {path: texts[path] for path, _ in spots.files.values() if texts.get(path)}
+    texts = {path_of(name): text for name, text in first.action.source_files().items()} if spots.files else {}
+    return spots, {
+        path: _encoded(texts[path]).decode(errors="replace") for path, _ in spots.files.values() if texts.get(path)
+    }
+
+
+def path_of(name: str) -> str:
+    """nvcc spells each byte beyond ASCII in octal."""
+    data = _encoded(name)
+    plain = _OCTAL.sub(lambda found: bytes([int(found[1], 8)]), data) if name.startswith("/") else data
+    return plain.decode(errors="replace")
+
+
+def _encoded(text: str) -> bytes:
+    """The package hands out what is not UTF-8 as surrogates, which can be neither stored nor printed."""
+    return text.encode(errors="surrogateescape")
 
 
 def _pooled(actions: Iterable[Any]) -> Iterator[_Launch]:

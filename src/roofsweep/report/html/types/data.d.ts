@@ -301,7 +301,7 @@ declare namespace Data {
   }
   interface HotRow {
     place: string;
-    is_part: boolean;
+    within: string | null;
     samples: number | null;
     pct: number | null;
     stall: string | null;

@@ -6,7 +6,7 @@ import { gridCard } from "../core/grid.js";
 import { whose } from "./context.js";
 
 /** @param {Data.HotRow} row */
-const tone = (row) => (row.is_part ? "part" : null);
+const tone = (row) => (row.within ? "part" : null);
 
 /** @param {"excess_passes" | "excess_sectors"} field @param {string} title @param {string} description @returns {Column<Data.HotRow>} */
 const waste = (field, title, description) => ({
@@ -15,12 +15,13 @@ const waste = (field, title, description) => ({
   description,
   numeric: true,
   format: (count) => prefixed(count),
-  tone: (row) => (row[field] && !row.is_part ? "strong" : tone(row)),
+  tone: (row) => (row[field] && !row.within ? "strong" : tone(row)),
 });
 
 /** @type {Column<Data.HotRow>[]} */
 const COLUMNS = [
-  { field: "place", title: "Place", kind: "place", tone },
+  { field: "place", title: "Place", kind: "place", tip: (row) => row.within, tone },
+  { field: "within", title: "Within", only: "csv" },
   { field: "code", title: "Code", kind: "name code", blank: "", tip: (row) => row.code, tone },
   { field: "samples", title: "Samples", numeric: true, format: (count) => number(count), tone },
   { field: "pct", title: "Share", unit: "%", numeric: true, format: percent, bar: 100, kind: "gauge", tone },
