@@ -25,7 +25,7 @@ _KINDS: dict[Cost, re.Pattern[str]] = {
     "spills": re.compile(r"(LDL|STL)\b"),
 }
 _ADDRESS = re.compile(r"(?:`\(\.L\w+\) )?\b0x([0-9a-f]{9,})\b")
-_OCTAL = re.compile(rb"\\([23][0-7]{2})")
+_OCTAL = re.compile(rb"/3[0-3][0-7]/2[0-7]{2}|/3[45][0-7](?:/2[0-7]{2}){2}")
 _LARGEST_KERNEL = 2**26
 # A short launch has few samples, so further ones are added to it.
 _ENOUGH_SAMPLES, _MOST_LAUNCHES = 2000, 20
@@ -119,9 +119,8 @@ def hot_spots(actions: Iterable[Any]) -> tuple[HotSpots | None, dict[str, str]]:
 
 
 def path_of(name: str) -> str:
-    """nvcc spells each byte beyond ASCII in octal."""
-    data = _encoded(name)
-    plain = _OCTAL.sub(lambda found: bytes([int(found[1], 8)]), data) if name.startswith("/") else data
+    """nvcc spells each byte beyond ASCII in octal after a backslash, which the package turns into a slash."""
+    plain = _OCTAL.sub(lambda found: bytes(int(byte, 8) for byte in found[0].split(b"/")[1:]), _encoded(name))
     return plain.decode(errors="replace")
 
 
