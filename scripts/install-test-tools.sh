@@ -28,3 +28,8 @@ if ! "$tools/torch-2.13.0/bin/python3" -c 'import numpy, nvtx, torch' 2>/dev/nul
     python3 -m venv "$tools/torch-2.13.0"
     "$tools/torch-2.13.0/bin/pip" install --quiet --disable-pip-version-check torch==2.13.0 numpy nvtx
 fi
+
+# To count the opcodes of debug builds.
+if [ ! -x "$tools/nvdisasm/bin/nvdisasm" ]; then
+    micromamba create -q -y -p "$tools/nvdisasm" -c conda-forge --no-deps cuda-nvdisasm=13.2
+fi

@@ -153,8 +153,8 @@ REMEDIES = {
         "A division or a remainder takes ten to twenty instructions. Multiply by a reciprocal that is worked out "
         "once, where its rounding will do. Make an integer divisor a compile-time constant or a power of two.",
         """
-        y[i] = x[i] * inverse;          // the host passes 1.0f / norm
-        int row = i / WIDTH;            // a template parameter, so a multiplication and a shift
+        y[i] = x[i] * inverse;  // the host passes 1.0f / norm
+        int row = i / WIDTH;    // a constant: a multiplication and a shift
         """,
     ),
     "special_functions": _remedy(
