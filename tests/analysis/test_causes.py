@@ -72,9 +72,9 @@ def test_the_total_names_the_kernel_that_moved_it(tmp_path):
             "sharedBankConflicts",
             "transposeCoalesced",
             "transposeNoBankConflicts",
-            "shared-memory bank conflicts 65M to 0",
+            "shared-memory bank conflicts 65M to 0 at sharedBankConflicts.cu:95",
         ),
-        ("instructionMix", "sobelDouble", "sobelFloat", "FP64 pipe 85% to 0% of peak"),
+        ("instructionMix", "sobelDouble", "sobelFloat", "FP64 pipe 85% to 0% of peak at instructionMix.cu:78"),
     ],
 )
 def test_nvidias_samples_name_the_cause_they_were_written_to_show(tmp_path, folder, before, after, expected):

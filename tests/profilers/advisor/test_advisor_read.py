@@ -93,6 +93,12 @@ def test_the_mix_decides_the_precision_and_the_roof(profile_of, mix, expected):
     assert {rate.quantity: rate.roof and rate.roof.note for rate in kernel.rates[:2]} == expected
 
 
+def test_the_mix_gives_divisions_and_special_functions(profile_of):
+    [kernel] = profile_of(full_report(row(count=2, mix=[3, 2, 32, 4, 5, 5, 2, 32, 1, 2, 4, 2, 32, 1, 1]))).kernels
+    found = [kernel.signals[name] for name in ("divisions", "division_pct", "special_functions")]
+    assert found == pytest.approx([1e9, 25, 0.5e9])
+
+
 def test_rows_of_one_kernel_add_up_or_split_by_shape(profile_of):
     report = full_report(row(), row(seconds=6.0, count=1, items="512 x 512", active=0.2, stack="GPU Stack 1"))
     profile = profile_of(report)

@@ -175,6 +175,17 @@ def test_gemm_does_its_known_work_on_a_device_that_was_recorded_wrongly(amd, fol
     )
 
 
+def test_the_tail_and_the_transcendentals_of_real_kernels(amd):
+    copy = profile_of(amd / "raw" / "vcopy" / "MI300X_A1_rocpd").kernels[0]
+    # 4,096 blocks, of which 304 compute units hold 8 each.
+    assert copy.signals["tail_pct"] == pytest.approx(100 * (1 - 4096 / (2 * 304 * 8)), abs=1e-3)
+    assert (copy.signals["special_pct"], copy.signals["atomic_access_pct"]) == (0, 0)
+    normal = max(profile_of(amd / "raw" / GEMMS[0]).kernels, key=lambda one: one.signals.get("special_pct", 0))
+    in_the_mix = sum(line.per_launch for line in normal.instructions if line.detail.endswith("-Trans"))
+    assert normal.signals["special_functions"] == in_the_mix > 0
+    assert 0 < normal.signals["special_pct"] < normal.signals["compute_pct"]
+
+
 def test_swizzling_changes_cache_hits_and_scalar_work_but_not_bank_conflicts(amd):
     """What is swizzled is the order of the blocks, not the layout of shared memory."""
     plain_order, swizzled = (kernel_named(profile_of(amd / "raw" / folder), "micro_tk") for folder in GEMMS)
