@@ -66,6 +66,12 @@ def lacking(repository: Path, wanted: Sequence[tuple[str, str]]) -> list[tuple[s
     return [pair for pair, answer in zip(wanted, answers, strict=False) if answer.endswith(" missing")]
 
 
+def files_of(repository: Path, commit: str) -> dict[str, str]:
+    """Each path's mode, kind and hash. A submodule is one entry."""
+    entries = (entry.partition("\t") for entry in _git(repository, "ls-tree", "-r", "-z", commit).split("\0"))
+    return {path: facts for facts, _, path in entries if path}
+
+
 def check_out(repository: Path, commit: str, target: Path) -> None:
     """Several may do so at once: the tree is renamed into place whole."""
     if target.is_dir():
@@ -88,8 +94,7 @@ def _copy_commit(repository: Path, commit: str, target: Path) -> None:
     _git(target, "-c", "protocol.version=2", "fetch", "--quiet", "--depth=1", str(repository), commit)
     _git(target, "-c", f"core.hooksPath={os.devnull}", "checkout", "--quiet", "--detach", commit)
     # Submodules come from the user's own copies, so no network is needed.
-    for entry in _git(target, "ls-tree", "-r", "-z", commit).split("\0"):
-        facts, _, path = entry.partition("\t")
+    for path, facts in files_of(target, commit).items():
         if facts.startswith(_SUBMODULE_MODE) and (repository / path / ".git").exists():
             _copy_commit(repository / path, facts.split()[2], target / path)
 

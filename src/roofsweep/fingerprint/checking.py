@@ -39,7 +39,7 @@ class Checker:
     def __init__(self, places: Places, env: Mapping[str, str], unwatched: Collection[str]) -> None:
         self.parts, self.digests = Parts(places.study), Digests(places.study)
         self._places, self._env = places, env
-        self._unwatched = re.compile("|".join(map(translate, ["roofsweep", *unwatched])))
+        self._unwatched = unwatched_matcher(["roofsweep", *unwatched])
         self._given = variables.hashed(env, places)
         self._host = socket.gethostname()
         self._on_path: dict[tuple[str, Path], Path | None] = {}
@@ -79,7 +79,7 @@ class Checker:
         return filter(self._is_watched, part.facts)
 
     def _is_watched(self, name: str) -> bool:
-        return not (self._unwatched.match(name) or self._unwatched.match(name.rpartition("/")[2]))
+        return not self._unwatched(name)
 
     def _is_newer_here(self, name: str, when: float) -> bool:
         """A node may have a file of its own at the same path. Only one that was written since is surely changed."""
@@ -125,6 +125,11 @@ class Checker:
         if not now or (is_foreign and is_system(str(now)) and is_system(then.given or "/usr/")):
             return False
         return program_mark(now, self._places, self.digests) != then.in_force
+
+
+def unwatched_matcher(globs: Collection[str]) -> Callable[[str], bool]:
+    pattern = re.compile("|".join(map(translate, globs)) or "(?!)")
+    return lambda name: bool(pattern.match(name) or pattern.match(name.rpartition("/")[2]))
 
 
 def variable_label(name: str) -> str:

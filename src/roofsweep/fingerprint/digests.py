@@ -68,17 +68,17 @@ def content_digest(path: Path) -> str:
             for sample in range(_SAMPLES):
                 whole.update(os.pread(file.fileno(), _SAMPLE_BYTES, (size - _SAMPLE_BYTES) * sample // (_SAMPLES - 1)))
         else:
-            for piece in _pieces(file.read()):
+            for piece in code_pieces(file.read()):
                 whole.update(piece)
     return whole.hexdigest()[:16]
 
 
-def _pieces(data: bytes) -> list[bytes]:
+def code_pieces(data: bytes) -> list[bytes]:
     with suppress(struct.error, IndexError, ValueError):
         if data.startswith(_ELF_64):
             return list(_code_of_program(data))
         if data.startswith(_ARCHIVE):
-            return [piece for member in _members(data) for piece in _pieces(member)]
+            return [piece for member in _members(data) for piece in code_pieces(member)]
     return [data]
 
 

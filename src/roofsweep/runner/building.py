@@ -15,11 +15,13 @@ from roofsweep.fingerprint.commands import text_of
 from roofsweep.fingerprint.digests import content_digest
 from roofsweep.fingerprint.headers import asking_for_headers, compiled_files
 from roofsweep.fingerprint.imports import asking_for_imports, imported_files
+from roofsweep.fingerprint.in_tree import Tree
 from roofsweep.fingerprint.outputs import Outputs
 from roofsweep.fingerprint.record import Fingerprint
 from roofsweep.fingerprint.taking import Observer, Watch
 from roofsweep.fingerprint.variables import STEER_BUILDS
 from roofsweep.runner import stages
+from roofsweep.runner.revision import require_built_revision
 from roofsweep.runner.sources import Sources
 from roofsweep.runner.spec import BUILD_LOG_NAME, BUILT_NAME, Task
 from roofsweep.runner.watching import watch
@@ -54,15 +56,21 @@ class Build:
 
     def run(self, earlier: Made | None) -> None:
         self._sources.verify(self._task.site)
+        checkout = Path(self._task.site.checkout[2]) if self._task.site.checkout else None
+        tree = checkout and Tree(checkout)
         watched, read, unsure = self._build()
         if unsure:
             # The build wrote them, or the user did meanwhile. Only the build would do so again.
             watched, read, _ = self._build(unsure)
         self._sources.verify(self._task.site)
+        require_built_revision(self._task, watched, self._observer.places.study, read)
         built = _built(self._folder)
         since = earlier.since if earlier and built and earlier.built == built else time.time()
         taken = watched.fingerprint(read, STEER_BUILDS, self._outputs)
-        mark = {"folder": str(self._folder), "outputs": built, "finished": time.time()}
+        mark: dict[str, object] = {"folder": str(self._folder), "outputs": built, "finished": time.time()}
+        if checkout and tree:
+            mark["in_tree"] = _hash_of(checkout, tree.made())
+            mark["used_up"] = tree.used_up(read, watched.named.files, self._folder)
         write_json(self._folder / BUILT_NAME, mark | {"fingerprint": asdict(replace(taken, built=built, since=since))})
 
     def _build(self, suspected: Collection[Path] = ()) -> tuple[Watch, set[Path], list[Path]]:
@@ -103,7 +111,11 @@ def _entries(folders: Iterable[Path]) -> Iterator[Path]:
 
 
 def _built(folder: Path) -> str | None:
-    files = {os.path.relpath(path, folder): path for path in folder.rglob("*") if path.is_file()}
+    return _hash_of(folder, (path for path in folder.rglob("*") if path.is_file()))
+
+
+def _hash_of(folder: Path, paths: Iterable[Path]) -> str | None:
+    files = {os.path.relpath(path, folder): path for path in paths}
     kept = {name: path for name, path in files.items() if name != BUILT_NAME and not _NOTES.fullmatch(name)}
     return digest({name: content_digest(path) for name, path in kept.items()}) if kept else None
 

@@ -46,7 +46,7 @@ def with_fingerprint(
         result = do({**env, **asking_for_imports(lists, env)})
         imported = imported_files(lists, watched.named)
         if task.stage == "profile":
-            require_revision(task.site, observer.places.study, watched.named.files, imported)
+            require_revision(task, watched, observer.places.study, imported)
         taken = watched.fingerprint(imported, STEER_RUNS)
         if task.stage == "profile":
             keep_binary_facts(task, env, folder, observer.places, watched, imported)

@@ -14,11 +14,12 @@ class Checkout(NamedTuple):
     repository: Path
     tree: Path
     is_of_range: bool = False
+    unwatched: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, commit: str, home: Path, repository: Path, checkouts: Path, is_of_range: bool = False) -> "Checkout":
+    def of(cls, commit: str, home: Path, repository: Path, checkouts: Path) -> "Checkout":
         tree = checkouts / commit[:16]
-        return cls(commit, tree / home.relative_to(repository.resolve()), repository, tree, is_of_range)
+        return cls(commit, tree / home.relative_to(repository.resolve()), repository, tree)
 
     def has_own(self, path: Path) -> bool:
         """Whether `path` is the working tree's copy of a file that this commit has too."""

@@ -1,19 +1,17 @@
 """`git: A..B`: a variant for each commit. Commits that come to the same program share its runs."""
 
 import os
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
 from roofsweep import git
 from roofsweep.files import digest, read_json
+from roofsweep.fingerprint.checking import unwatched_matcher
 from roofsweep.fingerprint.commands import Named
-from roofsweep.fingerprint.digests import content_digest
-from roofsweep.fingerprint.libraries import is_binary, linked_libraries
-from roofsweep.fingerprint.places import Places
-from roofsweep.fingerprint.record import Fingerprint, Parts
 from roofsweep.runner.spec import BUILT_NAME, Site
 from roofsweep.study.checkout import Checkout
 from roofsweep.study.matrix import Axis, Value
@@ -22,6 +20,8 @@ from roofsweep.study.template import fill_text
 from roofsweep.units import counted
 
 PARAMETER = "commit"
+
+_FOR_PEOPLE = re.compile(r"(.*/)?([^/]*\.(md|rst)|LICENSE|README|\.gitignore|\.gitlab-ci\.yml|\.github/.*)")
 
 
 class Range(NamedTuple):
@@ -53,41 +53,39 @@ def range_of(workload: Workload) -> Range | None:
 class BuiltCommit:
     """One commit's tree and what one build made of it. `is_known` once both are there."""
 
-    def __init__(self, checkout: Checkout, build: Path, places: Places) -> None:
-        self._checkout, self._places = checkout, places
+    def __init__(self, checkout: Checkout, build: Path) -> None:
+        self._checkout = checkout
         try:
-            self._build = Fingerprint.within(read_json(build / BUILT_NAME)) if checkout.folder.is_dir() else None
+            self._mark = read_json(build / BUILT_NAME) if checkout.folder.is_dir() else {}
         except (OSError, ValueError):
-            self._build = None
-        self.is_known = self._build is not None
+            self._mark = {}
+        self.is_known = "outputs" in self._mark
 
     def program(self, words: Sequence[str], site: Site, sources: Sequence[Path]) -> str:
-        """A hash of all that the commit gives to a command. What only went into the build counts by what came out."""
-        assert self._build is not None
+        """A hash of all that the commit may give to a command.
+
+        Nothing tells what a program opens, so a file counts unless it is known not to. Nor do the runs' outputs.
+        """
         env = {**os.environ, **{name: value for name, value in site.env.items() if "\0" not in value}}
         named = Named(self._checkout.folder, env, is_build=False)
         named.add_words(words)
         named.add_script(site.setup or "")
         named.add_paths(site.env.values())
-        programs = [path for path in named.files if self._is_own(path) and is_binary(path)]
-        files = {*named.files, *linked_libraries(programs, self._checkout.folder, env)}
-        files |= {path for path in sources if self._places.name(path) not in self._compiled}
-        if any(path.name.startswith("python") or path.suffix == ".py" for path in named.files):
-            # What it imports is known only once it has run.
-            files |= {path for pattern in ("*.py", "*.so") for path in self._checkout.tree.rglob(pattern)}
-        tree = self._checkout.tree
+        given, listed = ({os.path.relpath(path, self._checkout.tree) for path in own} for own in (named.files, sources))
+        used_up = set(self._mark.get("used_up", ()))
         own = {
-            os.path.relpath(path, tree): content_digest(path) for path in files if self._is_own(path) and path.is_file()
+            name: facts
+            for name, facts in _watched_files(self._checkout).items()
+            if name in given or (name not in used_up and (name in listed or not _FOR_PEOPLE.fullmatch(name)))
         }
-        return digest([self._build.built, own])
+        return digest([self._mark["outputs"], self._mark.get("in_tree"), own])
 
-    @cached_property
-    def _compiled(self) -> set[str]:
-        parts = map(Parts(self._places.study).get, self._build.parts if self._build else ())
-        return {name for part in parts if part for name in part.facts}
 
-    def _is_own(self, path: Path) -> bool:
-        return Path(os.path.normpath(path)).is_relative_to(self._checkout.tree)
+@lru_cache(maxsize=512)
+def _watched_files(checkout: Checkout) -> dict[str, str]:
+    files, home = git.files_of(checkout.repository, checkout.commit), checkout.folder.relative_to(checkout.tree)
+    is_unwatched = unwatched_matcher(checkout.unwatched)
+    return {name: facts for name, facts in files.items() if not is_unwatched(os.path.relpath(f"/{name}", f"/{home}"))}
 
 
 def lacking_scripts(scripts: Mapping[Checkout, Sequence[Path]]) -> Iterator[str]:

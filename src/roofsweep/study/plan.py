@@ -1,5 +1,6 @@
 """A sweep file's variants with all their tasks, checked before anything is spent."""
 
+import glob
 import json
 import os
 from collections import Counter, defaultdict
@@ -403,7 +404,9 @@ class _Planner:
         if commits := self._points.ranges.get(workload.name):
             commit = commits.commits[point[PARAMETER].written]
             variant.revision = {"date": commit.date, "subject": commit.subject}
-            return Checkout.of(commit.hash, self._home, commits.repository, self._plan.folder / "checkouts", True)
+            checkout = Checkout.of(commit.hash, self._home, commits.repository, self._plan.folder / "checkouts")
+            unwatched = (glob.escape(self._plan.sweep_file.name), *self._sweep.unwatched)
+            return checkout._replace(is_of_range=True, unwatched=unwatched)
         with workload.at("git"):
             revision = fill_text(workload.keys.git, {name: value.words for name, value in point.items()})
             if revision not in self._checkouts:

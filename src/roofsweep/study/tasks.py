@@ -77,9 +77,7 @@ class VariantTasks:
         """Those of the working tree that have the names which the commands give."""
         self.build = self._build()
         self.built = (
-            BuiltCommit(checkout, study / self.build.folder, places)
-            if checkout and self.build and self._is_of_range
-            else None
+            BuiltCommit(checkout, study / self.build.folder) if checkout and self.build and self._is_of_range else None
         )
         self.site = self._site(self._concrete)
 
@@ -153,6 +151,11 @@ class VariantTasks:
             script = fill_shell(command, self._abstract)
             words = shell_words(script)
             programs = self._programs(words, scripts_only=True)
+            if self._checkout and any(a in ("cd", "-C") and b.rstrip("/") == _ANY_HOME for a, b in pairwise(words)):
+                raise ValueError(
+                    "it would build the working tree for every revision. It starts in the revision's own folder, so "
+                    "stay there. For today's Makefile, write `make -f {sweep_dir}/Makefile`."
+                )
         # A variable that holds a parameter which the build does not mention still reaches the compiler.
         own = identity(
             build=script,
