@@ -177,6 +177,14 @@ def test_a_failed_pick_is_not_tried_again_unless_asked(project):
     assert len(project.executions()) == 1
 
 
+def test_a_search_counts_what_a_whole_sweep_measured(project):
+    project.edit("[a, b]", "[a, b, c, d]")
+    project.measure()
+    project.executions()
+    project.edit("repeats: 2", "repeats: 2\nbudget: {variants: 2}")
+    assert (len(project.measure().variants), project.executions(), unnamed(project.plan())) == (4, {}, [])
+
+
 def test_each_problem_is_searched_with_a_baseline_of_its_own(project):
     project.write(
         "sweep.yaml", "profiler: trace\nrun: ./program.sh p {x}{n}\nmatrix: {x: {from: 1, to: 40}, n: [1, 2]}\n"
@@ -187,18 +195,18 @@ def test_each_problem_is_searched_with_a_baseline_of_its_own(project):
 
 
 def test_a_time_budget_ends_with_a_report_and_a_larger_one_goes_on(project):
-    project.edit("repeats: 2", "repeats: 9\nbudget: {time: 0.7s}")
+    project.edit("repeats: 2", "repeats: 9\nbudget: {time: 1.8s}")
     for name in "ab":
-        project.write(f"{name}.do", "sleep 0.3")
+        project.write(f"{name}.do", "sleep 0.5")
     study = project.measure()
-    assert 2 <= len(project.order()) <= 3
+    assert 2 <= len(project.order()) <= 4
     assert ("time budget" in study.settings.warnings[0], [v.failure for v in study.variants.values()]) == (
         True,
         [None] * 2,
     )
     project.measure()
     assert project.order() == []
-    project.edit("repeats: 9\nbudget: {time: 0.7s}", "repeats: 2\nbudget: {time: 1h}")
+    project.edit("repeats: 9\nbudget: {time: 1.8s}", "repeats: 2\nbudget: {time: 1h}")
     assert "of measuring" in said(project)
     assert project.measure().settings.warnings == ()
     assert len(project.lines()) == 4

@@ -1,12 +1,12 @@
 """What the results so far have led a study to measure, beyond what its sweep file fixes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from roofsweep.files import read_json, write_json
-from roofsweep.runner.spec import AFTER_A_FAILURE, Outcome, read_outcome
+from roofsweep.runner.spec import AFTER_A_FAILURE, SPEC_NAME, Outcome, read_outcome
 from roofsweep.study.points import Pick, Points
 
 SEARCH_NAME = "search.json"
@@ -32,13 +32,17 @@ class Choices:
 
     @classmethod
     def of_search(cls, study: Path, points: Points) -> "Choices":
+        """Every point that has a stored run is a pick, whoever chose it: the matrix may have been swept whole."""
+        measured = set(filter(None, map(points.named, _measured_variants(study))))
         with suppress(OSError, ValueError, KeyError, TypeError):
             stored = read_json(study / SEARCH_NAME)
             picked, batch = (
                 {pick for own in stored[key] if (pick := points.find(*own))} for key in ("picked", "batch")
             )
-            return cls(picked=picked, batch=batch, failed={k: Outcome(*own) for k, own in stored["failed"].items()})
-        return cls()
+            return cls(
+                picked=picked | measured, batch=batch, failed={k: Outcome(*own) for k, own in stored["failed"].items()}
+            )
+        return cls(picked=measured)
 
     def save_search(self, study: Path, points: Points) -> None:
         picks = {"picked": self.picked, "batch": self.batch}
@@ -53,3 +57,9 @@ class Choices:
             if outcome and outcome.status == "failed" and not outcome.is_passing:
                 return dict.fromkeys(tasks, Outcome("not run", AFTER_A_FAILURE)) | {task: outcome}
         return {}
+
+
+def _measured_variants(study: Path) -> Iterator[str]:
+    for run in {run.name.rpartition("-")[0]: run for run in study.glob("runs/*")}.values():
+        with suppress(OSError, ValueError, KeyError):
+            yield read_json(run / SPEC_NAME)["variant"]

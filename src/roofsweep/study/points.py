@@ -45,6 +45,10 @@ class Points:
                 return number, index
         return None
 
+    def named(self, variant: str) -> Pick | None:
+        values = _as_values(variant)
+        return self.find(values.get("workload", self._sweep.workloads[0].name), values)
+
     def written(self, pick: Pick) -> tuple[str, dict[str, str]]:
         """What `find` takes."""
         workload, point = self[pick]
