@@ -9,6 +9,7 @@ from importlib.util import find_spec
 
 import pytest
 
+from roofsweep.analysis.compare.causes import clauses, kernel_figures
 from roofsweep.analysis.compare.caveats import KERNEL_HAS_SAME_CODE, SAME_CODE
 from roofsweep.analysis.compare.comparing import compare_kernels, compare_pair
 from roofsweep.analysis.compare.differences import differences
@@ -20,6 +21,7 @@ from roofsweep.binaries.record import FILE_NAME, Contents, Entry
 from roofsweep.model import BINARY, Kernel, Launch, Profile
 from roofsweep.store.fill.compiled import add_compiled
 from roofsweep.store.read import Study
+from roofsweep.views.instruction_mix import instruction_mix
 from roofsweep.views.sweep import sweep
 from roofsweep.views.troubles import warnings
 from tests.support import ncu_standin, nsys_standin
@@ -275,12 +277,17 @@ def test_timing_runs_alone_gate_registers_and_name_spills(project, compiled, tmp
         assert sweep(study).label == "registers a thread, from the binary"
         assert [point.value for point in sweep(study).points] == [lean, 64]
         expected = signals(study, "live=100")
+        (figures,) = kernel_figures(study, "live=100").values()
+        assert (figures["binary_registers"], "registers" in figures) == (64, False)
     assert (expected["registers"], expected["spill_store_bytes"]) == ((64, "binary"), (stores, "binary"))
     assert calls.read_text().split() == ["-res-usage", "-xelf"] * 2
     shown = roofsweep("show", project.results, "live=100", "--kernel", "hungry")
     assert "registers a thread 64 (sm_90 binary)" in shown
     assert "shared memory a block 0 B (static, sm_90 binary)" in shown
     assert "64 sm_90 binary" in roofsweep("show", project.results, "live=100", "-c", "registers")
+    with Study(project.results) as study:
+        table = instruction_mix(study, "live=100").table.set_index("name")
+    assert table.loc["registers a thread", "basis"] == "sm_90 binary"
     assert b"planted-value" not in (project.results / "study.db").read_bytes()
 
     for folder in ("builds", ".work"):
@@ -342,6 +349,13 @@ def test_registers_are_a_cause_where_occupancy_is_unknown(project, compiled):
     with Study(imported(project.folder / "again", project.results / "runs")) as study:
         whole = compare_pair(study, "old", "new").total
         assert (whole.cause, whole.warnings) == ("registers a thread 40 to 96 (sm_90 binary)", ())
+
+
+def test_a_binarys_figure_is_a_cause_only_against_another_binarys_and_without_counted_spills():
+    old, new = {"binary_scratch_bytes": 0}, {"binary_scratch_bytes": 64}
+    assert clauses(old, new, faster=False) == ["scratch a thread 0 B to 64 B (binary)"]
+    assert clauses(old, {"scratch_bytes": 64}, faster=False) == []
+    assert clauses(old | {"spill_bytes": 0}, new | {"spill_bytes": 0}, faster=False) == []
 
 
 def test_a_counter_run_and_its_timer_each_pair_their_own_names(project, compiled, tmp_path_factory):

@@ -20,7 +20,8 @@ _BLOCK = re.compile(r"(?m)^Fatbin elf code:\n=+\narch = (\w+)$")
 _KERNEL = re.compile(r"(?m)^ Function (\S+):\n(.*CONSTANT\[0\].*)")
 _EXTRACTED = re.compile(r"(?m)^Extracting ELF file +\d+: (.+)$")
 _SPILLS = re.compile(
-    r"entry function '(\S+)' for '(\w+)'\n.*Function properties for \1\n.* (\d+) bytes spill stores.*\n.*Used (\d+) reg"
+    r"entry function '(\S+)' for '(\w+)' *\n.*Function properties for \1 *\n"
+    r".* (\d+) bytes spill stores.*\n.*Used (\d+) registers"
 )
 _SIGNALS = {"REG": "registers", "SHARED": "shared_bytes", "STACK": "scratch_bytes"}
 _CODE_OR_DATA = re.compile(r"(\.rela?)?(\.text|\.nv\.constant\d+|\.nv\.global\.init)(?:\.(.+))?")

@@ -9,7 +9,7 @@ from roofsweep.analysis.kernel.instructions import MixLine
 from roofsweep.store.read import Study
 from roofsweep.views.captions import Caption, Note, Nothing, by_reason, failure_notes, subtitle
 
-_COLUMNS = ("kernel", "part", *MixLine._fields, "value", "unit", "reason")
+_COLUMNS = ("kernel", "part", *MixLine._fields, "value", "unit", "reason", "basis")
 
 
 class InstructionMix(NamedTuple):

@@ -15,9 +15,9 @@ from roofsweep.analysis.kernel.bound import credible, roof_loads
 from roofsweep.analysis.kernel.compiled import compiled_kernels
 from roofsweep.analysis.kernel.coverage import is_part_against_whole
 from roofsweep.analysis.kernel.places import where
-from roofsweep.model import HotSpots
+from roofsweep.model import Compiled, HotSpots
 from roofsweep.names import quantity_label
-from roofsweep.signals import SIGNALS, binary_mark
+from roofsweep.signals import FROM_BINARY, SIGNALS, binary_mark
 from roofsweep.store.read import Study, Timing
 from roofsweep.units import percent, prefixed
 
@@ -30,9 +30,11 @@ _LEAST_POINTS = 5
 _NEAR_PEAK_PCT = 60
 _UNKNOWN_WEIGHT = 0.3
 _FREE_REGISTERS = 32  # no device holds fewer threads for so few
+_OF_BINARY = "binary_"
 _L1_OF_ROOF = "l1_roof_pct"
 
 # A kernel's signals, its work a launch by op or level, and its L1 traffic in percent of that roof.
+# The binary's signals have names of their own, so that they never meet a profiler's.
 Figures = dict[str, float]
 
 
@@ -53,21 +55,22 @@ def causes(study: Study, variants: Sequence[str], kernels: Sequence[Sequence[Tim
         return [flag]
     if any(is_part_against_whole(study, *pair) for pair in product(*sides)):
         return []
-    (old, new), marks = _on_one_basis(study, sides, list(map(_together, figures)))
+    old, new = map(_together, figures)
     costly = sides[0 if faster else 1]
     spots = hot_lines(study, costly[0][0]).get(costly[0][1]) if len(costly) == 1 else None
-    if found := clauses(old, new, faster, spots, marks):
-        return found
-    freed = _freed(old, new) if faster else _freed(new, old)
-    return _shape_change(*kernels) + [_clause(name, old, new, marks) for name in freed]
+    known = filter(None, (compiled_kernels(study, variant).get(kernel) for side in sides for variant, kernel in side))
+    compiled = max(known, key=lambda own: own.is_assumed, default=None)
+    found = clauses(old, new, faster, spots, compiled)
+    return found or _shape_change(*kernels) + _registers_change(old, new, faster, compiled)
 
 
 def clauses(
-    old: Figures, new: Figures, faster: bool, spots: HotSpots | None = None, marks: dict[str, str] | None = None
+    old: Figures, new: Figures, faster: bool, spots: HotSpots | None = None, compiled: Compiled | None = None
 ) -> list[str]:
-    """`spots` are the slower side's. `marks` follow the figures that are the binary's."""
+    """`spots` are the slower side's. `compiled` words the mark of a figure from the binary."""
     if flag := debug_cause(is_debug([old]), is_debug([new])):
         return [flag]
+    old, new, taken = _on_one_basis(old, new)
     slow, fast = (old, new) if faster else (new, old)
     suspects = sorted((one for one in _Evidence(slow, fast).suspects() if one.score >= _LEAST_SCORE), reverse=True)
     strongest: dict[str, _Suspect] = {}
@@ -79,7 +82,7 @@ def clauses(
         return []
     if faster and len(named) < _MOST_CAUSES and (limit := _new_limit(slow, fast)) and limit not in named:
         named.append(limit)
-    return [_clause(figure, old, new, marks or {}) + where(spots, figure) for figure in named]
+    return [_clause(figure, old, new, _marks(taken, compiled)) + where(spots, figure) for figure in named]
 
 
 def cause_of_total(whole: Change, kernels: list[Change]) -> str | None:
@@ -102,6 +105,11 @@ def kernel_figures(study: Study, variant: str) -> dict[str, Figures]:
     found = {}
     for kernel, _, launches, total_ns, signals, rates in shown_kernels(study, variant):
         figures = found[kernel] = credible(signals, list(rates.values()))
+        if compiled := compiled_kernels(study, variant).get(kernel):
+            for name, value in compiled.signals.items():
+                figures[_OF_BINARY + name] = value
+                if name in compiled.filled:
+                    del figures[name]
         if launches:
             figures |= {quantity: rate.per_s * total_ns / launches / 1e9 for quantity, rate in rates.items()}
         if (pct := roof_loads(list(rates.values())).get("l1")) is not None:
@@ -109,26 +117,27 @@ def kernel_figures(study: Study, variant: str) -> dict[str, Figures]:
     return found
 
 
-def _on_one_basis(
-    study: Study, sides: Sequence[Sequence[tuple[str, str]]], figures: Sequence[Figures]
-) -> tuple[list[Figures], dict[str, str]]:
-    """Where either side has a figure from the binary alone, both take the binary's. Also gives the marks of those."""
-    old, new = (compiled_kernels(study, own[0][0]).get(own[0][1]) if len(own) == 1 else None for own in sides)
-    filled = {name for own in (old, new) if own for name in own.filled}
-    others = [{name: value for name, value in own.items() if name not in filled} for own in figures]
-    if not old or not new:
-        return others, {}
-    both = filled & old.signals.keys() & new.signals.keys()
-    marks = {name: f" ({binary_mark(name, old if old.is_assumed else new)})" for name in both}
-    return [
-        own | {name: side.signals[name] for name in both} for own, side in zip(others, (old, new), strict=True)
-    ], marks
+def _on_one_basis(old: Figures, new: Figures) -> tuple[Figures, Figures, set[str]]:
+    """Where either side lacks the profiler's figure, both take the binary's. Also gives the names of those."""
+    both = old.keys() & new.keys()
+    taken = {name for name in FROM_BINARY if name not in both and _OF_BINARY + name in both}
+    if "spill_bytes" in both:
+        taken -= {"scratch_bytes", "spill_store_bytes"}  # the counters say what they cost
+    before, after = (side | {name: side[_OF_BINARY + name] for name in taken} for side in (old, new))
+    return before, after, taken
 
 
-def _freed(slow: Figures, fast: Figures) -> list[str]:
+def _registers_change(old: Figures, new: Figures, faster: bool, compiled: Compiled | None) -> list[str]:
     """Where occupancy was not measured, registers stand for it."""
-    is_unseen = "occupancy_pct" not in slow.keys() & fast.keys()
-    return ["registers"] * bool(is_unseen and _fall("registers", slow, fast) and slow["registers"] > _FREE_REGISTERS)
+    old, new, taken = _on_one_basis(old, new)
+    slow, fast = (old, new) if faster else (new, old)
+    if "occupancy_pct" in old.keys() & new.keys() or not _fall("registers", slow, fast):
+        return []
+    return [_clause("registers", old, new, _marks(taken, compiled))] * (slow["registers"] > _FREE_REGISTERS)
+
+
+def _marks(taken: set[str], compiled: Compiled | None) -> dict[str, str]:
+    return {name: f" ({binary_mark(name, compiled) if compiled else 'binary'})" for name in taken}
 
 
 def _together(kernels: Sequence[Figures]) -> Figures:
@@ -154,8 +163,7 @@ class _Evidence:
         yield _Suspect(2 * self._rose("coalescing_pct") * memory, "coalescing_pct", "access")
         yield _Suspect(2 * self._fell("spill_bytes") * spilled * memory, "spill_bytes", "spills")
         yield _Suspect(self._fell("scratch_bytes") * _UNKNOWN_WEIGHT, "scratch_bytes", "spills")
-        if "spill_bytes" not in self._slow:
-            yield _Suspect(self._fell("spill_store_bytes") * _UNKNOWN_WEIGHT, "spill_store_bytes", "spills")
+        yield _Suspect(self._fell("spill_store_bytes") * _UNKNOWN_WEIGHT, "spill_store_bytes", "spills")
         yield _Suspect(self._rose("active_lanes_pct"), "active_lanes_pct", "instructions")
         yield _Suspect(
             self._fell("instructions") * self._busy("issue_pct", "compute_pct"), "instructions", "instructions"

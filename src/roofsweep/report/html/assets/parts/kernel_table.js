@@ -47,7 +47,7 @@ function nameCell({ label, details }) {
 function titleOf(definition, definitions) {
   /** @type {((one: Definition) => string)[]} */
   const titles = [
-    ({ name }) => name,
+    ({ section, name }) => (section === "Binary" ? `${name} (binary)` : name),
     ({ section, name }) => `${section} / ${name}`,
     (one) => `${placeOf(one)} / ${one.name}`,
     (one) => `${placeOf(one)} / ${one.name} in ${one.unit ?? "no unit"}`,

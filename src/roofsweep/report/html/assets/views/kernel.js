@@ -179,6 +179,7 @@ function executionCards(subject, details) {
     { field: "name", title: "Figure", kind: "name" },
     { field: "value", title: "Value", numeric: true, format: (_, row) => row.shown },
     { field: "unit", title: "Unit", only: "csv" },
+    { field: "basis", title: "Basis", only: "csv" },
   ];
   /** @type {(title: string, heading: string) => Column<Data.Share>[]} */
   const shares = (title, heading) => [
