@@ -75,6 +75,24 @@ def test_a_point_that_cannot_be_true_is_damage(path, change):
         history.points()
 
 
+@pytest.mark.parametrize(
+    "change",
+    [
+        "_nights SET date = x'00'",
+        "_nights SET date = 'Monday'",
+        "_nights SET threshold = 'x'",
+        "_series SET variant = x'ff'",
+        "_setups SET revision = x'ff'",
+        "_setups SET conditions = '[1]'",
+    ],
+)
+def test_a_field_of_the_wrong_type_is_damage(path, change):
+    with closing(sqlite3.connect(path)) as db, db:
+        db.execute(f"UPDATE {change}")
+    with pytest.raises(StudyError, match="is damaged"), History(path) as history:
+        history.verify()
+
+
 def test_the_manual_has_every_view_and_column(path):
     manual = (ROOT / "docs" / "history.md").read_text().partition("## The file")[2]
     with History(path) as history:

@@ -5,6 +5,7 @@ import os
 import signal
 import sqlite3
 from contextlib import chdir, closing
+from datetime import UTC, datetime
 
 import pytest
 
@@ -76,9 +77,11 @@ def test_tracking_finds_the_culprit_in_a_history_of_c_code(project, a_night):
 def test_an_unchanged_tree_is_measured_and_only_tracked_runs_are_deleted(project, a_night):
     project.measure().close()
     own = {(run / "result.json").read_text() for run in project.results.glob("runs/*")}
+    # As if `run` had finished a night that was cut short, so the first night here takes no run.
+    (project.results / ".work" / "night.json").write_text(json.dumps(["cut", datetime.now(UTC).isoformat()]))
     for _ in range(4):
         a_night()
-    assert project.executions() == {"a": 10, "b": 10}
+    assert project.executions() == {"a": 8, "b": 8}
     assert len(rows(project, "SELECT * FROM samples WHERE kernel IS NULL")) == 16
     aside = {(run / "result.json").read_text() for run in project.results.glob("replaced/*")}
     assert own < aside

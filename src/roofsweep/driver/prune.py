@@ -10,6 +10,7 @@ from roofsweep.driver.lock import hold_study
 from roofsweep.files import read_json
 from roofsweep.fingerprint.record import FOLDER
 from roofsweep.runner.spec import BUILT_NAME, REPLACED, RESULT_NAME, SPEC_NAME, UNFINISHED
+from roofsweep.study.checkout import tree_name
 from roofsweep.study.jobs import pending_jobs
 from roofsweep.study.plan import Plan
 from roofsweep.study.superseded import refuse_missing_programs
@@ -21,7 +22,7 @@ def unnamed(plan: Plan) -> list[Path]:
     pending = pending_jobs(plan)  # which adds the runs that were taken again for gated pairs
     refuse_missing_programs(plan, pending)
     named = {task.folder for task in plan.tasks.values()} | set(pending.freshness.revived.values())
-    named |= {f"checkouts/{variant.commit[:16]}" for variant in plan.variants if variant.commit}
+    named |= {tree_name(variant.commit) for variant in plan.variants if variant.commit}
     if unbuilt := {v.commit for v in plan.variants if plan.commit_builds.get(v.build or "") is False}:
         # Which runs are theirs is not known until they are built again.
         named |= {folder for folder in plan.stored.values() if _commit_of(plan.folder / folder) in unbuilt}

@@ -2,6 +2,7 @@
 
 import json
 import os
+import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
@@ -24,6 +25,7 @@ from roofsweep.store.history.read import History
 from roofsweep.store.history.records import HISTORY_NAME, Night
 from roofsweep.store.history.write import append
 from roofsweep.store.read import DATABASE_NAME, Study
+from roofsweep.study.checkout import tree_name
 from roofsweep.study.plan import Plan, make_plan
 from roofsweep.version import __version__
 
@@ -38,6 +40,7 @@ class NightWiring(MainWiring):
     """Measures everything again, unless a recent night was cut short: what is stored is then that night's own."""
 
     def __init__(self, sweep: Path, overrides: Mapping[str, str], arguments: Sequence[str], is_dry: bool) -> None:
+        self._started = time.time()
         plan = make_plan(sweep, overrides)
         _refuse_untrackable(plan)
         self._compare, self._sweep, self._overrides = plan.settings.compare, sweep, dict(overrides)
@@ -94,16 +97,21 @@ class NightWiring(MainWiring):
         with suppress(OSError, ValueError, AttributeError, TypeError):
             ages = {mark: age + 1 for mark, age in read_json(ledger).items()}
         used = [plan.folder / task.folder for task in plan.tasks.values()]
-        used += [plan.folder / "checkouts" / variant.commit[:16] for variant in plan.variants if variant.commit]
-        ages |= {_mark(folder): 0 for folder in used if folder.exists()}
+        used += [plan.folder / tree_name(variant.commit) for variant in plan.variants if variant.commit]
+        # An older result may be `run`'s: it finished a night that was cut short, or an edit has brought it back.
+        ours = (own for own in used if not _is_result(own) or (own / RESULT_NAME).stat().st_mtime >= self._started)
+        ages |= {_mark(folder): 0 for folder in ours if folder.exists()}
         prune.delete(plan, [folder for folder in spare if ages.get(_mark(folder), 0) >= NIGHTS_KEPT])
         write_json(ledger, {mark: age for mark, age in ages.items() if age < NIGHTS_KEPT})
 
 
+def _is_result(folder: Path) -> bool:
+    return (folder / RESULT_NAME).is_file() and folder.parent.name not in ("builds", "checkouts")
+
+
 def _mark(folder: Path) -> str:
     """A result is known by its content, since it is renamed as it is set aside."""
-    is_result = (folder / RESULT_NAME).is_file() and folder.parent.name not in ("builds", "checkouts")
-    return file_digest(folder / RESULT_NAME)[:16] if is_result else f"{folder.parent.name}/{folder.name}"
+    return file_digest(folder / RESULT_NAME)[:16] if _is_result(folder) else f"{folder.parent.name}/{folder.name}"
 
 
 def _unfinished_night(study: Path) -> tuple[str, str] | None:

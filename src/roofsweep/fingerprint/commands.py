@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
 from itertools import islice
 from pathlib import Path
 
@@ -138,8 +139,13 @@ def is_file(path: Path) -> bool:
 
 
 def find_program(word: str, env: Mapping[str, str], cwd: Path) -> Path | None:
-    found = shutil.which(word, path=os.pathsep.join(str(cwd / folder) for folder in os.get_exec_path(env)))
+    found = shutil.which(word, path=_search_path(env.get("PATH", os.defpath), cwd))
     return Path(found) if found else None
+
+
+@cache
+def _search_path(given: str, cwd: Path) -> str:
+    return os.pathsep.join(str(cwd / folder) for folder in given.split(os.pathsep))
 
 
 def text_of(path: Path) -> str:

@@ -17,8 +17,8 @@ class Checkout(NamedTuple):
     unwatched: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, commit: str, home: Path, repository: Path, checkouts: Path) -> "Checkout":
-        tree = checkouts / commit[:16]
+    def of(cls, commit: str, home: Path, repository: Path, study: Path) -> "Checkout":
+        tree = study / tree_name(commit)
         return cls(commit, tree / home.relative_to(repository.resolve()), repository, tree)
 
     def has_own(self, path: Path) -> bool:
@@ -26,10 +26,14 @@ class Checkout(NamedTuple):
         return path.is_relative_to(self.repository) and (self.tree / path.relative_to(self.repository)).exists()
 
 
-def check_out(revision: str, home: Path, checkouts: Path) -> Checkout:
+def tree_name(commit: str) -> str:
+    return f"checkouts/{commit[:16]}"
+
+
+def check_out(revision: str, home: Path, study: Path) -> Checkout:
     """At once, since the files of a single revision are part of its identities."""
     repository = git.repository_of(home)
-    checkout = Checkout.of(git.resolve(repository, revision), home, repository, checkouts)
+    checkout = Checkout.of(git.resolve(repository, revision), home, repository, study)
     git.check_out(repository, checkout.commit, checkout.tree)
     checkout.folder.mkdir(parents=True, exist_ok=True)
     return checkout

@@ -15,11 +15,10 @@ from roofsweep.fingerprint.commands import Named
 from roofsweep.runner.spec import BUILT_NAME, Site
 from roofsweep.study.checkout import Checkout
 from roofsweep.study.matrix import Axis, Value
+from roofsweep.study.pairs import COMMIT
 from roofsweep.study.sweep import Workload
 from roofsweep.study.template import fill_text
 from roofsweep.units import counted
-
-PARAMETER = "commit"
 
 _FOR_PEOPLE = re.compile(r"(.*/)?([^/]*\.(md|rst)|LICENSE|README|\.gitignore|\.gitlab-ci\.yml|\.github/.*)")
 
@@ -32,7 +31,7 @@ class Range(NamedTuple):
 
     @property
     def axis(self) -> Axis:
-        return Axis((PARAMETER,), [(Value(short, short, short),) for short in self.commits])
+        return Axis((COMMIT,), [(Value(short, short, short),) for short in self.commits])
 
 
 def range_of(workload: Workload) -> Range | None:
@@ -67,7 +66,8 @@ class BuiltCommit:
         Nothing tells what a program opens, so a file counts unless it is known not to. Nor do the runs' outputs.
         """
         env = {**os.environ, **{name: value for name, value in site.env.items() if "\0" not in value}}
-        named = Named(self._checkout.folder, env, is_build=False)
+        # Only the commit's files matter here, and looking each word of a script up on PATH is slow.
+        named = Named(self._checkout.folder, env | {"PATH": ""}, is_build=False)
         named.add_words(words)
         named.add_script(site.setup or "")
         named.add_paths(site.env.values())

@@ -21,12 +21,12 @@ from roofsweep.selection import Selection
 from roofsweep.study import matrix, ranges
 from roofsweep.study.checkout import Checkout, check_out
 from roofsweep.study.choices import Choices
-from roofsweep.study.commits import PARAMETER, lacking_scripts
+from roofsweep.study.commits import lacking_scripts
 from roofsweep.study.content import Contents, missing_file, stamp
 from roofsweep.study.debug_flags import debug_flag_warnings
 from roofsweep.study.declared import roofs_of, work_of
 from roofsweep.study.line_info import line_info_warnings
-from roofsweep.study.pairs import Pair, find_pairs
+from roofsweep.study.pairs import COMMIT, Pair, find_pairs
 from roofsweep.study.points import Pick, Points, variant_name
 from roofsweep.study.repeats import first_runs
 from roofsweep.study.runs import CONFINED_PREFIX, RunTasks, identity
@@ -402,15 +402,15 @@ class _Planner:
         if not workload.keys.git:
             return None
         if commits := self._points.ranges.get(workload.name):
-            commit = commits.commits[point[PARAMETER].written]
+            commit = commits.commits[point[COMMIT].written]
             variant.revision = {"date": commit.date, "subject": commit.subject}
-            checkout = Checkout.of(commit.hash, self._home, commits.repository, self._plan.folder / "checkouts")
+            checkout = Checkout.of(commit.hash, self._home, commits.repository, self._plan.folder)
             unwatched = (glob.escape(self._plan.sweep_file.name), *self._sweep.unwatched)
             return checkout._replace(is_of_range=True, unwatched=unwatched)
         with workload.at("git"):
             revision = fill_text(workload.keys.git, {name: value.words for name, value in point.items()})
             if revision not in self._checkouts:
-                self._checkouts[revision] = check_out(revision, self._home, self._plan.folder / "checkouts")
+                self._checkouts[revision] = check_out(revision, self._home, self._plan.folder)
         return self._checkouts[revision]
 
     def _reports(self, workload: Workload, point: matrix.Point) -> Iterator[tuple[str, str]]:

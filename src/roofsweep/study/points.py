@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
 
 from roofsweep.study import matrix
-from roofsweep.study.commits import PARAMETER, Range, range_of
+from roofsweep.study.commits import Range, range_of
 from roofsweep.study.expression import DerivedError
-from roofsweep.study.pairs import same_value
+from roofsweep.study.pairs import COMMIT, same_value
 from roofsweep.study.space import Space
 from roofsweep.study.sweep import Sweep, Workload
 
@@ -112,8 +112,8 @@ def _as_values(name: str) -> dict[str, str]:
 def _space(workload: Workload, commits: Range | None) -> Space:
     axes = _axes(workload)
     if commits:
-        if any(PARAMETER in axis.names for axis in axes):
-            raise workload.error(("git",), f"a range gives the parameter '{PARAMETER}'. Rename the matrix's own.")
+        if any(COMMIT in axis.names for axis in axes):
+            raise workload.error(("git",), f"a range gives the parameter '{COMMIT}'. Rename the matrix's own.")
         axes.insert(0, commits.axis)
     with workload.at("where"):
         try:

@@ -11,8 +11,8 @@ from roofsweep.errors import SweepError, listed, suggest
 from roofsweep.fingerprint.places import Places
 from roofsweep.study import matrix
 from roofsweep.study.choices import Choices
-from roofsweep.study.commits import PARAMETER
 from roofsweep.study.content import Contents
+from roofsweep.study.pairs import COMMIT
 from roofsweep.study.plan import RESULTS, Origin, Plan, plan_from, refuse_other_sweep
 from roofsweep.study.points import Points, variant_name
 from roofsweep.study.repeats import looks
@@ -85,7 +85,7 @@ def plan_sitting(
     settings = replace(
         sweep.settings,
         name=places.study.name,
-        baseline={PARAMETER: commits[0].short},
+        baseline={COMMIT: commits[0].short},
         problem=(),
         compare=replace(sweep.settings.compare, gate=False, same_job=True),
     )
@@ -99,7 +99,7 @@ def _matching(sweep: Sweep, commit: git.Commit, wanted: str | None) -> Iterator[
     points = Points(replace(sweep, workloads=[_without_revision(own, commit) for own in workloads]))
     seen = set()
     for workload, point in map(points.__getitem__, points):
-        name = variant_name(workload, {key: value for key, value in point.items() if key != PARAMETER})
+        name = variant_name(workload, {key: value for key, value in point.items() if key != COMMIT})
         if wanted in (None, name, workload.name) or fnmatchcase(name, str(wanted)):
             axes = {key: _step_at(key, axis, point) for key, axis in (workload.keys.matrix or {}).items()}
             keys = workload.keys.model_copy(update={"matrix": axes, "where": None})
@@ -115,7 +115,7 @@ def _without_revision(workload: Workload, commit: git.Commit) -> Workload:
     axes = {
         key: axis
         for key, axis in (keys.matrix or {}).items()
-        if f"{{{key}}}" not in (keys.git or "") or (key != PARAMETER and key in others)
+        if f"{{{key}}}" not in (keys.git or "") or (key != COMMIT and key in others)
     }
     return replace(workload, keys=keys.model_copy(update={"git": commit.hash, "matrix": axes}), commits=(commit,))
 

@@ -8,6 +8,7 @@ from roofsweep.analysis.rounds.bisection import LEAST_SHARE, Finding, Probe, Spa
 from roofsweep.git import Commit
 from roofsweep.study.settings import Objective
 from roofsweep.units import counted
+from roofsweep.views.commits import commit_name
 
 _SIDES = {"good": "before the change", "bad": "has the change", "between": "has part of the change"}
 _MOST_LISTED = 20
@@ -66,7 +67,7 @@ class Narrator:
         ]
 
     def _named(self, commit: int) -> str:
-        return f"{self._commits[commit].short} '{self._commits[commit].subject}'"
+        return commit_name(self._commits[commit].short, self._commits[commit].subject)
 
     def _range(self, span: Span) -> str:
         return f"{self._commits[span.old].short}..{self._commits[span.new].short}"

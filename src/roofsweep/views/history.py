@@ -14,6 +14,7 @@ from roofsweep.store.history.read import History
 from roofsweep.store.history.records import Night, Point
 from roofsweep.study.settings import Objective
 from roofsweep.units import counted, ratio, some
+from roofsweep.views.commits import commit_name
 from roofsweep.views.overview import GateSummary
 
 State = Literal["regressed", "suspected", "accepted", "improved", "steady", "too new", "ended"]
@@ -240,7 +241,7 @@ def _when(points: Sequence[Point], shift: Shift) -> str:
 def _code_change(good: str | None, bad: str | None, commits: Sequence[NamedCommit], count: int) -> list[str]:
     if not good or not bad or good == bad:
         return []
-    span, named = f"{good[:7]}..{bad[:7]}", [f"{commit.hash[:7]} '{commit.subject}'" for commit in commits]
+    span, named = f"{good[:7]}..{bad[:7]}", [commit_name(commit.hash[:7], commit.subject) for commit in commits]
     if count == 1:
         return [f"commit {named[0]}"]
     if not count:

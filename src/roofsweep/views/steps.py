@@ -19,9 +19,9 @@ from roofsweep.store.variants import NOT_RUN
 from roofsweep.study.pairs import COMMIT, is_chained
 from roofsweep.study.repeats import FEWEST_RUNS
 from roofsweep.units import counted, interval, ratio, some
+from roofsweep.views.commits import commit_name
 
 _MOST_IN_A_HEADLINE = 3
-_LONGEST_SUBJECT = 50
 _FEWEST_FOLDED = 2
 
 
@@ -125,12 +125,6 @@ def range_headline(lines: Sequence[RangeAnswer]) -> str:
     return ". ".join(texts + more)
 
 
-def cut(text: str, longest: int) -> str:
-    """A subject says most at its start."""
-    line = " ".join(text.split())
-    return line if len(line) <= longest else f"{line[: longest - 1].rstrip()}…"
-
-
 def _smallness(one: Finding) -> float:
     speedup = one.change.speedup or 1
     return min(speedup, 1 / speedup)
@@ -189,8 +183,7 @@ def _hash(study: Study, variant: str) -> str:
 
 
 def _commit(study: Study, variant: str) -> str:
-    subject = cut((study.variants[variant].declared.revision or {}).get("subject", ""), _LONGEST_SUBJECT)
-    return _hash(study, variant) + f" '{subject}'" * bool(subject)
+    return commit_name(_hash(study, variant), (study.variants[variant].declared.revision or {}).get("subject", ""))
 
 
 def _finding(study: Study, history: History, span: Span) -> Finding:

@@ -83,6 +83,8 @@ def _by_machine(family: Series, device: str | None) -> Iterator[tuple[str | None
 def _judged(family: Series) -> Sequence[Subject]:
     """As in the gate of a pair: where the objective is of kernels, those with over 1% of the time, but no lone one."""
     wholes = [subject for subject in family if not subject.kernel]
+    if not wholes:
+        return []
     newest = max(wholes, key=lambda subject: family[subject][-1].night.date)
     last = family[newest][-1].night
     times = {s: time_a_run(own[-1]) for s, own in family.items() if s.kernel and own[-1].night is last}

@@ -9,7 +9,8 @@ from roofsweep.report.text.comparison import styled
 from roofsweep.report.text.tables import plain
 from roofsweep.study.settings import Objective
 from roofsweep.units import counted, ratio, shown
-from roofsweep.views.steps import CommitRow, Folded, RangeAnswer, cut
+from roofsweep.views.commits import cut
+from roofsweep.views.steps import CommitRow, Folded, RangeAnswer
 
 _MOST_LINES = 3
 _MOST_ROWS = 24

@@ -12,7 +12,18 @@ from typing import Any, Self
 
 from roofsweep.errors import NewerStudyError, StudyError
 from roofsweep.store.database import has_id, read_only_uri
-from roofsweep.store.history.records import HISTORY_NAME, Acceptance, Night, Point, Reading, Record, Setup, Subject
+from roofsweep.store.history.records import (
+    HISTORY_NAME,
+    Acceptance,
+    Night,
+    Point,
+    Reading,
+    Record,
+    Setup,
+    Stored,
+    Subject,
+    checked,
+)
 
 FORMAT_VERSION = 1
 APPLICATION_ID = int.from_bytes(b"RfSH")
@@ -49,7 +60,7 @@ class History:
                     "Upgrade roofsweep."
                 )
             query = f"SELECT id, {', '.join(Night._fields)} FROM _nights ORDER BY date, id"
-            self._nights = {row[0]: Night(*row[1:]) for row in self._select(query)}
+            self._nights = {row[0]: self._record(Night, row[1:]) for row in self._select(query)}
         except StudyError:
             self.db.close()
             raise
@@ -72,6 +83,10 @@ class History:
         except (sqlite3.DatabaseError, LookupError, ValueError, TypeError) as error:
             raise self._damaged(error) from error
 
+    def _record(self, kind: type[Stored], row: Sequence[Any]) -> Stored:
+        with self._reading():
+            return checked(kind(*row))
+
     def _damaged(self, problem: object) -> StudyError:
         cure = "Put a copy of it back, or move it away to begin a new history."
         return StudyError(f"{self.path} is damaged or cut short ({problem}). {cure}")
@@ -80,6 +95,7 @@ class History:
         """Reads every page."""
         if (found := self._select("PRAGMA quick_check(1)")[0][0]) != "ok":
             raise self._damaged(" ".join(found.split()))
+        _ = self._setups, self._series, self.acceptances  # which checks their values
 
     @property
     def nights(self) -> list[Night]:
@@ -92,7 +108,8 @@ class History:
 
     @cached_property
     def acceptances(self) -> list[Acceptance]:
-        return list(map(Acceptance._make, self._select("SELECT night, variant, accepted, note FROM accepted")))
+        rows = self._select("SELECT night, variant, accepted, note FROM accepted")
+        return [self._record(Acceptance, row) for row in rows]
 
     def points(self) -> dict[Subject, list[Point]]:
         """Each series, the oldest night first."""
@@ -101,7 +118,7 @@ class History:
         with self._reading():
             for number, night in self._nights.items():
                 for series, setup, runs, value, spread, launches in self._select(query, (number,)):
-                    if not (runs > 0 and 0 < value < math.inf and 0 <= spread < 1e100):
+                    if not (runs > 0 and 0 < value < math.inf and 0 <= spread < 1e100 and (launches or 0) >= 0):
                         raise ValueError(f"a point of {night.date} cannot be true")
                     found[series].append(Point(night, self._setups[setup], runs, value, spread, launches))
             return {self._series[series][0]: found[series] for series in sorted(found)}
@@ -114,7 +131,8 @@ class History:
         return self._named(rows[0][0] if rows else None)
 
     def gaps(self, night: Night) -> dict[str, str]:
-        return dict(self._select("SELECT variant, stage FROM gaps WHERE night = ?", (night.key,)))
+        rows = self._select("SELECT variant, stage FROM gaps WHERE night = ?", (night.key,))
+        return {str(variant): str(stage) for variant, stage in rows}
 
     def records(self) -> Iterator[Record]:
         """Everything, as another history takes it."""
@@ -122,30 +140,30 @@ class History:
         for number, night in self._nights.items():
             with self._reading():
                 readings = [
-                    Reading(*self._series[of], self._setups[setup], value, spread, launches, json.loads(samples), named)
+                    Reading(*self._series[of], self._setups[setup], value, spread, launches, taken, named)
                     for of, setup, value, spread, launches, samples, signals in self._select(query, (number,))
-                    for named in [self._named(signals)]
+                    for taken, named in [(list(map(float, json.loads(samples))), self._named(signals))]
                 ]
             yield Record(night, readings, self.gaps(night))
 
     def _named(self, signals: str | None) -> dict[str, float]:
         with self._reading():
             values = enumerate(json.loads(signals or "[]"))
-            return {self._signal_names[at]: value for at, value in values if value is not None}
+            return {self._signal_names[at]: float(value) for at, value in values if value is not None}
 
     @cached_property
     def _signal_names(self) -> dict[int, str]:
-        return dict(self._select("SELECT id, name FROM _signals"))
+        return {at: str(name) for at, name in self._select("SELECT id, name FROM _signals")}
 
     @cached_property
     def _setups(self) -> dict[int, Setup]:
-        query = f"SELECT id, {', '.join(Setup._fields)} FROM _setups WHERE json_valid(coalesce(conditions, '{{}}'))"
-        return {row[0]: Setup(*row[1:]) for row in self._select(query)}
+        query = f"SELECT id, {', '.join(Setup._fields)} FROM _setups"
+        return {row[0]: self._record(Setup, row[1:]) for row in self._select(query)}
 
     @cached_property
     def _series(self) -> dict[int, tuple[Subject, str | None]]:
         rows = self._select(f"SELECT id, label, {', '.join(Subject._fields)} FROM _series")
-        return {row[0]: (Subject(*row[2:]), row[1]) for row in rows}
+        return {row[0]: (self._record(Subject, row[2:]), row[1] and str(row[1])) for row in rows}
 
     @cached_property
     def _series_ids(self) -> dict[Subject, int]:

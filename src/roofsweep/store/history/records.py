@@ -1,7 +1,9 @@
 """What goes into a history and comes out of it. The fields are the columns of schema.sql."""
 
+import json
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from datetime import datetime
+from typing import NamedTuple, TypeVar
 
 HISTORY_NAME = "history.db"
 
@@ -79,3 +81,18 @@ class Point(NamedTuple):
     value: float
     spread: float
     launches: float | None
+
+
+Stored = TypeVar("Stored", Night, Setup, Subject, Acceptance)
+
+
+def checked(record: Stored) -> Stored:
+    """Raises ValueError for a value of the wrong kind, which SQLite stores without a word."""
+    for (name, kind), value in zip(type(record).__annotations__.items(), record, strict=True):
+        if not isinstance(value, (int | None) if name == "dirty" else kind):
+            raise ValueError(f"a value of `{name}` is of the wrong type")
+    if isinstance(record, Night) and not (datetime.fromisoformat(record.date) and 0 <= record.threshold < 1e100):
+        raise ValueError(f"the threshold of {record.date} cannot be true")
+    if isinstance(record, Setup) and not isinstance(json.loads(record.conditions or "{}"), dict):
+        raise ValueError("a value of `conditions` is no mapping")
+    return record
