@@ -8,7 +8,9 @@ from contextlib import chdir, closing
 from datetime import UTC, datetime
 
 import pytest
+from click.testing import CliRunner
 
+from roofsweep.cli import main
 from roofsweep.driver.lock import hold_study
 from roofsweep.driver.tracking import NightWiring
 from roofsweep.store.history.read import History
@@ -51,17 +53,18 @@ def a_night(project, monkeypatch):
 
 
 def test_tracking_finds_the_culprit_in_a_history_of_c_code(project, a_night):
-    commits = history.make_history(project, sweep=history.SWEEP + GATE)
+    story = ("comment", "broken", "edit", "comment", "slower", "comment", "edit")
+    commits = history.make_history(project, story, history.SWEEP + GATE)
     statuses = []
-    for commit in commits[:9]:
+    for commit in commits[:-1]:
         project.git("checkout", "--quiet", commit.hash)
         statuses.append((view := a_night()).gate.exit_status)
-    assert statuses == [0, 0, 0, 0, 1, 0, 0, 0, 3]
+    assert statuses == [0, 0, 1, 0, 0, 0, 3]
     ((change,),) = [trend.changes for trend in view.trends]
     assert (change.finding, change.commits) == ("1.35x slower", [(history.culprit(commits).hash, history.CULPRIT)])
     assert rows(project, "SELECT stage FROM gaps") == [("build",)]
     assert rows(project, 'SELECT "commit", dirty FROM points WHERE kernel IS NULL ORDER BY date') == [
-        (commit.hash, False) for commit in commits[:9] if commit.kind != "broken"
+        (commit.hash, False) for commit in commits[:-1] if commit.kind != "broken"
     ]
 
     project.git("checkout", "--quiet", "main")
@@ -70,7 +73,7 @@ def test_tracking_finds_the_culprit_in_a_history_of_c_code(project, a_night):
     assert "Nothing to compare" not in said
     assert len([*project.results.glob("runs/*"), *project.results.glob("replaced/*")]) == 2 * 3
     assert len(list(project.results.glob("builds/*"))) == 2
-    project.roofsweep("history", "results/sweep", "--accept", "*")
+    assert CliRunner().invoke(main, ["history", str(project.results), "--accept", "*"]).exit_code == 0
     assert a_night().gate.exit_status == 0
 
 
@@ -88,7 +91,7 @@ def test_an_unchanged_tree_is_measured_and_only_tracked_runs_are_deleted(project
     assert len(aside) == 8
 
 
-def test_a_night_that_is_cut_short_goes_on_and_counts_once(project):
+def test_a_night_that_is_cut_short_goes_on_and_counts_once(project, a_night):
     project.write("b.do", "touch waiting; sleep 60")
     tracking = project.start("track", "sweep.yaml", DATABASE, preexec_fn=interruptible, start_new_session=True)
     wait_until((project.folder / "waiting").exists)
@@ -101,13 +104,13 @@ def test_a_night_that_is_cut_short_goes_on_and_counts_once(project):
     assert "Going on with the night" in track(project).stderr
     assert project.executions() == {"a": 1, "b": 2}
     (project.results / ".work" / "night.json").write_text(begun)  # as a kill just after the append leaves it
-    track(project)
+    a_night()
     assert (project.executions(), len(rows(project, "SELECT * FROM nights"))) == ({}, 1)
 
 
 def test_an_interrupted_night_is_not_appended(project):
     project.write("b.do", "touch waiting; sleep 60")
-    tracking = project.start("track", "sweep.yaml", DATABASE, preexec_fn=interruptible)
+    tracking = project.start("track", "sweep.yaml", DATABASE)
     wait_until((project.folder / "waiting").exists)
     tracking.send_signal(signal.SIGTERM)
     assert "Nothing was added to the history" in finished(tracking, 1).stderr

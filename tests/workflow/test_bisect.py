@@ -60,7 +60,7 @@ def state(project):
     return files, (project.folder / "kernel.c").read_text()
 
 
-def test_the_culprit_of_a_real_history_is_found_after_a_kill_and_the_working_tree_is_left_alone(project):
+def test_the_culprit_of_a_real_history_is_found_after_a_kill_and_the_working_tree_is_left_alone(project, bisect):
     commits = make_history(project, ("comment", "edit", "comment", "broken", "edit", "slower", "comment", "comment"))
     project.write("kernel.c", "work in progress")
     before, arguments = state(project), ("bisect", "sweep.yaml", commits[0].hash, "main")
@@ -68,6 +68,7 @@ def test_the_culprit_of_a_real_history_is_found_after_a_kill_and_the_working_tre
     wait_until(lambda: len(project.lines()) >= 2)
     first.send_signal(signal.SIGKILL)
     first.wait()
+    bisect(*arguments[2:])  # the steps between, without a start of Snakemake for each
     done = project.roofsweep(*arguments)
     assert done.stdout.splitlines()[-1] == culprit(commits).hash
     assert f"{culprit(commits).hash[:7]} 'Raise the iteration count': 1.35x slower" in done.stdout

@@ -55,7 +55,7 @@ def times(project):
             id="a library made in place",
         ),
         pytest.param(
-            "sources: [main.c]\nbuild: cc main.c -o main\nrun: python3 bench.py",
+            "sources: [main.c]\nbuild: cc main.c -o main\nrun: python3 -IS bench.py",
             {"main.c": MAIN % ('#include "us.h"', "US"), "bench.py": "import os; os.system('./main')"},
             "us.h",
             DEFINE,
