@@ -16,13 +16,13 @@ problem: [n]                    # variants are compared only at the same size
 
 workloads:
   naive:
-    build: icpx -fsycl -O3 -fp-model=precise -DMETHOD=naive ../examples/gemm/gemm.sycl.cpp -o {build_dir}/gemm
+    build: icpx -fsycl -O3 -g -fp-model=precise -DMETHOD=naive ../examples/gemm/gemm.sycl.cpp -o {build_dir}/gemm
     matrix: {tile: null}        # only the tiled kernel sweeps the tile size
   reordered:
-    build: icpx -fsycl -O3 -fp-model=precise -DMETHOD=reordered ../examples/gemm/gemm.sycl.cpp -o {build_dir}/gemm
+    build: icpx -fsycl -O3 -g -fp-model=precise -DMETHOD=reordered ../examples/gemm/gemm.sycl.cpp -o {build_dir}/gemm
     matrix: {tile: null}
   tiled:
-    build: icpx -fsycl -O3 -fp-model=precise -DMETHOD=tiled -DTILE={tile} ../examples/gemm/gemm.sycl.cpp -o {build_dir}/gemm
+    build: icpx -fsycl -O3 -g -fp-model=precise -DMETHOD=tiled -DTILE={tile} ../examples/gemm/gemm.sycl.cpp -o {build_dir}/gemm
 baseline: naive
 
 repeats: auto                   # timing runs, until the ranking is settled; counters are collected once a variant

@@ -1,5 +1,5 @@
 // C = A B for n x n floats in SYCL, three ways. ONEAPI_DEVICE_SELECTOR picks the device.
-//     icpx -fsycl -O3 -fp-model=precise -DMETHOD=tiled -DTILE=16 gemm.sycl.cpp -o gemm && ./gemm 1024
+//     icpx -fsycl -O3 -g -fp-model=precise -DMETHOD=tiled -DTILE=16 gemm.sycl.cpp -o gemm && ./gemm 1024
 // icpx's default floating-point model assumes that there are no NaNs, and the check relies on them.
 #include <sycl/sycl.hpp>
 

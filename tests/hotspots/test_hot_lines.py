@@ -162,4 +162,8 @@ def test_amd_s_pc_samples_give_lines(tmp_path):
 def test_other_vendors_give_what_they_hold_and_say_what_is_missing(tmp_path, vendor, location, said):
     kernel = Kernel("gemm", [Launch(1e6)], source_location=location)
     make_study(tmp_path, {"a": [Profile("advisor", [kernel], vendor=vendor)]}).close()
+    with api.open_study(tmp_path) as study:
+        rows = study.hotspots()
+    assert rows[["file", "line"]].to_numpy().tolist() == ([["gemm.cpp", 44]] if location else [])
+    assert rows.samples.isna().all()
     assert f"Hot spots N/A. {said}" in roofsweep("show", tmp_path, "--kernel", "gemm")

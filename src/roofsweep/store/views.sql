@@ -160,7 +160,16 @@ CROSS JOIN _kernels k ON k.id = s.kernel
 CROSS JOIN _hotspots h ON h.measurement = s.measurement
 CROSS JOIN json_each(h.record, '$[0]') j
 LEFT JOIN _source_text t ON t.measurement = s.measurement
-    AND t.file = json_extract(j.value, '$[0]') AND t.line = json_extract(j.value, '$[1]');
+    AND t.file = json_extract(j.value, '$[0]') AND t.line = json_extract(j.value, '$[1]')
+UNION ALL
+-- Where there are no samples, the place where the kernel starts is all that is known.
+SELECT v.name, k.name, rtrim(rtrim(m.source_location, '0123456789'), ':'),
+       CAST(substr(m.source_location, length(rtrim(m.source_location, '0123456789')) + 1) AS INTEGER),
+       NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, k.label
+FROM _variants v
+CROSS JOIN _shown s ON s.variant = v.id AND NOT EXISTS (SELECT 1 FROM _hotspots WHERE measurement = s.measurement)
+CROSS JOIN _measurements m ON m.id = s.measurement AND m.source_location GLOB '*:[0-9]*'
+CROSS JOIN _kernels k ON k.id = s.kernel;
 
 CREATE VIEW hot_instructions AS
 SELECT v.name AS variant, k.name AS kernel, json_extract(j.value, '$[0]') AS file, json_extract(j.value, '$[1]') AS line,
