@@ -8,7 +8,7 @@ import yaml
 from roofsweep.profilers import reader
 from roofsweep.runner.environment import site_environment
 from roofsweep.selection import Selection
-from roofsweep.study.plan import make_plan
+from roofsweep.study.planner import make_plan
 from tests.support.needs import ROOT, program
 
 EXAMPLES = ROOT / "examples"

@@ -19,7 +19,7 @@ from roofsweep.selftest.archive import write_archive
 from roofsweep.selftest.checks import Check, between, equal, launches, near, verdicts
 from roofsweep.selftest.running import run_trial
 from roofsweep.selftest.trials import COMPILERS, Skipped, Trial, trials
-from roofsweep.study.plan import make_plan
+from roofsweep.study.planner import make_plan
 from tests.support import ncu_standin, nsys_standin, rocprof_standin, rocprofv3_standin
 from tests.support.commands import roofsweep
 from tests.support.needs import ROOT, need, program, torch_python

@@ -29,7 +29,7 @@ from tracking import tracking
 
 from roofsweep.driver.attempt import Attempt, Preparation
 from roofsweep.driver.steps import merge_into, merge_runs, read_runs
-from roofsweep.study.plan import make_plan
+from roofsweep.study.planner import make_plan
 from tests.support.project import PROGRAM
 from tests.support.replay import write_replay
 

@@ -7,7 +7,7 @@ from click.testing import CliRunner
 
 from roofsweep.cli import main
 from roofsweep.profilers import PROFILERS
-from roofsweep.study.plan import make_plan
+from roofsweep.study.planner import make_plan
 from tests.support import ncu_standin
 from tests.support.studies import make_study, timed
 

@@ -15,7 +15,7 @@ from roofsweep.driver import steps
 from roofsweep.driver.attempt import Preparation
 from roofsweep.driver.rounds import finish_rounds
 from roofsweep.store.read import Study
-from roofsweep.study.plan import make_plan
+from roofsweep.study.planner import make_plan
 from tests.support import warm
 
 PROGRAM = Path(__file__).with_name("program.sh")

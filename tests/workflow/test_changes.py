@@ -12,7 +12,7 @@ from roofsweep.driver.prune import unnamed
 from roofsweep.errors import SweepError
 from roofsweep.store.fill import shards
 from roofsweep.store.query import view
-from roofsweep.study.plan import make_plan
+from roofsweep.study.planner import make_plan
 from tests.support.needs import program
 
 SWEEP = """

@@ -1,7 +1,7 @@
 import pytest
 
 from roofsweep.errors import SweepError
-from roofsweep.study.plan import make_plan
+from roofsweep.study.planner import make_plan
 from tests.support.needs import program
 
 SWEEP = """

@@ -10,7 +10,7 @@ import pytest
 
 from roofsweep.store.query import query
 from roofsweep.store.read import Study
-from roofsweep.study.plan import make_plan
+from roofsweep.study.planner import make_plan
 from tests.support.needs import ROOT, need, program
 
 

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from roofsweep.study.plan import make_plan
+from roofsweep.study.planner import make_plan
 from tests.support.commands import roofsweep
 from tests.support.needs import ROOT, torch_python
 

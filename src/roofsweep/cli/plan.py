@@ -18,7 +18,7 @@ def command(sweep: Path, config: Sequence[str], again: Sequence[str], everything
     roofsweep plan sweep.yaml
     """
     from roofsweep.driver.preview import describe
-    from roofsweep.study.plan import make_plan
+    from roofsweep.study.planner import make_plan
 
     for line in describe(make_plan(sweep, overrides_of(config)), again, most=None if everything else 40):
         click.echo(line)

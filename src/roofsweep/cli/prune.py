@@ -20,7 +20,7 @@ def command(sweep: Path, config: Sequence[str], yes: bool, force: bool) -> None:
     roofsweep prune sweep.yaml --yes
     """
     from roofsweep.driver.prune import delete, leaves_no_run, size_on_disk, unnamed
-    from roofsweep.study.plan import make_plan
+    from roofsweep.study.planner import make_plan
 
     plan = make_plan(sweep, overrides_of(config))
     folders = unnamed(plan)

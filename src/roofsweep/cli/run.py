@@ -34,7 +34,7 @@ def command(sweep: Path, arguments: Sequence[str], slurm: bool, again: Sequence[
     from roofsweep.driver.attempt import Preparation
     from roofsweep.driver.forcing import forced_again
     from roofsweep.driver.wiring import MainWiring
-    from roofsweep.study.plan import make_plan
+    from roofsweep.study.planner import make_plan
 
     sweep, overrides, for_snakemake = split_arguments(sweep, arguments, slurm)
     again = [*again, *forced_again(for_snakemake)]

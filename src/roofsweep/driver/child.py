@@ -10,7 +10,7 @@ from pathlib import Path
 from roofsweep.driver.attempt import Preparation
 from roofsweep.errors import RunError
 from roofsweep.store.read import DATABASE_NAME
-from roofsweep.study.plan import make_plan
+from roofsweep.study.planner import make_plan
 
 _BAD_INPUT = 2
 _LINES_QUOTED = 5

@@ -15,7 +15,8 @@ from roofsweep.files import read_json, write_text
 from roofsweep.runner.spec import OUT_OF_TIME, Outcome, Task, is_finished, read_outcome, seconds_measured, write_outcome
 from roofsweep.store.read import DATABASE_NAME, Study
 from roofsweep.study.jobs import Pending, PlannedJob, Underway, pending_jobs
-from roofsweep.study.plan import Origin, Plan, plan_from
+from roofsweep.study.plan import Origin, Plan
+from roofsweep.study.planner import plan_from
 from roofsweep.study.spending import seconds_allowed
 from roofsweep.units import some
 

@@ -26,7 +26,8 @@ from roofsweep.store.history.records import HISTORY_NAME, Night
 from roofsweep.store.history.write import append
 from roofsweep.store.read import DATABASE_NAME, Study
 from roofsweep.study.checkout import tree_name
-from roofsweep.study.plan import Plan, make_plan
+from roofsweep.study.plan import Plan
+from roofsweep.study.planner import make_plan
 from roofsweep.version import __version__
 
 LONGEST_NIGHT = timedelta(hours=20)

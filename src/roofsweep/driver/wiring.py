@@ -29,7 +29,8 @@ from roofsweep.runner.allocation import save_allocation
 from roofsweep.runner.environment import ATTEMPT_VARIABLE, PYTHON_VARIABLE, ROUND_VARIABLE
 from roofsweep.runner.interrupts import interruption_mark
 from roofsweep.store.read import DATABASE_NAME
-from roofsweep.study.plan import RESULTS, make_plan
+from roofsweep.study.plan import RESULTS
+from roofsweep.study.planner import make_plan
 
 # Where the profile gives no number. The Slurm profile has the same.
 _USUAL_RESOURCES = {"runtime": 120, "mem_mb": 8000}

@@ -13,7 +13,8 @@ from roofsweep.study import matrix
 from roofsweep.study.choices import Choices
 from roofsweep.study.content import Contents
 from roofsweep.study.pairs import COMMIT
-from roofsweep.study.plan import RESULTS, Origin, Plan, plan_from, refuse_other_sweep
+from roofsweep.study.plan import RESULTS, Origin, Plan
+from roofsweep.study.planner import plan_from, refuse_other_sweep
 from roofsweep.study.points import Points, variant_name
 from roofsweep.study.repeats import looks
 from roofsweep.study.schema import CounterKeys, RepeatKeys
