@@ -1,5 +1,6 @@
 """From a sweep file to a plan, checked before anything is spent."""
 
+import glob
 import json
 import os
 from collections import defaultdict
