@@ -6,8 +6,9 @@ BIN := .venv/bin
 demo: .venv/has-runtime
 	@$(BIN)/python scripts/demo.py
 
+# Three workers keep two cores busy, as the tests of Slurm mostly wait.
 test: .venv/has-test
-	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile --no-loadscope-reorder
+	$(BIN)/pytest --numprocesses=3 --dist=loadfile --no-loadscope-reorder
 
 install: .venv/has-everything
 

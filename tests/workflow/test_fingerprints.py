@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+import roofsweep
 from roofsweep.driver.news import age
 from roofsweep.driver.preview import describe
 from roofsweep.errors import SweepError
@@ -176,6 +177,17 @@ def test_a_file_that_the_run_writes_is_no_input(reading):
     reading.write("out.txt", "")
     reading.measure()
     assert reading.executions() == {"a": 3}
+
+
+@pytest.mark.parametrize(("command", "stale"), [("sh reads.sh data.txt", 0), ("python3 reads.py", 1)])
+def test_pythons_path_counts_only_where_python_runs(reading, monkeypatch, command, stale):
+    reading.write("reads.py", "import os; os.system('./program.sh a 1')")
+    reading.write("sweep.yaml", f"profiler: trace\nrun: {command}\nrepeats: 1")
+    reading.measure()
+    monkeypatch.setenv("PYTHONPATH", str(Path(roofsweep.__file__).parents[1]))
+    assert reading.prepare().jobs == []
+    monkeypatch.setenv("PYTHONPATH", "/elsewhere")
+    assert len(reading.prepare().jobs) == stale
 
 
 def test_unwatched_names_measure_nothing_again(reading, monkeypatch):

@@ -73,6 +73,8 @@ class Watch:
         files = [path for path in {*self.named.files, *told, *libraries} if self.is_input(path) and path not in outputs]
         generated = {self._places.name(path): WRITTEN for path in told if path in outputs and text_of(path)}
         packages = {self._places.name(path): version for path in packages_of(told) if (version := version_of(path))}
+        if any(path.suffix == ".py" or path.name.startswith("python") for path in (*self.named.files, *told)):
+            steering = f"{steering}|{variables.STEER_PYTHON}"
         parts = [
             *self._files(files, told),
             Part("generated", generated),

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Mapping
+from pathlib import Path
 
 from roofsweep.files import digest
 from roofsweep.fingerprint.places import Places
 
 _RUNTIMES = (
     "(CUDA|CUBLAS|CUBLASLT|CUDNN|NCCL|HIP|HSA|ROCBLAS|HIPBLASLT|MIOPEN|RCCL|SYCL|ZE|IGC|ONEAPI|OMP|GOMP|KMP|MKL|OPENBLAS"
-    "|LD|TRITON|TORCH|TORCHINDUCTOR|PYTORCH|XLA|JAX)_.*|NVIDIA_TF32_OVERRIDE|PYTHON(PATH|HOME|OPTIMIZE)"
+    "|LD|TRITON|TORCH|TORCHINDUCTOR|PYTORCH|XLA|JAX)_.*|NVIDIA_TF32_OVERRIDE"
 )
 _COMPILERS = (
     "(NVCC|HIPCC|CMAKE)_.*|CC|CXX|FC|CUDACXX|CUDAARCHS|(C|CXX|CPP|F|LD|CUDA|NVCC|HIP|RUST)FLAGS|LDLIBS|LIBRARY_PATH"
@@ -16,19 +17,25 @@ _COMPILERS = (
 )
 STEER_RUNS = _RUNTIMES
 STEER_BUILDS = f"{_RUNTIMES}|{_COMPILERS}"
+STEER_PYTHON = "PYTHON(PATH|HOME|OPTIMIZE)"
 
-# These differ from one shell, job or leased GPU to the next, or are secrets.
+_HOLDS_ROOFSWEEP = str(Path(__file__).parents[2])
+
+# These differ from one shell, job or leased GPU to the next, or are secrets, or are set by importing scikit-learn.
 _NEVER = re.compile(
     r"(OLD)?PWD|PATH|SHLVL|SHELL|RANDOM|SECONDS|LINENO|PPID|HOST(NAME)?|TE?MP(DIR)?|DISPLAY|COLUMNS|LINES|MAKE\w*"
     r"|(BASH|TERM|TMUX)\w*|(SSH|XDG|DBUS|SLURM|PBS|LSB|FLUX|PMIX?|OMPI_COMM|MASTER|ROOFSWEEP|GITHUB|CI|CUDA_MPS)_\w*"
     r"|\w*(VISIBLE_DEVICES|DEVICE_ORDINAL|AFFINITY_MASK|JOB_?ID|RUN_ID|COMM_ID|CACHE_DIR|CACHE_PATH|PARALLEL_LEVEL)"
-    r"|\w*(_TOKEN|SECRET|PASSWORD|_KEY)"
+    r"|\w*(_TOKEN|SECRET|PASSWORD|_KEY)|KMP_(DUPLICATE_LIB_OK|INIT_AT_FORK)"
 )
 _IN_SHELL = re.compile(r"\$[({]?([A-Z][A-Z0-9_]*)\b|\$ENV\{(\w+)")
 _IN_CODE = re.compile(r"""\b(?:getenv\s*\(|environ\s*\[|environ\.get\s*\()\s*["'](\w+)["']""")
 
 
 def hashed(env: Mapping[str, str], places: Places) -> dict[str, str]:
+    # Where roofsweep itself is imported from is nothing to the program.
+    path = ":".join(entry for entry in env.get("PYTHONPATH", "").split(":") if entry != _HOLDS_ROOFSWEEP)
+    env = {name: value for name, value in env.items() if name != "PYTHONPATH"} | ({"PYTHONPATH": path} if path else {})
     return {name: _hash(name, value, places) for name, value in env.items() if counts(name)}
 
 
