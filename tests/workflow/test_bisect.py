@@ -194,6 +194,12 @@ def test_a_dry_run_names_the_variants_apart_from_their_revisions(project, bisect
     assert not (project.folder / "results").exists()
 
 
+def test_a_kernel_that_is_taken_from_today_gets_a_warning(project, bisect):
+    commits = scripted(project, ["./program.sh a 1000", "./program.sh a 2000"], SCRIPTED)
+    project.edit("kernel.sh", "{sweep_dir}/kernel.sh")
+    assert "warning: kernel.sh changes along the range" in bisect(*commits, "-n").stderr
+
+
 def test_bad_input_names_the_cure(project, bisect):
     commits = make_history(project, ("comment",), SWEEP + "matrix: {n: {from: 1, to: 21}}")
     assert "'mian' is no commit" in bisect("mian", "main", status=2).stderr

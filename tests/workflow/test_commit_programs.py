@@ -126,3 +126,29 @@ def test_a_build_of_the_working_tree_is_refused(project):
     history(project, "sources: [us]\nbuild: make -C {sweep_dir}\nrun: ./main", {}, "us", "12")
     with pytest.raises(SweepError, match="build the working tree for every revision"):
         project.plan()
+
+
+def test_an_installed_copy_does_not_pass_for_an_old_commit(project):
+    sweep = "run: python3 -B bench.py\nenv: {PYTHONPATH: '{sweep_dir}/../site-packages'}"
+    project.write("../site-packages/ours/us.py", "US = 900")
+    bench = "import os; from ours import us; os.system(f'./program.sh k {us.US}')"
+    history(project, sweep, {"bench.py": bench}, "src/ours/us.py", ["US = 100", "US = 900"])
+    with project.measure() as study:
+        assert "imported the installed ours/us.py" in next(iter(study.variants.values())).failure.reason
+    assert times(project) == [900]
+
+
+def test_commits_that_build_into_one_place_are_refused(project):
+    sweep = "sources: [main.c]\nbuild: cc main.c -o ../main\nrun: ../main"
+    history(project, sweep, {}, "main.c", [MAIN % ("", 100), MAIN % ("", 900)])
+    with pytest.raises(SweepError, match="one commit's would be timed for all"):
+        project.measure()
+    assert project.executions() == {}
+
+
+def test_a_kernel_that_is_taken_for_the_harness_gets_a_warning(project):
+    history(project, "run: sh {sweep_dir}/kernel.sh", {}, "kernel.sh", ["./program.sh k 100", "./program.sh k 900"])
+    (warning,) = project.plan().settings.warnings
+    assert warning.startswith("kernel.sh changes along the range, but every commit gets today's")
+    project.edit("repeats: 1", "unwatched: [kernel.sh]")
+    assert not project.plan().settings.warnings

@@ -48,7 +48,7 @@ def command(
 
     from roofsweep.analysis.rounds.bisection import Bisection
     from roofsweep.driver.bisecting import OnSnakemake, Sittings
-    from roofsweep.study.sittings import suspects
+    from roofsweep.study.sittings import plan_sitting, suspects
     from roofsweep.study.sweep import read_sweep
     from roofsweep.units import counted, some
     from roofsweep.views.bisection import Narrator
@@ -61,6 +61,8 @@ def command(
     commits = _line(path, good, bad)
     chosen = suspects(sweep, commits[-1], variant)
     _say(f"Bisecting {counted(len(commits) - 1, 'commit')}, for {some((f'{own.name!r}' for own in chosen), 'or')}.")
+    for warning in plan_sitting(sweep, chosen[:1], [commits[0], commits[-1]], "", {}).settings.warnings:
+        _say(f"warning: {warning}")
     if DRY_RUN_FLAGS.intersection(arguments):
         return
     sittings = Sittings(sweep, commits, chosen[0], kernel, OnSnakemake(for_snakemake))

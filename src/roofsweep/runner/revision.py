@@ -17,6 +17,7 @@ _FINDS_ITSELF = re.compile(r"dirname.*\$\{?0|\$\{0%|BASH_SOURCE|__file__")
 _WORD = re.compile(r"[\w./+-]+")
 _COMMENT = re.compile(r"(?m)(^|\s)#.*")
 _MODULES = (".py", ".so")
+_PACKAGE_ROOTS = (".", "src", "python")
 
 
 def check_out(site: Site) -> None:
@@ -55,7 +56,20 @@ def require_revision(task: Task, watched: Watch, study: Path, imported: Collecti
             if has_harness or todays.counterparts(path):
                 raise todays.error(path, "and no module from the revision")
     beside = todays.beside_scripts([*named.files, *modules])
+    _refuse_installed(modules, todays.tree)
     todays.refuse_others({*modules, *_plain(watched.libraries()), *beside})
+
+
+def _refuse_installed(modules: Collection[Path], tree: Path) -> None:
+    """An installed copy of the project is one version, whichever commit is checked out."""
+    for path in sorted(modules):
+        if (name := str(path).partition("-packages/")[2]) and "/" in name and not path.is_relative_to(tree.parents[1]):
+            for root in _PACKAGE_ROOTS:
+                if is_file(own := tree / root / name) and content_digest(own) != content_digest(path):
+                    raise RunError(
+                        f"It imported the installed {name}, and the revision has another. Put the revision's code on "
+                        f"the path, as with `env: {{PYTHONPATH: {root}}}`."
+                    )
 
 
 class _Todays:

@@ -3,7 +3,7 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -73,6 +73,11 @@ class BuiltCommit:
         named.add_paths(site.env.values())
         given, listed = ({os.path.relpath(path, self._checkout.tree) for path in own} for own in (named.files, sources))
         used_up = set(self._mark.get("used_up", ()))
+        if used_up and not (self._mark["outputs"] or self._mark.get("in_tree")):
+            raise ValueError(
+                "the build left no program in its checkout or in {build_dir}, so one commit's would be timed for all. "
+                "Build into {build_dir}, and run from there."
+            )
         own = {
             name: facts
             for name, facts in _watched_files(self._checkout).items()
@@ -104,3 +109,18 @@ def lacking_scripts(scripts: Mapping[Checkout, Sequence[Path]]) -> Iterator[str]
             commits[0] if len(commits) == 1 else f"{counted(len(commits), 'commit')} ({commits[0]} to {commits[-1]})"
         )
         yield f"{path} is missing from {where}. To use today's with every revision, write it from {{sweep_dir}}."
+
+
+def unmeasured_edits(todays: Mapping[Checkout, Collection[str]]) -> Iterator[str]:
+    """Warnings. If such a file holds the kernel itself, every commit times the same one."""
+    versions = defaultdict(set)
+    for checkout, names in todays.items():
+        for name in names:
+            path = os.path.relpath(checkout.folder / name, checkout.tree)
+            if version := _watched_files(checkout).get(path):
+                versions[path].add(version)
+    for path in sorted(path for path, own in versions.items() if len(own) > 1):
+        yield (
+            f"{path} changes along the range, but every commit gets today's from {{sweep_dir}}, so those changes are "
+            "not measured. If they should be, use a relative path. If not, list it under `unwatched`."
+        )

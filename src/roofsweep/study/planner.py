@@ -17,7 +17,7 @@ from roofsweep.selection import Selection
 from roofsweep.study import matrix, ranges
 from roofsweep.study.checkout import Checkout, check_out
 from roofsweep.study.choices import Choices
-from roofsweep.study.commits import lacking_scripts
+from roofsweep.study.commits import lacking_scripts, unmeasured_edits
 from roofsweep.study.content import Contents, missing_file, stamp
 from roofsweep.study.debug_flags import debug_flag_warnings
 from roofsweep.study.declared import roofs_of, work_of
@@ -82,6 +82,7 @@ class _Planner:
         self._names: set[str] = set()
         self._failures: dict[str, Outcome] = {}
         self._scripts: dict[Checkout, list[Path]] = defaultdict(list)
+        self._todays: dict[Checkout, set[str]] = defaultdict(set)
         has_own_previous = any(workload.name == "previous" for workload in sweep.workloads)
         if self._points.ranges and sweep.settings.baseline is None and not has_own_previous:
             self._plan.settings = replace(sweep.settings, baseline="previous")
@@ -145,6 +146,7 @@ class _Planner:
                 *lookalikes,
                 *_twin_warnings(plan.variants),
                 *lacking_scripts(self._scripts),
+                *unmeasured_edits(self._todays),
             ],
         )
         return plan
@@ -170,6 +172,7 @@ class _Planner:
                 self._claim_folder(workload, tasks.build)
         if checkout:
             self._scripts[checkout] += tasks.scripts
+            self._todays[checkout] |= tasks.todays
         if check:
             variant.check = self._register(check, placement).id
         if roofs := tasks.roofs():

@@ -75,6 +75,8 @@ class VariantTasks:
         self.builds_in_place = bool(keys.build) and "{build_dir}" not in str([keys.build, keys.env, keys.setup])
         self.scripts: list[Path] = []
         """Those of the working tree that have the names which the commands give."""
+        self.todays: set[str] = set()
+        """What a range's commands name from {sweep_dir}."""
         self.build = self._build()
         self.built = (
             BuiltCommit(checkout, study / self.build.folder) if checkout and self.build and self._is_of_range else None
@@ -264,6 +266,7 @@ class VariantTasks:
             relative = [word for word in named if not word.startswith("/")]
             self.scripts += map(Path, self._contents.programs(self._places.home, relative, scripts_only=True).by_path)
         if self._is_of_range:
+            self.todays |= {word.removeprefix(f"{_ANY_HOME}/") for word in named if word.startswith(f"{_ANY_HOME}/")}
             named = [word for word in named if word.startswith("/")]
         programs = self._contents.programs(self._cwd, named, scripts_only or self.builds_in_place)
         self._refuse_working_tree(programs)
