@@ -5,9 +5,9 @@ import struct
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from roofsweep.binaries.elf import Elf, Symbol
 from roofsweep.binaries.messagepack import unpack
 from roofsweep.binaries.record import Entry, UnreadableError, code_hash
+from roofsweep.elf import Elf, Symbol
 
 SECTION = ".hip_fatbin"
 

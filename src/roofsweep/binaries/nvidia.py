@@ -9,8 +9,8 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
-from roofsweep.binaries.elf import Elf
 from roofsweep.binaries.record import Entry, UnreadableError, code_hash
+from roofsweep.elf import Elf
 
 SECTION = ".nv_fatbin"
 

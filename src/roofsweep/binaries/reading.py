@@ -5,8 +5,8 @@ from mmap import ACCESS_READ, mmap
 from pathlib import Path
 
 from roofsweep.binaries import amd, nvidia
-from roofsweep.binaries.elf import MALFORMED, Elf, Section
 from roofsweep.binaries.record import Contents, UnreadableError
+from roofsweep.elf import MALFORMED, Elf, Section
 
 # Beyond this lie the vendors' libraries, which would take minutes.
 _MOST_MB = 128

@@ -3,20 +3,18 @@
 import hashlib
 import os
 import stat
-import struct
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from roofsweep.elf import MAGIC, MALFORMED, Elf
 from roofsweep.files import read_json, write_json
 
 _WHOLE_UP_TO = 2**26
 _SAMPLES, _SAMPLE_BYTES = 128, 2**16
-_ELF_64 = b"\x7fELF\x02\x01"
 # These hold paths, line numbers and the names of temporary files, which change no timing.
-_NOT_CODE = (b".debug", b".symtab", b".strtab", b".shstrtab", b".comment", b".note.gnu.build-id")
-_NO_BITS = 8
+_NOT_CODE = (".debug", ".symtab", ".strtab", ".shstrtab", ".comment", ".note.gnu.build-id")
 _ARCHIVE = b"!<arch>\n"
 
 
@@ -74,8 +72,8 @@ def content_digest(path: Path) -> str:
 
 
 def code_pieces(data: bytes) -> list[bytes]:
-    with suppress(struct.error, IndexError, ValueError):
-        if data.startswith(_ELF_64):
+    with suppress(*MALFORMED):
+        if data.startswith(MAGIC):
             return list(_code_of_program(data))
         if data.startswith(_ARCHIVE):
             return [piece for member in _members(data) for piece in code_pieces(member)]
@@ -93,10 +91,8 @@ def _members(archive: bytes) -> Iterator[bytes]:
 
 
 def _code_of_program(data: bytes) -> Iterator[bytes]:
-    (table,), (size, count, names_at) = struct.unpack_from("<Q", data, 40), struct.unpack_from("<3H", data, 58)
-    sections = [struct.unpack_from("<2I16x2Q", data, table + number * size) for number in range(count)]
-    names = sections[names_at][2]
-    for name, kind, start, length in sections:
-        if not data.startswith(_NOT_CODE, names + name):
-            yield b"%d" % length if kind == _NO_BITS else data[start : start + length]
-    yield data[table + count * size :]  # a packed program keeps its payload here
+    elf = Elf(data)
+    for section in elf.sections:
+        if not section.name.startswith(_NOT_CODE):
+            yield elf.content(section) if section.is_in_file else b"%d" % section.size
+    yield data[elf.end :]  # a packed program keeps its payload here

@@ -23,6 +23,10 @@ class Section(NamedTuple):
     link: int
     entry_size: int
 
+    @property
+    def is_in_file(self) -> bool:
+        return self.kind != _NO_BITS
+
 
 class Symbol(NamedTuple):
     name: str
@@ -41,12 +45,15 @@ class Elf:
         self._data = data
         self.is_linked = struct.unpack_from("<H", data, 16)[0] != _RELOCATABLE
         (table,), (size, count, names_at) = struct.unpack_from("<Q", data, 40), struct.unpack_from("<3H", data, 58)
+        if not count:
+            raise ValueError("no sections")
+        self.end = table + count * size
         rows = [struct.unpack_from("<2I8x3QI12xQ", data, table + number * size) for number in range(count)]
         self.sections = [Section(self._text(rows[names_at][3] + name), *rest) for name, *rest in rows]
         self.by_name = {section.name: section for section in self.sections}
 
     def content(self, section: Section) -> bytes:
-        return b"" if section.kind == _NO_BITS else self._data[section.start : section.start + section.size]
+        return self._data[section.start : section.start + section.size] if section.is_in_file else b""
 
     def content_of(self, symbol: Symbol) -> bytes:
         section = self.sections[symbol.section]
