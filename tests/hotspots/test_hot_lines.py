@@ -167,3 +167,18 @@ def test_other_vendors_give_what_they_hold_and_say_what_is_missing(tmp_path, ven
     assert rows[["file", "line"]].to_numpy().tolist() == ([["gemm.cpp", 44]] if location else [])
     assert rows.samples.isna().all()
     assert f"Hot spots N/A. {said}" in roofsweep("show", tmp_path, "--kernel", "gemm")
+
+
+@pytest.mark.parametrize(
+    ("path", "holder", "is_kept"),
+    [
+        ("/scratch/tools/include/half.hpp", "1993-2024 NVIDIA Corporation", False),
+        ("/home/me/cub/block/reduce.cuh", "(c) 2011-2018, NVIDIA CORPORATION", False),
+        ("/home/me/ck/tile.hpp", "(c) 2024, Advanced Micro Devices, Inc", False),
+        ("/home/me/tile.cuh", "2024 A. User", True),
+        ("/home/me/samples/transpose.cu", "(c) 2022, NVIDIA CORPORATION", True),
+    ],
+)
+def test_a_vendors_header_is_known_in_any_folder(path, holder, is_kept):
+    (kernel,) = sampled(f"// Copyright {holder}\nx += 1;", {2: (100, "FADD", 0)}, path=path, keeps_text=True).kernels
+    assert bool(kernel.hotspots.text) == is_kept

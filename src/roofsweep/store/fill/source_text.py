@@ -26,6 +26,8 @@ _SOMEONE_ELSES = re.compile(
       | /include/(c\+\+|cccl|crt|cub|cuda/std|cute|cutlass|thrust|hip|ATen|c10)/""",
     re.VERBOSE | re.IGNORECASE,
 )
+_VENDORS_NOTICE = re.compile(r"(copyright|©).{0,60}\b(nvidia|advanced micro devices|intel corp)", re.IGNORECASE)
+_NOTICE_WITHIN = 2000
 
 
 class BuiltFrom:
@@ -67,7 +69,7 @@ def settle(profiles: Sequence[Profile], keeps_text: bool, built: BuiltFrom | Non
         for name, (path, _) in list(kernel.hotspots.files.items()):
             text, is_own = on_disk(path) or (None, True)
             if text := kernel.sources.get(path, text):
-                is_kept = keeps_text and is_own and is_users(path)
+                is_kept = keeps_text and is_own and is_users(path) and not _is_vendors_header(path, text)
                 kernel.hotspots = _with_file(kernel.hotspots, name, lines_of(text), is_kept)
         # A path says where the builder works, and is of use only with a hash to check the file by.
         known = {name: found for name, found in kernel.hotspots.files.items() if found[1]}
@@ -77,6 +79,11 @@ def settle(profiles: Sequence[Profile], keeps_text: bool, built: BuiltFrom | Non
 def is_users(path: str) -> bool:
     """A report holds every header that has a line, with nothing but its path to tell whose it is."""
     return not _SOMEONE_ELSES.search(path.replace("\\", "/"))
+
+
+def _is_vendors_header(path: str, text: str) -> bool:
+    """A toolkit or a library can lie in any folder. A .cu file with such a notice is a sample that the user builds."""
+    return not path.endswith(".cu") and bool(_VENDORS_NOTICE.search(text, 0, _NOTICE_WITHIN))
 
 
 def _with_file(found: HotSpots, name: str, lines: list[str], keeps_text: bool) -> HotSpots:
