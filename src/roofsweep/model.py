@@ -15,7 +15,9 @@ Basis = Literal["measured", "derived", "estimated", "modelled", "nominal", "decl
 Direction = Literal["higher", "lower"]
 MixCategory = Literal["compute", "memory", "atomic", "control", "other"]
 Scalar = int | float | str
-Cost = Literal["excess_passes", "excess_sectors", "memory_stalls", "barriers", "fp64", "special", "atomics", "spills"]
+Cost = Literal[
+    "excess_passes", "excess_sectors", "memory_stalls", "barriers", "fp64", "divisions", "special", "atomics", "spills"
+]
 
 WASTE: tuple[Cost, Cost] = ("excess_passes", "excess_sectors")
 """The costs that are counts a launch: of shared-memory passes and of global sectors. The others are samples."""

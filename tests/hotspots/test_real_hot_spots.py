@@ -54,6 +54,13 @@ def test_advice_names_the_place_everywhere(study, variant, rule, place):
     assert study.kernels(variant).advice.item() == title
 
 
+def test_a_division_is_placed_where_it_is_written_and_not_on_the_closing_brace(study):
+    """Its slow path is a routine of the compiler's, to which the report gives the kernel's last line."""
+    query = "SELECT title FROM advice WHERE variant = 'sobelDouble' AND rule = 'costly_division'"
+    assert study.query(query).title.item() == "Costly division at instructionMix.cu:115"
+    assert study.hotspots("sobelDouble").set_index("line").samples[[115, 123]].tolist() == [2977, 2161]
+
+
 @pytest.mark.parametrize(
     ("before", "after", "said"),
     [

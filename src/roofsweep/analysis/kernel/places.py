@@ -20,10 +20,10 @@ _COSTS: dict[str, Cost] = {
     "contended_atomics": "atomics",
     "atomic_pct": "atomics",
     "atomic_access_pct": "atomics",
-    "costly_division": "special",
+    "costly_division": "divisions",
     "special_functions": "special",
-    "divisions": "special",
-    "division_pct": "special",
+    "divisions": "divisions",
+    "division_pct": "divisions",
     "special_pct": "special",
 }
 _MOST_PLACES = 3

@@ -20,11 +20,14 @@ _WASTE: dict[Cost, tuple[str, ...]] = {
 _WAITS: dict[Cost, tuple[str, ...]] = {"memory_stalls": ("long_scoreboard", "lg_throttle"), "barriers": ("barrier",)}
 _KINDS: dict[Cost, re.Pattern[str]] = {
     "fp64": re.compile(r"D(ADD|FMA|MUL|SETP|MNMX)\b|\w+\.(\w+\.)*F64\b"),
+    "divisions": re.compile(r"FCHK\b|MUFU\.RCP|I2F\b.*\.RP\b"),
     "special": re.compile(r"MUFU\b"),
     "atomics": re.compile(r"(ATOM[GS]?|REDG?)\b"),
     "spills": re.compile(r"(LDL|STL)\b"),
 }
 _ADDRESS = re.compile(r"(?:`\(\.L\w+\) )?\b0x([0-9a-f]{9,})\b")
+_CALL = re.compile(r"\bCALL\.REL\S* \+(0x[0-9a-f]+)")
+_INSTRUCTION_BYTES = 16
 _OCTAL = re.compile(rb"/3[0-3][0-7]/2[0-7]{2}|/3[45][0-7](?:/2[0-7]{2}){2}")
 _LARGEST_KERNEL = 2**26
 # A short launch has few samples, so further ones are added to it.
@@ -70,6 +73,19 @@ class _Launch:
         found = self.action.source_info(self.start + offset)
         return (path_of(found.file_name()), found.line()) if found and found.line() else (None, None)
 
+    def routines(self) -> dict[int, Counter[int]]:
+        """Where each of the compiler's own routines starts, with how often each instruction called it.
+
+        Such as the slow path of a division. It follows the kernel, and so gets the line of its closing brace.
+        """
+        executed = self._by_offset("inst_executed")
+        found: dict[int, Counter[int]] = defaultdict(Counter)
+        if executed and "RET" in (self.text(max(executed)) or ""):
+            for offset, times in executed.items():
+                if call := _CALL.search(self.text(offset) or ""):
+                    found[int(call[1], 16)][offset] = times
+        return {at: calls for at, calls in found.items() if self.place(at) == self.place(at - _INSTRUCTION_BYTES)}
+
     def _by_offset(self, name: str) -> Counter[int]:
         """Each metric has its own addresses."""
         metric = self.action.metric_by_name(name)
@@ -110,7 +126,9 @@ def hot_spots(actions: Iterable[Any]) -> tuple[HotSpots | None, dict[str, str]]:
         for offset in counts.keys() & found.keys():
             found[offset].stalls[reason] = found[offset].stalls.get(reason, 0) + counts[offset]
     costs = {cost: amounts.total() / len(launches) for cost, amounts in waste.items()}
-    costs |= _add_sampled_costs(found.values()) if has_lines else {}
+    if has_lines:
+        costs |= _add_sampled_costs(found.values())
+        _charge_callers(first, found)
     spots = gather(list(found.values()), samples.total() if first.is_sampled else None, costs, len(launches))
     texts = {path_of(name): text for name, text in first.action.source_files().items()} if spots.files else {}
     return spots, {
@@ -165,3 +183,17 @@ def _add_sampled_costs(instructions: Iterable[Sampled]) -> dict[Cost, float]:
             one.costs[cost] = amount
             totals[cost] += amount
     return totals
+
+
+def _charge_callers(launch: _Launch, found: dict[int, Sampled]) -> None:
+    """Advice then names the line that divides. The samples stay where ncu's own source page has them."""
+    routines = launch.routines()
+    for one in list(found.values()):
+        start = max((at for at in routines if at <= one.offset), default=None)
+        if start is None or launch.place(start) != (one.path, one.line):
+            continue
+        moved = {cost: one.costs.pop(cost) for cost in _KINDS if cost in one.costs}
+        for offset, times in routines[start].items() if moved else ():
+            caller = found.setdefault(offset, Sampled(offset, 0, {}, {}, launch.text(offset), *launch.place(offset)))
+            for cost, amount in moved.items():
+                caller.costs[cost] = caller.costs.get(cost, 0) + amount * times / routines[start].total()
