@@ -160,7 +160,8 @@ class Compiled(NamedTuple):
     """What the program's own file says of a kernel.
 
     `architecture` `is_assumed` to be the device's where the profiler names none. `filled` are those of `signals` that
-    stand in `Kernel.signals`, for want of the profiler's. `code` is a hash of its machine code.
+    stand in `Kernel.signals`, for want of the profiler's. `code` is a hash of its machine code. `is_debug` says
+    whether it was built with `nvcc -G`, where the file tells.
     """
 
     architecture: str
@@ -168,6 +169,7 @@ class Compiled(NamedTuple):
     signals: dict[str, int]
     filled: list[str]
     code: str | None
+    is_debug: bool | None = None
 
     @property
     def basis(self) -> str:

@@ -307,6 +307,18 @@ def test_the_same_code_is_a_note_beside_the_verdict(project, compiled):
         assert compare_kernels(study, "old", "new", "tiled", "tiled").total.warnings == (KERNEL_HAS_SAME_CODE,)
 
 
+def test_timing_runs_alone_name_a_debug_build_and_do_not_blame_its_stack(project, compiled):
+    debug = compiled("nvcc", "-arch=sm_90 -G")
+    assert {entry.is_debug for entry in contents(debug).entries} == {True}
+    assert {entry.is_debug for entry in contents(compiled(*SPILLING)).entries} == {False}
+    pair(project, compiled(*LEAN), debug)
+    with project.measure() as study:
+        whole = compare_pair(study, "old", "new").total
+        assert whole.cause == "optimised build to debug build (-G)"
+        assert whole.warnings[0].startswith("The target is a debug build (-G) and the baseline is not")
+        assert study.db.execute("SELECT variant, rule FROM advice").fetchall() == [("new", "debug_build")]
+
+
 def test_one_program_run_in_two_ways_is_no_warning_of_the_study(project, compiled):
     shutil.copy(compiled(*HIP_LEAN), project.folder)
     project.write("sweep.yaml", "profiler: trace\nrun: ./k calls {us} 0\nmatrix: {us: [1000, 2000]}\nrepeats: 2")

@@ -25,6 +25,8 @@ _SPILLS = re.compile(
 )
 _SIGNALS = {"REG": "registers", "SHARED": "shared_bytes", "STACK": "scratch_bytes"}
 _CODE_OR_DATA = re.compile(r"(\.rela?)?(\.text|\.nv\.constant\d+|\.nv\.global\.init)(?:\.(.+))?")
+# Where each function keeps its variables. Only -G writes it; -lineinfo and `-dopt on` do not.
+_FOR_A_DEBUGGER = ".nv_debug_info_reg_sass"
 # From sm_90 on, a kernel's shared memory starts with the system's own.
 _FIRST_WITH_RESERVE, _RESERVED_BYTES = 90, 1024
 
@@ -84,7 +86,9 @@ def _kernels(
     architecture: str, text: str, cubin: Path | None, spills: Mapping[tuple[str, str, int], int]
 ) -> Iterator[Entry]:
     kernels = dict(_KERNEL.findall(text))
-    pieces = _pieces(Elf(cubin.read_bytes()), kernels) if cubin else {}
+    elf = Elf(cubin.read_bytes()) if cubin else None
+    pieces = _pieces(elf, kernels) if elf else {}
+    debugged = elf.content(elf.by_name[_FOR_A_DEBUGGER]) if elf and _FOR_A_DEBUGGER in elf.by_name else b""
     common = code_hash(pieces.get(None, ())).encode()
     has_reserve = int(re.sub(r"\D", "", architecture)) >= _FIRST_WITH_RESERVE
     for symbol, line in kernels.items():
@@ -94,7 +98,7 @@ def _kernels(
         code = code_hash([*pieces[symbol], common, repr(signals).encode()]) if symbol in pieces else None
         if (stores := spills.get((symbol, architecture, signals.get("registers", 0)))) is not None:
             signals["spill_store_bytes"] = stores
-        yield Entry(symbol, architecture, signals, code)
+        yield Entry(symbol, architecture, signals, code, f"{symbol}\0".encode() in debugged if elf else None)
 
 
 def _pieces(cubin: Elf, kernels: Collection[str]) -> dict[str | None, list[bytes]]:

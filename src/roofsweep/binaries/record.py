@@ -25,6 +25,7 @@ class Entry(NamedTuple):
     architecture: str
     signals: dict[str, int]
     code: str | None
+    is_debug: bool | None = None
 
 
 class Contents(NamedTuple):
@@ -41,13 +42,13 @@ class Contents(NamedTuple):
     def read(cls, path: Path) -> "Contents":
         """Raises one of `DAMAGED`."""
         entries, problems = json.loads(gzip.decompress(path.read_bytes()))
-        return cls(
-            [
-                Entry(str(symbol), str(architecture), {name: int(n) for name, n in signals.items()}, code and str(code))
-                for symbol, architecture, signals, code in entries
-            ],
-            list(map(str, problems)),
-        )
+        return cls([_checked(Entry(*entry)) for entry in entries], list(map(str, problems)))
+
+
+def _checked(entry: Entry) -> Entry:
+    symbol, architecture, signals, code, is_debug = entry
+    signals = {name: int(n) for name, n in signals.items()}
+    return Entry(str(symbol), str(architecture), signals, code and str(code), is_debug and bool(is_debug))
 
 
 def code_hash(pieces: Iterable[bytes]) -> str:

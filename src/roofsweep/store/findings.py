@@ -5,7 +5,7 @@ import sqlite3
 
 from roofsweep.analysis.kernel.advice import advise
 from roofsweep.analysis.kernel.bound import find_bound
-from roofsweep.model import Finding, Kernel, Launch, Roof
+from roofsweep.model import Compiled, Finding, Kernel, Launch, Roof
 from roofsweep.store.hotspots import stored_hotspots
 from roofsweep.store.read_profile import stored_rates
 
@@ -19,15 +19,16 @@ def write_findings(db: sqlite3.Connection, variant_id: int) -> None:
     rates = stored_rates(db, variant_id)
     for kernel_id, measurement, name, launches, total_ns, signals, rest, profiler in db.execute(
         "SELECT s.kernel, m.id, (SELECT name FROM _kernels WHERE id = s.kernel), m.launches, m.total_ns, signals,"
-        " json_extract(rest, '$.occupancy_limiter', '$.findings'),"
+        " json_extract(rest, '$.occupancy_limiter', '$.findings', '$.compiled'),"
         " (SELECT r.profiler FROM _variants v JOIN _runs r ON r.id = shown_run WHERE v.id = ?1) FROM _shown s"
         " CROSS JOIN _measurements m ON m.id = s.measurement CROSS JOIN _details d ON d.measurement = m.id"
         " WHERE s.variant = ?1",
         (variant_id,),
     ).fetchall():
-        limiter, findings = json.loads(rest)
+        limiter, findings, compiled = json.loads(rest)
         kernel = Kernel(name, [Launch(total_ns, launches=launches)], rates[kernel_id], signals=json.loads(signals))
         kernel.occupancy_limiter, kernel.hotspots = limiter, stored_hotspots(db, measurement, only_lines=True)
+        kernel.compiled = Compiled(*compiled) if compiled else None
         bound = find_bound(kernel.rates, kernel.signals)
         figures = (bound.name, bound.speedup_left, bound.kind, bound.busy_pct, bound.roof, bound.pct_of_roof)
         db.execute("INSERT INTO _bounds VALUES (?, ?, ?, ?, ?, ?, ?, ?)", (variant_id, kernel_id, *figures))

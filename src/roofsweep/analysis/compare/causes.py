@@ -50,15 +50,16 @@ def causes(study: Study, variants: Sequence[str], kernels: Sequence[Sequence[Tim
     """Clauses such as `shared-memory bank conflicts 65M to 0`. Both sequences start with the baseline's."""
     sides = [[(variant, kernel.kernel) for kernel in own] for variant, own in zip(variants, kernels, strict=True)]
     figures = [[kernel_figures(study, variant).get(kernel, {}) for variant, kernel in side] for side in sides]
+    binaries = [[compiled_kernels(study, variant).get(kernel) for variant, kernel in side] for side in sides]
     # The flag moves every counter, so none of them is the cause.
-    if flag := debug_cause(*map(is_debug, figures)):
+    if flag := debug_cause(*map(is_debug, figures, binaries)):
         return [flag]
     if any(is_part_against_whole(study, *pair) for pair in product(*sides)):
         return []
     old, new = map(_together, figures)
     costly = sides[0 if faster else 1]
     spots = hot_lines(study, costly[0][0]).get(costly[0][1]) if len(costly) == 1 else None
-    known = filter(None, (compiled_kernels(study, variant).get(kernel) for side in sides for variant, kernel in side))
+    known = filter(None, (own for side in binaries for own in side))
     compiled = max(known, key=lambda own: own.is_assumed, default=None)
     found = clauses(old, new, faster, spots, compiled)
     return found or _shape_change(*kernels) + _registers_change(old, new, faster, compiled)

@@ -3,16 +3,19 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from roofsweep.analysis.cache import per_study, shown_kernels
+from roofsweep.analysis.kernel.compiled import compiled_kernels
 from roofsweep.analysis.kernel.kinds import is_debug_build
+from roofsweep.model import Compiled
 from roofsweep.store.read import Study
 
 _SIDES = ("baseline", "target")
 _CURE = "Build without -G, and measure again."
 
 
-def is_debug(kernels: Iterable[Mapping[str, float]]) -> bool | None:
-    """From the kernels' signals, and None without their opcodes. One is enough: a library's are optimised anyway."""
+def is_debug(kernels: Iterable[Mapping[str, float]], compiled: Iterable[Compiled | None] = ()) -> bool | None:
+    """From the kernels' opcodes or binary, and None with neither. One is enough: a library's are optimised anyway."""
     known = [is_debug_build(signals) for signals in kernels if "move_pct" in signals]
+    known += [one.is_debug for one in compiled if one and one.is_debug is not None]
     return any(known) if known else None
 
 
@@ -40,6 +43,6 @@ def debug_warnings(study: Study, variants: Sequence[str]) -> Iterator[str]:
 
 @per_study
 def _is_debug_variant(study: Study, variant: str) -> bool | None:
-    if not any(run.mode == "counters" for run in study.runs(variant)):
-        return None
-    return is_debug(kernel.signals for kernel in shown_kernels(study, variant))
+    is_counted = any(run.mode == "counters" for run in study.runs(variant))
+    counted = shown_kernels(study, variant) if is_counted else ()
+    return is_debug((kernel.signals for kernel in counted), compiled_kernels(study, variant).values())

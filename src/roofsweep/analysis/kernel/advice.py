@@ -112,7 +112,7 @@ def advise(kernel: Kernel, bound: Bound, roofs: Iterable[Roof] = ()) -> list[Adv
     if kernel.name.startswith(RUNTIME_PREFIX):
         return []  # not the user's to change
     case = _Case(kernel, bound, {roof.quantity: roof for roof in roofs})
-    if is_debug_build(kernel.signals):
+    if is_debug_build(kernel.signals) or (kernel.compiled and kernel.compiled.is_debug):
         return _apply({"debug_build": _debug_build}, case)
     found = _apply(_WASTE_RULES | _OTHER_RULES, case)
     silenced = {rule for advice in found for rule in _EXPLAINS.get(advice.rule, ())}
@@ -149,7 +149,8 @@ def _ratio(part: float | None, whole: float | None) -> float | None:
 
 
 def _debug_build(case: _Case) -> None:
-    for name, least in DEBUG_SIGNS.items():
+    """The binary's word needs no evidence from the counters."""
+    for name, least in DEBUG_SIGNS.items() if is_debug_build(case.signals) else ():
         case.signal(name, ">=", least)
 
 

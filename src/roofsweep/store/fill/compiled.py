@@ -34,7 +34,9 @@ def add_compiled(profiles: Sequence[Profile], run_folder: Path) -> None:
             if isinstance(chosen, Entry):
                 signals = {name: chosen.signals[name] for name in FROM_BINARY if name in chosen.signals}
                 filled = [name for name in signals if name not in kernel.signals]
-                kernel.compiled = Compiled(chosen.architecture, not profile.architecture, signals, filled, chosen.code)
+                kernel.compiled = Compiled(
+                    chosen.architecture, not profile.architecture, signals, filled, chosen.code, chosen.is_debug
+                )
                 kernel.signals = {**signals, **kernel.signals}
             elif kernel.name != WHOLE_PROCESS:
                 reasons += [chosen] if chosen else problems
