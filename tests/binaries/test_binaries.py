@@ -223,6 +223,20 @@ def test_symbols_pair_with_each_timers_spelling(compiled, tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("symbol", "names"),
+    [
+        ("_Z1kIfEvPT_", ["void k<double>(double*)"]),
+        ("_ZN4mine4gemmEPf", ["library::gemm(float*)"]),
+        ("_Z1fPf", ["f(double*)"]),
+        ("_Z13matmul_kernelPf", ["matmul_kernel", "void at::native::fill<float>(float*)"]),
+    ],
+)
+def test_a_namesake_that_did_not_run_lends_no_figures(tmp_path, symbol, names):
+    profile = given(tmp_path, [Entry(symbol, "sm_90", {"registers": 8}, "a")], *names, architecture="sm_90")
+    assert profile.kernels[0].compiled is None
+
+
+@pytest.mark.parametrize(
     ("built", "device", "why"),
     [
         ([("sm_75", 8)], {"architecture": "sm_90"}, "sm_75, which the device (sm_90) does not run"),

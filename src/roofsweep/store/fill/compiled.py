@@ -1,5 +1,6 @@
 """Giving a run's kernels what its program's files say of them."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
@@ -10,7 +11,7 @@ from roofsweep.binaries.record import DAMAGED, FILE_NAME, Contents, Entry
 from roofsweep.model import BINARY, WHOLE_PROCESS, Compiled, Profile
 from roofsweep.names import split_shape
 from roofsweep.signals import FROM_BINARY
-from roofsweep.store.fill.pairing import pair_names
+from roofsweep.store.fill.pairing import is_within, pair_names
 from roofsweep.units import some
 
 
@@ -26,7 +27,8 @@ def add_compiled(profiles: Sequence[Profile], run_folder: Path) -> None:
     for entry in entries:
         by_symbol[entry.symbol].append(entry)
     for profile in profiles:
-        symbols = _symbols(frozenset(by_symbol), frozenset(split_shape(one.name)[0] for one in profile.kernels))
+        names = frozenset(split_shape(one.name)[0] for one in profile.kernels)
+        symbols = _symbols(frozenset(by_symbol), names, profile.profiler)
         reasons = []
         for kernel in profile.kernels:
             symbol = symbols.get(split_shape(kernel.name)[0])
@@ -45,9 +47,18 @@ def add_compiled(profiles: Sequence[Profile], run_folder: Path) -> None:
 
 
 @lru_cache(maxsize=8)
-def _symbols(symbols: frozenset[str], names: frozenset[str]) -> dict[str, str]:
-    """By the profiler's name. A variant's runs ask the same."""
-    return {name: name for name in names & symbols} | {name: one for one, name in pair_names(symbols, names).items()}
+def _symbols(symbols: frozenset[str], names: frozenset[str], profiler: str) -> dict[str, str]:
+    """By the profiler's name. A variant's runs ask the same.
+
+    A file also holds kernels that were not launched, so a namesake in it need not be the one that ran. Where a timer
+    gives C++ signatures, a name without one is Triton's or `extern "C"`. Only a program's own trace may shorten names.
+    """
+    has_signatures = profiler != "trace" or any(re.search(r"[\w>]\(", name) for name in names)
+    return {name: name for name in names & symbols} | {
+        name: symbol
+        for symbol, name in pair_names(symbols, names).items()
+        if is_within(name, symbol) and not (has_signatures and name.isidentifier() and symbol.startswith("_Z"))
+    }
 
 
 def _chosen(entries: Sequence[Entry], profile: Profile) -> Entry | str:

@@ -28,6 +28,11 @@ def pair_names(counted: Iterable[str], timed: Iterable[str]) -> dict[str, str]:
     return paired
 
 
+def is_within(name: str, whole: str) -> bool:
+    """Whether `name` has no namespace, type or number that `whole` lacks."""
+    return set(_each_word(name)) <= set(_each_word(whole))
+
+
 def _grouped(names: Iterable[str], key: Callable[[str], str]) -> dict[tuple[str, tuple[int, ...]], list[str]]:
     groups = defaultdict(list)
     for name in names:
@@ -46,10 +51,14 @@ def _whole(name: str) -> str:
     return "".join(_plain(name).split())
 
 
+def _each_word(name: str) -> list[str]:
+    return re.findall(r"\w+", _OF_A_DEMANGLER.sub(" ", _plain(name)))
+
+
 def _words(name: str) -> str:
     """Each where it first comes. The instances of a framework's templates differ in words more than in numbers."""
     text = _OF_A_DEMANGLER.sub(" ", _plain(name))
-    words = " ".join(dict.fromkeys(re.findall(r"\w+", text)))
+    words = " ".join(dict.fromkeys(_each_word(name)))
     return f"{words}{re.findall(r'(?<![A-Za-z_0-9])[0-9]+', outside_parentheses(text))}"
 
 
