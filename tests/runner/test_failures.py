@@ -65,7 +65,7 @@ def test_a_timeout_ends_the_whole_process_tree(project):
 @pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGTERM])
 def test_a_killed_batch_ends_its_program_and_shows_the_rest_as_not_run(project, ending):
     project.edit("[a, b]", "[a, b, c]")
-    project.write("b.do", "echo $$ >pid.tmp; mv pid.tmp pid; sleep 60")
+    project.write("b.do", "sleep 0.2; echo $$ >pid.tmp; mv pid.tmp pid; sleep 60")  # once the job knows its id
     preparation = project.prepare()
     job = project.start_job(preparation, preparation.jobs[0])
     wait_until((project.folder / "pid").exists)

@@ -206,10 +206,10 @@ def test_a_time_budget_ends_with_a_report_and_a_larger_one_goes_on(project):
     )
     project.measure()
     assert project.order() == []
-    project.edit("repeats: 9\nbudget: {time: 1.8s}", "repeats: 2\nbudget: {time: 1h}")
+    project.edit("repeats: 9\nbudget: {time: 1.8s}", "repeats: 3\nbudget: {time: 1h}")
     assert "of measuring" in said(project)
     assert project.measure().settings.warnings == ()
-    assert len(project.lines()) == 4
+    assert len(project.lines()) == 6
 
 
 @pytest.mark.parametrize(("budget", "variants"), [("{time: 0.1s}", 2), ("{time: 0.1s, variants: 40}", 1)])

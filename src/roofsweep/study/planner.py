@@ -185,7 +185,7 @@ class _Planner:
             if run.id in self._plan.stored:
                 run = replace(run, folder=self._plan.stored[run.id])
             run = self._register_run(run, placement)
-            selection = json.dumps(run.selection) if "confined_to" in run.selection else None
+            selection = json.dumps(run.selection) if run.selection.get("confined_to") else None
             variant.runs.append(PlannedRun(run.id, run.folder, run.mode, run.repeat, selection=selection))
             variant.profiler = run.profiler
         return True

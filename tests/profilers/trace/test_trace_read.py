@@ -234,7 +234,9 @@ def test_a_long_trace_is_never_held_whole(tmp_path):
     assert peak < path.stat().st_size / 3
 
 
-SCALARS = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text(max_size=90)
+# NaN and Infinity are not JSON, and are read as missing.
+NUMBERS = st.integers() | st.floats(allow_nan=False, allow_infinity=False)
+SCALARS = st.none() | st.booleans() | NUMBERS | st.text(max_size=90)
 OBJECTS = st.dictionaries(st.text(max_size=5), SCALARS | st.lists(SCALARS, max_size=3), max_size=3)
 
 
