@@ -20,7 +20,8 @@ def compiled(tmp_path_factory):
     def compile_(compiler, flags):
         folder = tmp_path_factory.mktemp(compiler)
         argv = [program(compiler), *flags.split(), SOURCE, "-o", folder / "k"]
-        done = subprocess.run(argv, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+        env = os.environ | {"HIP_PLATFORM": "amd"}  # or hipcc may hand the source to nvcc
+        done = subprocess.run(argv, env=env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
         assert done.returncode == 0, done.stdout
         (folder / "log").write_text(done.stdout)
         return folder / "k"
