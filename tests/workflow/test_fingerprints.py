@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -188,6 +189,22 @@ def test_pythons_path_counts_only_where_python_runs(reading, monkeypatch, comman
     assert reading.prepare().jobs == []
     monkeypatch.setenv("PYTHONPATH", "/elsewhere")
     assert len(reading.prepare().jobs) == stale
+
+
+def test_the_clock_times_no_hook_and_modules_and_packages_still_count(project):
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", project.folder / "venv"], check=True)
+    (site,) = project.folder.glob("venv/lib/*/site-packages")
+    project.write(site / "fast/__init__.py", "")
+    (site / "fast-1.0.dist-info").mkdir()
+    project.write("helper.py", "import fast")
+    project.write("main.py", "import helper, os\nassert 'imports' not in os.environ.get('PYTHONPATH', '')")
+    project.write("sweep.yaml", "profiler: wall\nrun: venv/bin/python -B main.py\nrepeats: 1")
+    assert not project.measure().variant("sweep").failure
+    assert project.prepare().jobs == []
+    project.write("helper.py", "import fast  # edited")
+    (site / "fast-1.0.dist-info").rename(site / "fast-2.0.dist-info")
+    (changed,) = project.prepare().pending.freshness.stale.values()
+    assert sorted(changed) == ["helper.py", "the package fast (1.0 to 2.0)"]
 
 
 def test_unwatched_names_measure_nothing_again(reading, monkeypatch):

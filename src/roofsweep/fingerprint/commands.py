@@ -40,7 +40,7 @@ class Named:
         self.variables: set[str] = set()
         self.folders: dict[Path, None] = {cwd: None}
         self.words: set[str] = set()
-        self.cwd, self._env, self._is_build = cwd, env, is_build
+        self.cwd, self.env, self._is_build = cwd, env, is_build
         self._seen: set[tuple[Path, str]] = set()
         self._absent: list[Path] = []
         self._followed: set[str] = set()
@@ -67,7 +67,7 @@ class Named:
 
     def _add_text(self, text: str, folder: Path) -> None:
         self.variables |= used_by_script(text)
-        values = {**dict(_ASSIGNMENT.findall(text)), **self._env, "PATH": ""} if "$" in text else {}
+        values = {**dict(_ASSIGNMENT.findall(text)), **self.env, "PATH": ""} if "$" in text else {}
         text = _VARIABLE.sub(lambda found: values.get(found[1], ""), text)
         for word in _WORD.findall(text):
             self._add_word(word, folder)
@@ -82,7 +82,7 @@ class Named:
             return
         self._seen.add((folder, word))
         self.words.add(word)
-        if "/" not in word and (program := find_program(word, self._env, self.cwd)):
+        if "/" not in word and (program := find_program(word, self.env, self.cwd)):
             self.programs[word] = program
             self._add_file(program)
         if self._is_build:

@@ -8,8 +8,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from roofsweep.fingerprint.commands import Named, is_file, text_of
+from roofsweep.fingerprint.libraries import output_of
 
 _HOOK = Path(__file__).with_name("imports_hook.py")
+_PYTHON = re.compile(r"python[\d.]*t?")
 _INSTALLED = re.compile(r".*/(?:site|dist)-packages/\w+")
 # These profilers are Python programs themselves.
 _PROFILERS = re.compile(r"rocprof|omniperf")
@@ -42,17 +44,25 @@ def _imported_by_text(named: Named) -> set[Path]:
     """For a Python that left no list, as when a script sets PYTHONPATH anew: what `import` lines say."""
     queue = [path for path in named.files if path.suffix == ".py"]
     roots = {*named.folders, *(path.parent for path in queue)}
+    roots |= {root for python in named.files if _PYTHON.fullmatch(python.name) for root in _import_path(python, named)}
     if "-m" in named.words:
         queue += [path for word in named.words if _DOTTED.fullmatch(word) for path in _module_files(word, roots)]
     found: set[Path] = set()
     while queue:
         if (module := queue.pop()) not in found:
             found.add(module)
-            for package, imported in _IMPORT.findall(text_of(module)):
+            # An installed package's version stands for the rest of it.
+            for package, imported in () if _INSTALLED.match(str(module)) else _IMPORT.findall(text_of(module)):
                 dots = len(package) - len(package.lstrip("."))
                 for name in ("", *_DOTTED.findall(imported)):
                     queue += _module_files(f"{package}.{name}", module.parents[dots - 1 : dots] if dots else roots)
     return found - named.files.keys()
+
+
+def _import_path(python: Path, named: Named) -> list[Path]:
+    script = "import os, sys; print(os.path.dirname(os.__file__), *sys.path, sep='\\n')"
+    standard, *folders = output_of([str(python), "-c", script], named.env, named.cwd).splitlines() or [""]
+    return [named.cwd / own for own in folders if not own.startswith(standard) or own.endswith("-packages")]
 
 
 def _module_files(name: str, roots: Iterable[Path]) -> Iterator[Path]:

@@ -43,7 +43,9 @@ def with_fingerprint(
     build = Fingerprint.within(read_json(mark)) if task.build else None
     watched, lists = watch(task, env, observer, sources), folder / "imports"
     try:
-        result = do({**env, **asking_for_imports(lists, env)})
+        # The clock would count the time that Python takes to write its list.
+        is_clocked = task.stage == "profile" and task.mode == "timing" and task.tool == "wall"
+        result = do(env if is_clocked else {**env, **asking_for_imports(lists, env)})
         imported = imported_files(lists, watched.named)
         if task.stage == "profile":
             require_revision(task, watched, observer.places.study, imported)
