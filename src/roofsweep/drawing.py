@@ -25,7 +25,10 @@ STUDY_FIGURES = {
     "comparison": ("speedups", "speedups"),
     "sweep": ("sweep_sheet", "sweep_sheet"),
 }
-_RANGE_FIGURES = {"comparison": ("timeline", "speedups_along_commits"), "sweep": ("timeline", "time_along_commits")}
+_RANGE_FIGURES = {
+    "comparison": ("along_commits", "speedups_along_commits"),
+    "sweep": ("along_commits", "time_along_commits"),
+}
 VARIANT_FIGURES = {
     "top-kernels": ("top_kernels", "top_kernels"),
     "roofline": ("roofline", "variant_roofline"),

@@ -5,8 +5,11 @@ Over a kernel's launches, rates are total over total, percentages are weighted b
 """
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
+
+from roofsweep.events import Events
 
 Mode = Literal["counters", "timing"]
 BEFORE_FINAL = 1000
@@ -251,6 +254,8 @@ class Kernel:
 
     Where `count` or `last` limits `launches` and the file holds the rest too, `unlimited` is one total of all the
     timed launches that there would be without that limit. It is None where the profiler was told to stop at `count`.
+
+    `event_positions` says where each of `launches` stands in its profile's `events`, if that has any.
     """
 
     name: str
@@ -274,6 +279,7 @@ class Kernel:
     range_ns: dict[str, float] = field(default_factory=dict)
     compiled: Compiled | None = None
     unlimited: Launch | None = None
+    event_positions: Sequence[int] = field(default=(), compare=False, repr=False)
 
 
 @dataclass
@@ -290,6 +296,8 @@ class Profile:
       `instructions`, `execution`, `hotspots`, `metrics`.
     - `speed_of_light` and `metrics` are the vendor's figures for all kernels together, where it gives any.
     - `confined_to` has the timer's names of the only kernels that a counter run was to take, a few launches of each.
+    - `events` are all that the tool recorded, selected or not. Profiles from one file share them. They are None where
+      the tool has no true timestamps, or runs kernels one at a time.
     """
 
     profiler: str
@@ -316,6 +324,7 @@ class Profile:
     confined_to: list[str] = field(default_factory=list)
     speed_of_light: list[SpeedOfLight] = field(default_factory=list)
     metrics: list[Metric] = field(default_factory=list)
+    events: Events | None = field(default=None, compare=False, repr=False)
 
 
 def repeat_name(repeat: int, noun: str) -> str:

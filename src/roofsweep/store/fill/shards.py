@@ -21,6 +21,7 @@ _READING_CODE = (
     "profilers",
     "binaries",
     "model.py",
+    "events.py",
     "names.py",
     "selection.py",
     "store/fill",

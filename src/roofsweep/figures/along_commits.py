@@ -10,8 +10,8 @@ from roofsweep.figures.canvas import GREY, PALETTE
 from roofsweep.figures.page import INK, SMALL, TEXT, WARNING, Box, Page, fit, one_line, text_width, wrap
 from roofsweep.figures.scales import linear_ticks, log_ticks
 from roofsweep.units import duration, prefixed
+from roofsweep.views.along_commits import AlongCommits, Track
 from roofsweep.views.steps import Finding
-from roofsweep.views.timeline import Timeline, Track
 
 _WIDTH, _LEFT, _RIGHT = 760, 62, 26
 _ABOVE, _BELOW, _LINE, _GAP = 30, 34, 12, 10
@@ -22,7 +22,7 @@ _MANY_COMMITS = 60
 _COLOURS = {"faster": PALETTE[2], "slower": PALETTE[3]}
 
 
-def draw(view: Timeline) -> Figure:
+def draw(view: AlongCommits) -> Figure:
     height = _HEIGHT_OF_SEVERAL if view.tracks[1:] else _HEIGHT
     lengths = [_ABOVE + height + _BELOW + _LINE * len(_key(track)) + _GAP for track in view.tracks]
     page = Page(view.caption, _WIDTH, sum(lengths) - _GAP)
@@ -38,7 +38,7 @@ def draw(view: Timeline) -> Figure:
     return page.figure
 
 
-def _draw_values(axes: Axes, view: Timeline, track: Track) -> None:
+def _draw_values(axes: Axes, view: AlongCommits, track: Track) -> None:
     values = {at: value for at, (value, _, _) in enumerate(track.points) if value is not None}
     bounded = [(at, low, high) for at, (_, low, high) in enumerate(track.points) if low and high]
     size = 2.2 if len(track.points) > _MANY_COMMITS else 4.5

@@ -29,7 +29,7 @@ class Track(NamedTuple):
     levels: dict[str, float]
 
 
-class Timeline(NamedTuple):
+class AlongCommits(NamedTuple):
     """With a `threshold`, the values are speed-ups."""
 
     caption: Caption
@@ -40,7 +40,7 @@ class Timeline(NamedTuple):
     table: DataFrame
 
 
-def time_along_commits(study: Study) -> Timeline:
+def time_along_commits(study: Study) -> AlongCommits:
     found = sweep(study)
     points = {point.place.variant: (point.value, point.low, point.high) for point in found.points}
     tracks = [
@@ -50,10 +50,10 @@ def time_along_commits(study: Study) -> Timeline:
     what = "Values" if study.settings.goal.is_printed else "Times"
     notes = [found.note, not found.metric and f"{what} are geometric means over runs, with their 95% intervals."]
     caption = _caption(study, "Sweep", [note for note in notes if note])
-    return Timeline(caption, tracks, found.label, found.unit, None, sweep_table(study))
+    return AlongCommits(caption, tracks, found.label, found.unit, None, sweep_table(study))
 
 
-def speedups_along_commits(study: Study) -> Timeline:
+def speedups_along_commits(study: Study) -> AlongCommits:
     threshold = study.settings.compare.threshold
     is_named = any(row.against for line in range_answers(study) for row in line.rows)
     tracks = [Track(line, _heading(line), [_speedup(row, is_named) for row in line.rows], {}) for line in _drawn(study)]
@@ -61,7 +61,7 @@ def speedups_along_commits(study: Study) -> Timeline:
     if others := len(study.variants) - len(line_of(study)):
         notes.append(f"comparison.csv also has the {counted(others, 'variant')} outside the range.")
     axis = f"Speed-up over the {'baseline' if is_named else 'commit before'}"
-    return Timeline(_caption(study, "Comparison", notes), tracks, axis, "x", threshold, comparisons(study))
+    return AlongCommits(_caption(study, "Comparison", notes), tracks, axis, "x", threshold, comparisons(study))
 
 
 def _drawn(study: Study) -> list[RangeAnswer]:
