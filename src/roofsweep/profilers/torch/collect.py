@@ -72,7 +72,7 @@ class TorchCollector(Collector[Options]):
 
     def verify(self, request: Request, tool: Tool) -> None:
         try:
-            read.read_run(request.folder, request.selection)
+            read.read_run(request.folder, request.selection, with_events=False)
         except ReportError as error:
             raise RunError(f"PyTorch's trace: {error.problem}") from error
 

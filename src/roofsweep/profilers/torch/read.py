@@ -45,7 +45,7 @@ def read(path: Path, selection: Selection) -> list[Profile]:
     return read_run(path, selection)
 
 
-def read_run(folder: Path, selection: Selection) -> list[Profile]:
+def read_run(folder: Path, selection: Selection, with_events: bool = True) -> list[Profile]:
     notes = _notes(folder)
     finished = {path: note for path, note in notes.items() if note.get("finished")}
     if fault := next((note["fault"] for note in notes.values() if note.get("fault") in _FAULTS), None):
@@ -57,7 +57,7 @@ def read_run(folder: Path, selection: Selection) -> list[Profile]:
     unfinished = [note for path, note in notes.items() if path not in finished]
     is_cut = any(on_cpu or note.get("used_gpu") for note in unfinished)
     try:
-        profiles = chrome.read_traces(_traces(finished, on_cpu, busy), selection, ended_well=True)
+        profiles = chrome.read_traces(_traces(finished, on_cpu, with_events, busy), selection, ended_well=True)
     except ReportError as error:
         if error.problem != chrome.NO_KERNELS:
             raise
@@ -77,11 +77,11 @@ def read_run(folder: Path, selection: Selection) -> list[Profile]:
 
 
 def _traces(
-    notes: dict[Path, dict[str, Any]], on_cpu: bool, busy: list[int | None]
+    notes: dict[Path, dict[str, Any]], on_cpu: bool, with_events: bool, busy: list[int | None]
 ) -> Iterator[tuple[Trace, int | None]]:
     """One at a time, as they are large. Adds to `busy` the rank of each process that ran kernels."""
     for path, note in notes.items():
-        trace = Trace(path, on_cpu)
+        trace = Trace(path, on_cpu, with_events)
         busy += [note.get("rank")] * bool(trace.names)
         yield trace, note.get("rank")
 

@@ -57,7 +57,7 @@ class TraceCollector(Collector[Options]):
                 "Chrome Trace Event JSON to that path (with PyTorch, `export_chrome_trace`)."
             )
         try:
-            read.read_run(request.folder, request.selection)
+            read.read_run(request.folder, request.selection, with_events=False)
         except ReportError as error:
             shared = request.launcher and Path(error.path).name == read.TRACE_NAME
             cure = " Under a launcher, each rank must write its own file, {trace}.RANK." if shared else ""

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from roofsweep.model import Profile
-from roofsweep.profilers.trace.events import number
+from roofsweep.profilers.trace.fields import number
 
 _TRACERS = {
     "cupti_version": ("CUPTI", "NVIDIA"),

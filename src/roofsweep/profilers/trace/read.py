@@ -5,6 +5,7 @@ Uses only the standard library, so that the collector can check a run with it.
 
 import math
 import re
+from array import array
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
@@ -16,7 +17,8 @@ from roofsweep.model import Kernel, Launch, Metric, MetricDefinition, Profile
 from roofsweep.profilers.content import decode, unpacked_head
 from roofsweep.profilers.grouping import mark_aborted, require_launches
 from roofsweep.profilers.trace import header, matmul, regions
-from roofsweep.profilers.trace.events import Dimensions, Setup, Trace, number
+from roofsweep.profilers.trace.events import Setup, Trace, spell
+from roofsweep.profilers.trace.fields import number
 from roofsweep.selection import Selection
 from roofsweep.units import counted
 
@@ -92,10 +94,11 @@ def read(path: Path, selection: Selection) -> list[Profile]:
     return read_traces([(Trace(path), None)], selection, ended_well=False)
 
 
-def read_run(folder: Path, selection: Selection) -> list[Profile]:
+def read_run(folder: Path, selection: Selection, with_events: bool = True) -> list[Profile]:
     if not (paths := trace_files(folder)):
         raise ReportError(folder, f"it holds no {TRACE_NAME}. Delete the run's folder to measure it again.")
-    return read_traces(((Trace(path), rank) for path, rank in paths.items()), selection, ended_well=True)
+    traces = ((Trace(path, with_events=with_events), rank) for path, rank in paths.items())
+    return read_traces(traces, selection, ended_well=True)
 
 
 def trace_files(folder: Path) -> dict[Path, int | None]:
@@ -171,17 +174,14 @@ def _profile(
     selection: Selection,
     rank: int | None,
 ) -> Profile:
-    @cache
-    def spell(dimensions: Dimensions | None) -> str | None:
-        return "x".join(map(str, dimensions)) if dimensions else None
-
+    shape = cache(spell)
     launches = [
-        Launch(trace.durations_ns[at], spell(trace.setups[at].grid), spell(trace.setups[at].block)) for at in positions
+        Launch(trace.durations_ns[at], shape(trace.setups[at].grid), shape(trace.setups[at].block)) for at in positions
     ]
     kept = require_launches(
         trace.path, [trace.names[at] for at in positions], launches, selection, ranges=placed.of(positions)
     )
-    profile = Profile("trace", [], mode="timing", hints=dict(_HINTS))
+    profile = Profile("trace", [], mode="timing", hints=dict(_HINTS), events=trace.events)
     header.describe(profile, trace.file.header, device)
     if trace.products or number(profile.settings.get("record_shapes")):
         profile.hints["roofline"] = _BEYOND_SHAPES
@@ -219,6 +219,8 @@ def _describe(kernel: Kernel, trace: Trace, positions: Sequence[int]) -> None:
     for position in positions:
         time_by_setup[trace.setups[position]] += trace.durations_ns[position]
         time_by_operator[trace.operators[position] or ""] += trace.durations_ns[position]
+    if trace.events:
+        kernel.event_positions = array("q", map(trace.event_positions.__getitem__, positions))
     kernel.operator = max(filter(None, time_by_operator), key=time_by_operator.__getitem__, default=None)
     kernel.operator_ns = dict(time_by_operator) if len(time_by_operator) > 1 else {}
     modelled = [(trace.products[at], trace.durations_ns[at]) for at in positions if at in trace.products]

@@ -27,6 +27,8 @@ BROKEN = "roofsweep: broken"
 
 _LONGEST_BROKEN_EVENT = 1 << 20
 _LONGEST_TOKEN = 64
+_FLOATS_HOLD_NS_UNTIL = 2.0**43
+_TS = re.compile(r'"ts"\s*:\s*(\d+\.\d+(?:[eE][-+]?\d+)?)')
 _NOT_SPACE = re.compile(r"\S")
 _LAST_WORD = re.compile(r"[\w.+\\-]*\s*")
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
@@ -164,8 +166,16 @@ class _Scanner:
                 # Half of a surrogate pair is valid JSON, but cannot be stored or printed.
                 if _SURROGATE.search(self._window, self._at, end):
                     value = json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
+                if is_event and isinstance(value, dict):
+                    self._keep_digits_of_ts(value, end)
                 self._at = end
                 return value
+
+    def _keep_digits_of_ts(self, event: Event, end: int) -> None:
+        """A `ts` that is too large for a float to hold its nanoseconds stays text, as if it had been quoted."""
+        if type(ts := event.get("ts")) is float and ts >= _FLOATS_HOLD_NS_UNTIL:
+            written = _TS.findall(self._window, self._at, end)
+            event["ts"] = next((text for text in written if float(text) == ts), ts)
 
     def _broken_event(self, fault: int) -> Event | None:
         """PyTorch does not escape the quotes in a name. None unless it is clear that just one event is passed over."""
