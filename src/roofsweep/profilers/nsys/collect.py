@@ -85,7 +85,7 @@ class NsysCollector(Collector[NsysOptions]):
                 pruning.prune(path)
             for report in [] if self.options.keep_report else reports:
                 report.unlink()
-            found = profiles.from_exports(exports, request.selection)
+            found = profiles.from_exports(exports, request.selection, with_events=False)
         except ReportError as error:
             fatal = isinstance(error, profiles.NewerDriverError)
             raise RunError(f"nsys left a report that gives no times: {error.problem}", fatal=fatal) from error

@@ -10,7 +10,7 @@ from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, cached_property
 from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple, cast
@@ -19,18 +19,26 @@ from roofsweep.errors import ReportError
 from roofsweep.profilers.connection import connect
 from roofsweep.profilers.grouping import UNTIMED
 from roofsweep.profilers.ranges import Stretch
+from roofsweep.profilers.timestamps import LATEST_NS, is_true
 
 REPORT_SUFFIXES = (".nsys-rep", ".qdrep", ".qdstrm")
 KERNELS = "CUPTI_ACTIVITY_KIND_KERNEL"
 GRAPHS = "CUPTI_ACTIVITY_KIND_GRAPH_TRACE"
 CALLS = "CUPTI_ACTIVITY_KIND_RUNTIME"
+COPIES = "CUPTI_ACTIVITY_KIND_MEMCPY"
+FILLS = "CUPTI_ACTIVITY_KIND_MEMSET"
+ALLOCATIONS = "CUDA_GPU_MEMORY_USAGE_EVENTS"
+SAMPLES, SAMPLED_METRICS = "GPU_METRICS", "TARGET_INFO_GPU_METRICS"
 VERSION_TABLES = ("META_DATA_EXPORT", "EXPORT_META_DATA")
 SYSTEM_NAMES = ("Hostname", "NvDriverVersion")
 
 _CURE = "Copy it again, or make it again with `nsys export --type sqlite`."
 _THREAD_BITS = 24
+_ID_MASK = (1 << _THREAD_BITS) - 1
 _PUSH_POP, _START_END = 59, 60
 _ROWS_AT_ONCE = 256
+# SQLite sorts text above every number, so this refuses text too.
+_IS_TIMED = f"start > 0 AND end BETWEEN start AND {LATEST_NS}"
 # PyTorch's emit_nvtx numbers every range.
 _NUMBERING = re.compile(r", (?:stashed )?(?:seq|op_id|sizes) ?=.*", re.DOTALL)
 
@@ -43,15 +51,51 @@ class Setup(NamedTuple):
     block: tuple[int, ...] | None = None
     registers: int | None = None
     shared_bytes: int | None = None
+    stream: int | None = None
 
 
 class Launches(NamedTuple):
-    """In launch order. `setup_of` has positions in `setups`, and `calls` the ids of the calls that launched them."""
+    """In launch order. `setup_of` has positions in `setups`, and `calls` the ids of the calls that launched them.
+
+    `starts_ns` has 0 for a launch whose start or end cannot be true.
+    """
 
     setups: list[Setup]
     setup_of: list[int]
     durations_ns: list[float]
     calls: Sequence[int] = ()
+    starts_ns: Sequence[int] = ()
+
+
+class Calls(NamedTuple):
+    """A file's runtime calls. `kind_of` has positions in `kinds`, each a `globalTid` and a name.
+
+    The duration is -1 where the start or the end cannot be true.
+    """
+
+    kinds: list[tuple[int | None, str]]
+    kind_of: "array[int]"
+    starts_ns: "array[int]"
+    durations_ns: "array[int]"
+    ids: "array[int]"
+
+
+class NamedRange(NamedTuple):
+    """A push/pop range belongs to its thread, and a start/end range to the whole process. No `end` was never closed."""
+
+    name: str
+    start: int
+    end: int | None
+    thread: int
+    is_push_pop: bool
+
+
+def pid_of(global_id: int | None) -> int:
+    return (global_id or 0) >> _THREAD_BITS & _ID_MASK
+
+
+def tid_of(global_id: int | None) -> int:
+    return (global_id or 0) & _ID_MASK
 
 
 def exports_in(folder: Path) -> dict[Path, int]:
@@ -96,15 +140,16 @@ class Export:
         return sorted(found, key=lambda place: (place[1] or 0, place[0] or 0))
 
     def launches(self, process: int | None, device: int | None) -> Launches:
-        found = Launches([], [], [], calls := array("q"))
+        found = Launches([], [], [], calls := array("q"), starts_ns := array("q"))
         if KERNELS not in self.tables:
             return found
         present = self.columns(KERNELS)
         name = next((column for column in ("demangledName", "shortName") if column in present), "name")
         shape = [f"{what}{axis}" for what in ("grid", "block") for axis in "XYZ"]
-        resources = ("registersPerThread", "staticSharedMemory", "dynamicSharedMemory")
+        resources = ("registersPerThread", "staticSharedMemory", "dynamicSharedMemory", "streamId")
         cursor = self._db.execute(
             f"SELECT CASE WHEN end > start THEN 1.0 * (end - start) END, "
+            f"CASE WHEN {_IS_TIMED} AND end > start THEN CAST(start AS INTEGER) ELSE 0 END, "
             f"ifnull({self._or_null(KERNELS, 'correlationId')}, -1), {name}, "
             f"{self._or_null(KERNELS, *shape, *resources)} FROM {KERNELS} "
             f"WHERE ({self._or_null(KERNELS, 'globalPid', 'deviceId')}) IS (?, ?) ORDER BY start",
@@ -112,39 +157,70 @@ class Export:
         )
         known: dict[tuple[Any, ...], int] = defaultdict(count().__next__)
         while rows := cursor.fetchmany(_ROWS_AT_ONCE):
-            durations_ns, own_calls, *setups = zip(*rows, strict=True)
+            durations_ns, own_starts, own_calls, *setups = zip(*rows, strict=True)
             found.durations_ns.extend([ns or UNTIMED for ns in durations_ns])
+            starts_ns.extend(own_starts)
             calls.extend(own_calls)
             found.setup_of.extend(map(known.__getitem__, zip(*setups, strict=True)))
         found.setups.extend(map(self._setup, known))
         return found
 
+    @cached_property
+    def calls(self) -> Calls:
+        found = Calls([], array("i"), array("q"), array("q"), array("q"))
+        if not {"start", "end"} <= self.columns(CALLS):
+            return found
+        cursor = self._db.execute(
+            "SELECT ifnull(CAST(start AS INTEGER), 0), "
+            f"CASE WHEN {_IS_TIMED} THEN CAST(end - start AS INTEGER) ELSE -1 END, "
+            f"ifnull(CAST({self._or_null(CALLS, 'correlationId')} AS INTEGER), -1), "
+            f"{self._or_null(CALLS, 'globalTid', 'nameId')} FROM {CALLS}"
+        )
+        known: dict[tuple[Any, ...], int] = defaultdict(count().__next__)
+        while rows := cursor.fetchmany(_ROWS_AT_ONCE):
+            starts_ns, durations_ns, ids, *kinds = zip(*rows, strict=True)
+            found.starts_ns.extend(starts_ns)
+            found.durations_ns.extend(durations_ns)
+            found.ids.extend(ids)
+            found.kind_of.extend(map(known.__getitem__, zip(*kinds, strict=True)))
+        found.kinds.extend((_whole(thread), self._string(name) or "(unnamed)") for thread, name in known)
+        return found
+
+    @cached_property
+    def named_ranges(self) -> list[NamedRange]:
+        columns = ("start", "end", "eventType", "globalTid", "text", "textId")
+        rest = f"WHERE eventType IN ({_PUSH_POP}, {_START_END}) AND typeof(globalTid) = 'integer' AND start NOT NULL"
+        names: dict[str, str] = {}
+        found = []
+        for start, end, kind, thread, text, text_id in self.rows("NVTX_EVENTS", columns, rest):
+            if name := _NUMBERING.sub("", str(text or self._string(text_id) or "")):
+                found.append(NamedRange(names.setdefault(name, name), start, end, thread, kind == _PUSH_POP))
+        return found
+
     def whole_graphs(self, process: int | None, device: int | None) -> list[tuple[int, int]]:
         """The duration and the call of each launch of a graph whose kernels were not recorded."""
         rows = self.rows(GRAPHS, ("start", "end", "correlationId", "globalPid", "deviceId"))
-        return [(end - start, call or -1) for start, end, call, *place in rows if place == [process, device]]
+        return [
+            (end - start if is_true(start, end) else 0, call or -1)
+            for start, end, call, *place in rows
+            if place == [process, device]
+        ]
 
     def ranges(self, process: int | None) -> list[tuple[str, Stretch]]:
-        """A push/pop range belongs to its thread, and a start/end range to the whole process."""
-        columns = ("start", "end", "eventType", "globalTid", "text", "textId")
-        rest = f"WHERE eventType IN ({_PUSH_POP}, {_START_END}) AND globalTid >> {_THREAD_BITS} = ? >> {_THREAD_BITS}"
-        names: dict[str, str] = {}
-        found = []
-        for start, end, kind, thread, text, text_id in self.rows("NVTX_EVENTS", columns, rest, process):
-            if name := _NUMBERING.sub("", str(text or self._string(text_id) or "")):
-                stretch = Stretch(start, math.inf if end is None else end, thread if kind == _PUSH_POP else None)
-                found.append((names.setdefault(name, name), stretch))
-        return found
+        return [
+            (name, Stretch(start, math.inf if end is None else end, thread if is_push_pop else None))
+            for name, start, end, thread, is_push_pop in self.named_ranges
+            if _belongs(thread, process)
+        ]
 
     def call_places(self, process: int | None, calls: Sequence[int]) -> tuple[Sequence[int], list[int | None]]:
         """When each of these calls was made, and on which thread. The thread is None if it was not recorded."""
         slots = dict(zip(calls, count(), strict=False))
         starts, threads = array("q", [0]) * len(calls), cast("list[int | None]", [None] * len(calls))
-        known: dict[int, int] = {}
-        rest = f"WHERE globalTid >> {_THREAD_BITS} = ? >> {_THREAD_BITS}"
-        for call, start, thread in self.rows(CALLS, ("correlationId", "start", "globalTid"), rest, process):
-            if (slot := slots.get(call)) is not None:
-                starts[slot], threads[slot] = start, known.setdefault(thread, thread)
+        own = [thread if _belongs(thread, process) else None for thread, _ in self.calls.kinds]
+        for call, start, kind in zip(self.calls.ids, self.calls.starts_ns, self.calls.kind_of, strict=True):
+            if own[kind] is not None and call >= 0 and (slot := slots.get(call)) is not None:
+                starts[slot], threads[slot] = start, own[kind]
         if len(slots) == len(calls):
             return starts, threads
         # The kernels of a graph share one call.
@@ -165,9 +241,8 @@ class Export:
 
     def gpu_of(self, process: int | None, device: int | None) -> int | None:
         """The host's number for what a process calls `device`."""
-        pid = (process or 0) >> _THREAD_BITS & (2**_THREAD_BITS - 1)
         rows = self.rows("TARGET_INFO_CUDA_DEVICE", ("pid", "cudaId", "gpuId"))
-        return next((gpu for *own, gpu in rows if own == [pid, device]), device)
+        return next((gpu for *own, gpu in rows if own == [pid_of(process), device]), device)
 
     def began_after(self, process: int | None, call: int) -> bool:
         """Whether calls were recorded, and none as early as this one."""
@@ -205,11 +280,20 @@ class Export:
         )
 
     def _setup(self, row: tuple[Any, ...]) -> Setup:
-        grid, block, (registers, static, dynamic) = row[1:4], row[4:7], row[7:]
+        grid, block, (registers, static, dynamic, stream) = row[1:4], row[4:7], row[7:]
         return Setup(
             self._string(row[0]) or "(unnamed)",
             grid if all(grid) else None,
             block if all(block) else None,
             registers,
             None if static is None or dynamic is None else static + dynamic,
+            stream,
         )
+
+
+def _whole(value: object) -> int | None:
+    return value if isinstance(value, int) else None
+
+
+def _belongs(thread: int | None, process: int | None) -> bool:
+    return thread is not None and process is not None and thread >> _THREAD_BITS == process >> _THREAD_BITS

@@ -1,6 +1,7 @@
 """From the launches of processes on a device to a profile's kernels. Standard library only."""
 
-from collections import Counter
+from array import array
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from itertools import repeat
 from math import prod
@@ -38,9 +39,15 @@ class Tally:
         self.kernels: dict[str, Kernel] = {}
         self.failed = 0
         self._setups: dict[str, Counter[Setup]] = {}
+        self._positions: dict[str, array[int]] = defaultdict(lambda: array("i"))
 
-    def add(self, path: Path, found: Launches, selection: Selection, ranges: Ranges | None = None) -> None:
-        """Each process warms up by itself, so `selection` applies to each. Raises IdleError if it leaves nothing."""
+    def add(
+        self, path: Path, found: Launches, selection: Selection, placed: Sequence[int], ranges: Ranges | None = None
+    ) -> None:
+        """Each process warms up by itself, so `selection` applies to each. Raises IdleError if it leaves nothing.
+
+        `placed` has each launch's position among the events, and is empty where none are kept.
+        """
         names = [kernel_name(setup.name) for setup in found.setups]
         grids, blocks = [spell(setup.grid) for setup in found.setups], [spell(setup.block) for setup in found.setups]
         shapes = map(grids.__getitem__, found.setup_of), map(blocks.__getitem__, found.setup_of)
@@ -50,6 +57,8 @@ class Tally:
         for name, positions in kept.positions.items():
             kernel = self.kernels.setdefault(name, Kernel(name, []))
             kernel.launches += map(launches.__getitem__, positions)
+            if placed:
+                self._positions[name].extend(map(placed.__getitem__, positions))
             for within, ns in kept.range_ns.get(name, {}).items():
                 kernel.range_ns[within] = kernel.range_ns.get(within, 0.0) + ns
             if unlimited := kept.unlimited.get(name):
@@ -61,6 +70,7 @@ class Tally:
     def fill(self, profile: Profile) -> None:
         profile.kernels, profile.failed_launches = list(self.kernels.values()), self.failed
         for name, kernel in self.kernels.items():
+            kernel.event_positions = self._positions.get(name, ())
             for figure in _FIGURES:
                 _add_figure(kernel, figure, self._setups[name])
             if units := profile.system.get("compute_units"):

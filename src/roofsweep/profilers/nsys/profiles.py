@@ -3,15 +3,18 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from roofsweep.errors import ReportError
+from roofsweep.events import Events
 from roofsweep.garbage import garbage_kept
 from roofsweep.model import WINDOW, Profile
 from roofsweep.profilers.grouping import IdleError, mark_aborted
-from roofsweep.profilers.nsys import device, failures
+from roofsweep.profilers.nsys import device, failures, timeline
 from roofsweep.profilers.nsys.export import CALLS, Export, opened
 from roofsweep.profilers.nsys.kernels import Tally
 from roofsweep.profilers.ranges import Ranges, enclosing_starts
+from roofsweep.profilers.timestamps import attach
 from roofsweep.selection import Selection
 
 CONDITIONS = {"clock_control": "none", "cache_control": "none"}
@@ -33,6 +36,14 @@ Place = tuple[int | None, int | None]
 """A process, and its number for a device."""
 
 
+class _File(NamedTuple):
+    """An export that is being read. `events` is None if they are not wanted."""
+
+    path: Path
+    export: Export
+    events: Events | None
+
+
 class NewerDriverError(ReportError):
     """The program launched kernels, and an nsys that is older than the driver recorded none."""
 
@@ -43,14 +54,19 @@ def new_profile() -> Profile:
     )
 
 
-def from_exports(ranks: Mapping[Path, int], selection: Selection) -> list[Profile]:
+def from_exports(ranks: Mapping[Path, int], selection: Selection, *, with_events: bool = True) -> list[Profile]:
     """A rank, process or device that ran no selected kernel is left out, as long as another ran one."""
     profiles: list[Profile] = []
     idle: list[ReportError] = []
     lost: list[str] = []
     for path, rank in ranks.items():
         with garbage_kept(), opened(path) as export:
-            for profile in _profiles(path, export, selection, idle):
+            events = Events() if with_events else None
+            own = _profiles(_File(path, export, events), selection, idle)
+            if events is not None and own:
+                timeline.add_the_rest(events, export)
+                attach(events, own)
+            for profile in own:
                 profile.rank = max(rank, profiles[-1].rank + 1 if profiles else 0)
                 profiles.append(profile)
             lost += filter(failures.LOST_RECORDS.search, export.diagnostics())
@@ -74,7 +90,8 @@ def from_exports(ranks: Mapping[Path, int], selection: Selection) -> list[Profil
     return timed
 
 
-def _profiles(path: Path, export: Export, selection: Selection, idle: list[ReportError]) -> list[Profile]:
+def _profiles(file: _File, selection: Selection, idle: list[ReportError]) -> list[Profile]:
+    path, export, _ = file
     if not (places := export.places()):
         diagnostics = export.diagnostics()
         problem = f"it holds no kernel launches. {failures.why_no_kernels(diagnostics)}"
@@ -86,7 +103,7 @@ def _profiles(path: Path, export: Export, selection: Selection, idle: list[Repor
         by_gpu[export.gpu_of(*place)].append(place)
     profiles = []
     for gpu, sharing in by_gpu.items():
-        own = [_profile(path, export, gpu, turns, selection, idle) for turns in _in_turns(export, sharing)]
+        own = [_profile(file, gpu, turns, selection, idle) for turns in _in_turns(export, sharing)]
         if len(busy := [profile for profile in own if profile.kernels]) > 1:
             busy[0].warnings.append(
                 "Several processes used one device at once. Each is taken as a rank, not added to the rest."
@@ -110,26 +127,25 @@ def _in_turns(export: Export, places: Sequence[Place]) -> list[list[Place]]:
 
 
 def _profile(
-    path: Path, export: Export, gpu: int | None, turns: Sequence[Place], selection: Selection, idle: list[ReportError]
+    file: _File, gpu: int | None, turns: Sequence[Place], selection: Selection, idle: list[ReportError]
 ) -> Profile:
-    profile, tally, facts = new_profile(), Tally(), export.facts()
+    profile, tally, facts = new_profile(), Tally(), file.export.facts()
     profile.tool_version, profile.host = facts.get("EXPORT_PRODUCT_VERSION"), facts.get("Hostname")
     profile.started = f"{facts['utcTime']}+00:00" if "utcTime" in facts else None
     if "NvDriverVersion" in facts:
         profile.system["driver_version"] = facts["NvDriverVersion"]
-    device.describe(profile, export, gpu)
+    device.describe(profile, file.export, gpu)
     for place in turns:
         try:
-            _add_process(path, export, place, selection, tally, profile.warnings)
+            _add_process(file, place, selection, tally, profile.warnings)
         except IdleError as error:
             idle.append(error)
     tally.fill(profile)
     return profile
 
 
-def _add_process(
-    path: Path, export: Export, place: Place, selection: Selection, tally: Tally, warnings: list[str]
-) -> None:
+def _add_process(file: _File, place: Place, selection: Selection, tally: Tally, warnings: list[str]) -> None:
+    path, export, events = file
     if selection.range and "NVTX_EVENTS" in export.tables and CALLS not in export.tables:
         raise ReportError(path, f"it has ranges, but not the calls that launch kernels. Export it with {CALLS} too.")
     if graphs := export.whole_graphs(*place):
@@ -145,7 +161,9 @@ def _add_process(
     launches = export.launches(*place)
     if not selection.range and export.began_after(place[0], min(launches.calls, default=-1)):
         warnings.append(_WINDOW)
-    tally.add(path, launches, selection, _ranges(export, place[0], launches.calls, selection, warnings))
+    owner = timeline.owner_of(export, *place)
+    placed = () if events is None else timeline.add_launches(events, *owner, launches)
+    tally.add(path, launches, selection, placed, _ranges(export, place[0], launches.calls, selection, warnings))
 
 
 def _ranges(

@@ -12,7 +12,8 @@ _KEPT = {
     export.KERNELS: ("demangledName", "shortName", "mangledName", "name"),
     export.CALLS: ("nameId",),
     "NVTX_EVENTS": ("textId",),
-    **dict.fromkeys((export.GRAPHS, "CUPTI_ACTIVITY_KIND_MEMCPY", "CUPTI_ACTIVITY_KIND_MEMSET"), ()),
+    **dict.fromkeys((export.GRAPHS, export.COPIES, export.FILLS), ()),
+    **dict.fromkeys((export.ALLOCATIONS, export.SAMPLES, export.SAMPLED_METRICS), ()),
     **dict.fromkeys(("TARGET_INFO_GPU", "TARGET_INFO_CUDA_GPU", "TARGET_INFO_CUDA_DEVICE"), ()),
     **dict.fromkeys(("TARGET_INFO_SESSION_START_TIME", "DIAGNOSTIC_EVENT"), ()),
 }

@@ -165,7 +165,7 @@ def _traced(path: Path, rows: _Rows, selection: Selection) -> list[Profile]:
     for device, launches in sorted(by_device.items(), key=lambda item: _device(item[0])[::-1]):
         profile, tally = parsed.new_profile(), Tally()
         try:
-            tally.add(path, launches, selection)
+            tally.add(path, launches, selection, ())
         except IdleError as error:
             idle.append(error)
             continue
