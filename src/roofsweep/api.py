@@ -165,6 +165,7 @@ def import_profiles(
     same_job: bool = False,
     kernels: Mapping[str, Any] | None = None,
     source_text: bool | None = None,
+    timeline: str | Sequence[str] = (),
     db_only: bool = False,
 ) -> Study:
     """Does what `roofsweep import` does, and opens the study.
@@ -181,9 +182,9 @@ def import_profiles(
         raise StudyError(f"variants cannot be by '{variants_by}'. {suggest(variants_by, ('file', 'kernel'))}")
     values = {name: str(value) for name, value in baseline.items()} if isinstance(baseline, Mapping) else baseline
     sizes = [problem] if isinstance(problem, str) else problem
-    options = ImportOptions(
-        values, read_selection(kernels or {}), variants_by == "kernel", params, sizes, objective, same_job, source_text
-    )
+    kept = [timeline] if isinstance(timeline, str) else timeline
+    selection, by_kernel = read_selection(kernels or {}), variants_by == "kernel"
+    options = ImportOptions(values, selection, by_kernel, params, sizes, objective, same_job, source_text, kept)
     outcome = import_results(Path(output), read_paths(profiles), options)
     if db_only and outcome.rewritten:
         remove_all(Path(output))

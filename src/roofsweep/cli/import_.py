@@ -32,6 +32,12 @@ if TYPE_CHECKING:
 @click.option(
     "--source-text/--no-source-text", default=None, help="Keep the text around hot lines, where a report holds it."
 )
+@click.option(
+    "--timeline",
+    metavar="VARIANT",
+    multiple=True,
+    help="Keep a timeline of these variants (a name, a glob, all or none).  [default: the baseline and the best]",
+)
 @options.objective
 @options.same_job
 def command(
@@ -45,6 +51,7 @@ def command(
     objective: str | None,
     same_job: bool,
     source_text: bool | None,
+    timeline: Sequence[str],
     **kernels: Any,
 ) -> None:
     """Make a study from existing profiles, or add to one.
@@ -63,8 +70,9 @@ def command(
     from roofsweep.store.fill.inputs import read_argument
 
     sizes = [name.strip() for names in problem for name in names.split(",")]
+    by_kernel = variants_by == "kernel"
     chosen = ImportOptions(
-        baseline, Selection(**kernels), variants_by == "kernel", params, sizes, objective, same_job, source_text
+        baseline, Selection(**kernels), by_kernel, params, sizes, objective, same_job, source_text, timeline
     )
     outcome = import_results(folder, [one for path in paths for one in read_argument(path)], chosen, _progress)
     for error in outcome.refused:

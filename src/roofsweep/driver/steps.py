@@ -58,7 +58,7 @@ def merge_into(attempt: Attempt, path: Path, workers: int = 1) -> None:
     settings, variants = attempt.read_plan()
     _read_in_parallel(attempt, variants, workers)
     with _results(attempt) as results:
-        merge(path, _with_warnings(attempt, settings, variants), results.entries(variants))
+        merge(path, _with_warnings(attempt, settings, variants), results.entries(variants), with_timelines=False)
         results.shards.shrink(_SHARDS_A_DATABASE * path.stat().st_size, keep_unasked=True)
 
 

@@ -8,13 +8,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from roofsweep.errors import suggest
+from roofsweep.events import plain_name
 from roofsweep.selection import Selection
 
 PROFILER_STEP = "ProfilerStep"
 CALL_RANGE = "roofsweep_call"
 """Holds the timed calls of `call`, on every thread. Stored runs bear this name, so it never changes."""
 
-_NUMBERED = re.compile(r"#\d+$")
 _NONE: tuple[int, ...] = ()
 _ANY = object()
 
@@ -73,11 +73,6 @@ class Ranges(NamedTuple):
         except re.error:
             return []
         return [at for at, name in enumerate(self.names) if name in fitting]
-
-
-def plain_name(name: str) -> str:
-    """ProfilerStep#12 is one of the ranges ProfilerStep."""
-    return _NUMBERED.sub("", name)
 
 
 def enclosing(ranges: Iterable[tuple[str, Stretch]], calls: Sequence[Stretch | None]) -> Ranges:

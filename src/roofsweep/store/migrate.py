@@ -11,10 +11,11 @@ from roofsweep.store.database import FORMAT_VERSION, script
 
 _TO_FORMAT_2 = """
 CREATE TEMP VIEW _variants AS SELECT *, NULL AS command, NULL AS last_lines FROM main._variants;
-CREATE TEMP VIEW _runs AS SELECT *, NULL AS metrics, NULL AS "commit", NULL AS dirty FROM main._runs;
+CREATE TEMP VIEW _runs AS SELECT *, NULL AS metrics, NULL AS "commit", NULL AS dirty, NULL AS span_ns
+    FROM main._runs;
 CREATE TEMP VIEW _summaries AS SELECT *, NULL AS unlimited_ns FROM main._summaries;
 """
-_NEW_IN_FORMAT_2 = ("_hotspots", "_source_text", "_bounds", "_advice")
+_NEW_IN_FORMAT_2 = ("_hotspots", "_source_text", "_activity", "_timelines", "_bounds", "_advice")
 
 
 def migrate(db: sqlite3.Connection) -> bool:

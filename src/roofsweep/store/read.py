@@ -6,10 +6,12 @@ import sqlite3
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
+from roofsweep.activity.records import Activity
 from roofsweep.errors import StudyError, suggest
 from roofsweep.model import (
     WINDOW,
@@ -24,10 +26,12 @@ from roofsweep.model import (
     Scalar,
     SpeedOfLight,
 )
+from roofsweep.store.activity import stored_activity
 from roofsweep.store.database import KEYS_A_MEASUREMENT, damaged, open_read_only
 from roofsweep.store.hotspots import stored_hotspots
 from roofsweep.store.migrate import migrate
 from roofsweep.store.read_profile import load_profile, stored_rates
+from roofsweep.store.timelines import Timeline, stored_timelines
 from roofsweep.store.variants import Declared, Failure, Run, Variant, VariantRuns, by_problem, pooled, stored_runs
 from roofsweep.study.pairs import Pair
 from roofsweep.study.settings import Settings
@@ -172,6 +176,10 @@ class Study:
             raise StudyError(f"{self.path} has no variant '{name}'. {suggest(name, self.variants)}")
         return self.variants[name]
 
+    def matching(self, pattern: str) -> list[str]:
+        """The variants that a name or a glob finds. A name may hold `[` or `*`, so it is tried as it stands first."""
+        return [pattern] if pattern in self.variants else [name for name in self.variants if fnmatchcase(name, pattern)]
+
     @cached_property
     def pairs(self) -> list[Pair]:
         """Each variant that is not a baseline, with its own."""
@@ -245,6 +253,22 @@ class Study:
         )
         launches, (failed, aborted, window) = json.loads(counts), json.loads(lost)
         return Tally(launches, None if None in launches else launch_ns, failed, bool(aborted), bool(window))
+
+    def activity(self, run: Run) -> list[Activity]:
+        """Of each rank. A run without timestamps has none."""
+        return stored_activity(self.db, run.first_measurement)
+
+    def timelines(self, run: Run) -> list[Timeline]:
+        """Empty unless the study keeps this run's events."""
+        return stored_timelines(self.db, run.first_measurement)
+
+    def variants_with_timelines(self) -> dict[str, int]:
+        """Each with the first measurement of the run whose events are kept."""
+        query = (
+            "SELECT v.name, first_measurement FROM _runs r JOIN _variants v ON v.id = r.variant"
+            " WHERE first_measurement IN (SELECT measurement FROM _timelines) ORDER BY v.id"
+        )
+        return dict(self._select(query))
 
     def kernel_rows(self, variant: str) -> list[KernelRow]:
         """The longest first."""

@@ -32,6 +32,7 @@ CREATE TABLE _runs (
     metrics TEXT,              -- JSON: its wall time and the numbers that it printed, by name
     "commit" TEXT,             -- the full hash of the code that was measured
     dirty INTEGER,             -- whether the tree differed from it
+    span_ns INTEGER,           -- the longest of its ranks'
     profile TEXT               -- JSON: the other fields of the slowest rank's Profile
 );
 CREATE INDEX _runs_by_variant ON _runs (variant);
@@ -106,6 +107,30 @@ CREATE TABLE _source_text (
     text TEXT,
     PRIMARY KEY (measurement, file, line)
 ) WITHOUT ROWID;
+
+-- The Activity record of each rank, under its run's first measurement. The last four columns are JSON.
+CREATE TABLE _activity (
+    measurement INTEGER,
+    rank INTEGER,
+    device TEXT,
+    is_gpu INTEGER,
+    launches INTEGER,
+    span_ns INTEGER,
+    busy_ns INTEGER,
+    compute_ns INTEGER,
+    overlap_ns INTEGER,
+    idle_ns INTEGER,
+    copy_ns INTEGER,
+    idle TEXT,
+    copies TEXT,
+    gaps TEXT,
+    places TEXT,
+    PRIMARY KEY (measurement, rank)
+) WITHOUT ROWID;
+
+-- Packed Timeline records, under their run's first measurement. A shard has every run's, and a study only a few runs'.
+CREATE TABLE _timelines (measurement INTEGER, position INTEGER, head BLOB, columns BLOB);
+CREATE INDEX _timelines_by_run ON _timelines (measurement);
 
 -- Nearly all of a large study. One integer key, measurement * 2^20 + position, lets a merge append twice as fast as two.
 CREATE TABLE _values (

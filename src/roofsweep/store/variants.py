@@ -10,6 +10,7 @@ from typing import Any, Literal, NamedTuple
 
 from roofsweep.model import Mode, Roof, Scalar
 from roofsweep.study.repeats import FEWEST_RUNS, heats, is_final, looks, race_looks
+from roofsweep.study.settings import SPAN_METRIC
 
 NOT_RUN = "not run"
 INCOMPLETE = "incomplete"
@@ -124,12 +125,15 @@ class Run(NamedTuple):
     metrics: str | None = None
     commit: str | None = None
     dirty: bool | None = None
+    span_ns: int | None = None
     id: int | None = None
     confined_to: str | None = None
     source: Path | None = None
 
     def metric(self, name: str) -> float | None:
-        """Its wall time, or a number that it printed."""
+        """Its span, its wall time, or a number that it printed."""
+        if name == SPAN_METRIC:
+            return self.span_ns
         value: float | None = json.loads(self.metrics or "{}").get(name)
         return value
 

@@ -26,6 +26,32 @@ CREATE VIEW run_metrics AS
 SELECT v.name AS variant, r.name AS run, j.key AS metric, j.value, r.mode
 FROM _variants v JOIN _runs r ON r.variant = v.id, json_each(r.metrics) j WHERE j.key NOT GLOB '(step) *';
 
+CREATE VIEW activity AS
+SELECT v.name AS variant, r.name AS run, a.rank, a.span_ns, a.busy_ns, a.copy_ns, a.idle_ns, a.overlap_ns, a.compute_ns,
+       a.device, a.launches
+FROM _variants v CROSS JOIN _runs r ON r.variant = v.id CROSS JOIN _activity a ON a.measurement = r.first_measurement;
+
+CREATE VIEW idle_time AS
+SELECT v.name AS variant, r.name AS run, a.rank, j.key AS cause, j.value AS idle_ns
+FROM _variants v CROSS JOIN _runs r ON r.variant = v.id CROSS JOIN _activity a ON a.measurement = r.first_measurement
+CROSS JOIN json_each(a.idle) j;
+
+-- The positions in a record are those of the fields of Gap and of Copies.
+CREATE VIEW gaps AS
+SELECT v.name AS variant, r.name AS run, a.rank, json_extract(j.value, '$[0]') AS start_ns,
+       json_extract(j.value, '$[1]') AS duration_ns, json_extract(j.value, '$[2]') AS cause,
+       json_extract(j.value, '$[3]') AS around
+FROM _variants v CROSS JOIN _runs r ON r.variant = v.id CROSS JOIN _activity a ON a.measurement = r.first_measurement
+CROSS JOIN json_each(a.gaps) j;
+
+CREATE VIEW copies AS
+SELECT v.name AS variant, r.name AS run, a.rank, json_extract(j.value, '$[0]') AS direction,
+       json_extract(j.value, '$[1]') AS copies, json_extract(j.value, '$[2]') AS bytes,
+       json_extract(j.value, '$[3]') AS total_ns,
+       1e9 * json_extract(j.value, '$[2]') / nullif(json_extract(j.value, '$[3]'), 0) AS bytes_per_s
+FROM _variants v CROSS JOIN _runs r ON r.variant = v.id CROSS JOIN _activity a ON a.measurement = r.first_measurement
+CROSS JOIN json_each(a.copies) j;
+
 CREATE VIEW pairs AS
 SELECT b.name AS baseline, t.name AS target, p.note
 FROM _pairs p JOIN _variants t ON t.id = p.target LEFT JOIN _variants b ON b.id = p.baseline ORDER BY p.target;

@@ -8,9 +8,9 @@ from roofsweep.errors import StudyError
 from roofsweep.model import Direction
 from roofsweep.study.document import Document
 from roofsweep.study.schema import MetricKeys, WorkloadKeys
-from roofsweep.study.settings import TIMES, WALL_METRIC, Settings
+from roofsweep.study.settings import SPAN_METRIC, TIMES, WALL_METRIC, Settings
 
-_TAKEN = (*TIMES, WALL_METRIC, "span")
+_TAKEN = (*TIMES, WALL_METRIC, SPAN_METRIC)
 
 
 def with_objective(settings: Settings, workloads: Sequence[WorkloadKeys], document: Document) -> Settings:

@@ -330,12 +330,14 @@ class SweepKeys(WorkloadKeys):
     problem: Texts | None = None
     """Parameters that change the job itself. Variants are ranked only within equal values."""
     objective: str | None = None
-    """What variants are ranked, compared and gated by: kernel_time, launch_time, wall, or one of `metrics`."""
+    """What variants are ranked, compared and gated by: kernel_time, launch_time, span, wall, or one of `metrics`."""
     budget: BudgetKeys | None = None
     """A limit on the variants or the time, within which the matrix is searched."""
     unwatched: Texts | None = None
     """Files (as globs), variables and programs whose changes are to measure nothing again."""
     source_text: bool | None = None
     """Keep the text of your own files around each hot line, in the database and the report."""
+    timeline: Texts | None = None
+    """Variants (names or globs) that get a timeline besides the baseline and the best; or `all`, or `none`."""
     compare: CompareKeys | None = None
     plots: PlotKeys | None = None

@@ -16,7 +16,14 @@ Baseline = str | Mapping[str, str] | None
 
 
 WALL_METRIC = "wall_ns"
-TIMES = {"kernel_time": "Kernel time a run", "launch_time": "Time a launch", "wall": "Wall time a run"}
+SPAN_METRIC = "span_ns"
+TIMES = {
+    "kernel_time": "Kernel time a run",
+    "launch_time": "Time a launch",
+    "span": "Span",
+    "wall": "Wall time a run",
+}
+_RUN_METRICS = {"span": SPAN_METRIC, "wall": WALL_METRIC}
 
 
 class Objective(NamedTuple):
@@ -32,7 +39,7 @@ class Objective(NamedTuple):
     @property
     def run_metric(self) -> str | None:
         """Its name among a run's own numbers. None if it is worked out from the kernels."""
-        return self.name if self.is_printed else WALL_METRIC if self.name == "wall" else None
+        return self.name if self.is_printed else _RUN_METRICS.get(self.name)
 
     @property
     def label(self) -> str:
@@ -101,7 +108,8 @@ class Plots(_Immutable):
 class Settings(_Immutable):
     """With no `objective`, kernel time ranks, but names no winner where the time a launch would name another.
 
-    `metrics` are the numbers that the program prints, each with the way that is better.
+    `metrics` are the numbers that the program prints, each with the way that is better. `timeline` names the variants
+    whose events are kept besides the baseline's and the best's, or is `all` or `none`.
     """
 
     name: str
@@ -115,6 +123,7 @@ class Settings(_Immutable):
     metrics: Mapping[str, Direction | None] = field(default_factory=dict)
     search: Search | None = None
     source_text: bool = False
+    timeline: Sequence[str] = ()
 
     @property
     def goal(self) -> Objective:

@@ -268,6 +268,7 @@ def _settings(keys: SweepKeys, path: Path, document: Document) -> Settings:
         ),
         objective=keys.objective,
         source_text=bool(keys.source_text),
+        timeline=keys.timeline or [],
         plots=Plots(**(keys.plots or PlotKeys()).model_dump()),
     )
 

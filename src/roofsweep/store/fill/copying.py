@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from roofsweep.store.variants import Run
 
 # The tables that are copied with a run. The first column of each is a measurement's id, times this.
 _MEASURED = {"_measurements": 1, "_details": 1, "_launches": 1, "_speed_of_light": 1, "_values": KEYS_A_MEASUREMENT}
-_MEASURED |= {"_hotspots": 1, "_source_text": 1}
+_MEASURED |= {"_hotspots": 1, "_source_text": 1, "_activity": 1, "_timelines": 1}
 
 
 class _Move(NamedTuple):
@@ -26,8 +26,13 @@ class _Move(NamedTuple):
     shift: int
 
 
-def copy_runs(db: sqlite3.Connection, runs: Sequence[tuple[Run, int | None]], with_text: bool = True) -> list[Run]:
-    """Adds each run under its variant's id. They are numbered as given, but each source is opened only once."""
+def copy_runs(
+    db: sqlite3.Connection, runs: Sequence[tuple[Run, int | None]], without: Collection[str] = ()
+) -> list[Run]:
+    """Adds each run under its variant's id, `without` its rows in those tables.
+
+    The runs are numbered as given, but each source is opened only once.
+    """
     copies, moves = [], defaultdict(list)
     first_id, measurement = next_ids(db)
     for number, (run, variant) in enumerate(runs, first_id):
@@ -39,7 +44,7 @@ def copy_runs(db: sqlite3.Connection, runs: Sequence[tuple[Run, int | None]], wi
         shift, measurement = measurement - first, measurement + last - first + 1
         copies.append(run._replace(id=number, first_measurement=first + shift, last_measurement=last + shift))
         moves[run.source].append(_Move(run.id, copies[-1], variant, first, last, shift))
-    statements = {table: _statement(db, table) for table in _MEASURED if with_text or table != "_source_text"}
+    statements = {table: _statement(db, table) for table in _MEASURED if table not in without}
     for source, own in moves.items():
         _copy_from(db, source, own, statements)
     return copies

@@ -37,6 +37,7 @@ class ImportOptions:
     objective: str | None = None
     same_job: bool = False
     source_text: bool | None = None
+    timeline: Sequence[str] = ()
 
 
 @dataclass
@@ -68,6 +69,9 @@ def import_results(
             if options.source_text:  # what was imported without it is read again
                 outdated = {run.digest for _, runs in entries.values() for run in runs if run.digest}
             reread = _replace_readings(entries, lots, outdated)
+            # The study may have left out events that it is now to keep.
+            timed = {run.digest for _, runs in entries.values() for run in runs if run.digest and run.span_ns}
+            _replace_readings(entries, lots, timed)
             if pattern:
                 _add_with_parameters(entries, inputs, lots, pattern, outcome)
             else:
@@ -227,6 +231,7 @@ def _chosen(
     }
     source_text = settings.source_text if options.source_text is None else options.source_text
     settings = replace(settings, metrics=metrics | dict(settings.metrics), source_text=source_text)
+    settings = replace(settings, timeline=options.timeline or settings.timeline)
     return replace(settings.judged(objective, same_job=options.same_job), problem=problem, baseline=baseline)
 
 

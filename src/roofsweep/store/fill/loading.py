@@ -101,10 +101,10 @@ def _recordings(
 
 
 def _split_by_kernel(profiles: Sequence[Profile]) -> Iterator[Profile]:
-    """The vendor's figures for all kernels together hold for none of them alone."""
+    """The vendor's figures for all kernels together hold for none of them alone, and nor does a span."""
     short = labels(kernel.name for profile in profiles for kernel in profile.kernels)
     several = len({profile.workload for profile in profiles}) > 1
     for profile in profiles:
         for kernel in profile.kernels:
             workload = f"{profile.workload},{short[kernel.name]}" if several else short[kernel.name]
-            yield replace(profile, kernels=[kernel], workload=workload, speed_of_light=[], metrics=[])
+            yield replace(profile, kernels=[kernel], workload=workload, speed_of_light=[], metrics=[], events=None)

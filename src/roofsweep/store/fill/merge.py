@@ -11,6 +11,7 @@ from roofsweep.names import labels
 from roofsweep.store.database import creating, script
 from roofsweep.store.fill.copying import copy_runs
 from roofsweep.store.fill.derive import derive
+from roofsweep.store.fill.timelines import keep_timelines
 from roofsweep.store.findings import write_findings
 from roofsweep.store.hotspots import warn_of_missing_text
 from roofsweep.store.variants import Failure, Variant, VariantRuns, by_problem
@@ -23,7 +24,7 @@ from roofsweep.version import __version__
 _MANY_VARIANTS = 50
 
 
-def merge(path: Path, settings: Settings, entries: Sequence[VariantRuns]) -> None:
+def merge(path: Path, settings: Settings, entries: Sequence[VariantRuns], *, with_timelines: bool = True) -> None:
     """Writes the study anew. The runs may come from the file that it replaces."""
     entries = _with_races(settings, entries)
     pairs = find_pairs([entry.variant for entry in entries], settings.baseline, settings.problem)
@@ -31,7 +32,8 @@ def merge(path: Path, settings: Settings, entries: Sequence[VariantRuns]) -> Non
     with creating(path, page_size=32768 if len(entries) > _MANY_VARIANTS else 4096) as db:
         db.execute("INSERT INTO _study VALUES (?, ?)", (json.dumps(settings.as_json()), f"roofsweep {__version__}"))
         listed = [(run, ids[variant.name]) for variant, runs in entries for run in runs]
-        copies = iter(copy_runs(db, listed, with_text=settings.source_text))
+        copied = copy_runs(db, listed, without=["_timelines", *([] if settings.source_text else ["_source_text"])])
+        copies = iter(copied)
         for variant, runs in entries:
             variant_id = ids[variant.name]
             _insert_variant(db, variant_id, variant)
@@ -45,6 +47,8 @@ def merge(path: Path, settings: Settings, entries: Sequence[VariantRuns]) -> Non
         if settings.source_text:
             warn_of_missing_text(db)
         db.executescript(script("views.sql"))
+        if with_timelines:
+            keep_timelines(db, {copy.id: run for copy, (run, _) in zip(copied, listed, strict=True)})
 
 
 def _with_races(settings: Settings, entries: Sequence[VariantRuns]) -> list[VariantRuns]:

@@ -11,21 +11,28 @@ from itertools import chain
 from operator import attrgetter
 from typing import NamedTuple
 
+from roofsweep.activity.clock import has_timestamps, run_clock
+from roofsweep.activity.measuring import measure_activity
 from roofsweep.model import Kernel, Launch, Metric, MetricDefinition, Profile, SpeedOfLight
+from roofsweep.store.activity import write_activity
 from roofsweep.store.database import KEYS_A_MEASUREMENT
 from roofsweep.store.hotspots import write_hotspots
+from roofsweep.store.timelines import timelines_of, within_limit, write_timelines
 from roofsweep.store.variants import RUN_COLUMNS, Run
 from roofsweep.version import code_digest
 
 _READING_CODE = (
     "profilers",
     "binaries",
+    "activity",
     "model.py",
     "events.py",
     "names.py",
     "selection.py",
     "store/fill",
+    "store/activity.py",
     "store/hotspots.py",
+    "store/timelines.py",
     "store/schema.sql",
 )
 DETAIL_FIELDS = (
@@ -113,6 +120,7 @@ def write_run(db: sqlite3.Connection, name: str, recording: Recording) -> Run:
         catalog=catalog_id,
         first_measurement=first,
         last_measurement=last,
+        span_ns=_write_events(db, first, profiles),
         id=number,
         confined_to=_json(slowest.confined_to) if slowest.confined_to else None,
     )
@@ -125,6 +133,17 @@ def write_run(db: sqlite3.Connection, name: str, recording: Recording) -> Run:
     }
     insert_run(db, run, None, _json(rest))
     return run
+
+
+def _write_events(db: sqlite3.Connection, measurement: int, profiles: Sequence[Profile]) -> int | None:
+    """Returns the run's span."""
+    if not has_timestamps(profiles):
+        return None
+    clock = run_clock(profiles)
+    ranks = measure_activity(profiles, clock)
+    write_activity(db, measurement, ranks)
+    write_timelines(db, measurement, within_limit(timelines_of(profiles, clock)))
+    return max(rank.span_ns for rank in ranks)
 
 
 def _write_kernel(db: sqlite3.Connection, measurement: int, rank: int, slowest: bool, kernel: Kernel) -> None:

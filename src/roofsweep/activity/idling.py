@@ -1,0 +1,169 @@
+"""Why a device ran no kernel: each gap is put down to what held back the kernel that ends it."""
+
+import heapq
+import re
+from bisect import bisect_left, bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from typing import NamedTuple
+
+from roofsweep.activity.cover import Cover
+from roofsweep.activity.records import Cause, Gap, Place
+from roofsweep.events import NO_LINK, Events, plain_name
+
+COPY_CALL = re.compile(r"memcpy|memorycopy|memory_(async_)?copy", re.IGNORECASE)
+_WAIT_CALL = re.compile(r"Synchronize|^(cuda|hip|cuMem)Free(_v\d)?$|signal_wait")
+
+# A queued kernel starts within this time, unless it waits for something.
+_LATENCY_NS = 50_000
+# A framework takes up to this long from one launch to the next. A longer pause is the host's own work.
+_DISPATCH_NS = 200_000
+_GAPS_PLACED = 200
+_GAPS_KEPT = 5
+_PLACES_KEPT = 3
+
+ByTrack = Sequence[Sequence[int]]
+"""The positions of each track's events."""
+
+
+class Idling(NamedTuple):
+    by_cause: dict[Cause, int]
+    gaps: list[Gap]
+    places: list[Place]
+
+
+def explain_idling(
+    events: Events, by_track: ByTrack, kernels: Sequence[int], transfers: Sequence[int], span: tuple[int, int]
+) -> Idling:
+    """`kernels` are all the device's, counted or not, and `transfers` its copies and fills. Times are the file's."""
+    host = _Host(events, by_track, kernels, transfers)
+    by_cause: dict[Cause, int] = defaultdict(int)
+    longest: list[tuple[int, int, Cause]] = []
+    for start, end, kernel in _gaps(events, kernels, span):
+        parts = host.causes(start, end, kernel)
+        for cause, ns in parts:
+            by_cause[cause] += ns
+        if len(longest) < _GAPS_PLACED:
+            heapq.heappush(longest, (end - start, start, _main(parts)))
+        elif end - start > longest[0][0]:
+            heapq.heapreplace(longest, (end - start, start, _main(parts)))
+    gaps = host.placed([Gap(start, ns, cause, None) for ns, start, cause in longest])
+    places: Counter[tuple[str, Cause]] = Counter()
+    for gap in gaps:
+        if gap.around:
+            places[plain_name(gap.around), gap.cause] += gap.duration_ns
+    return Idling(
+        {cause: ns for cause, ns in sorted(by_cause.items(), key=lambda item: -item[1]) if ns},
+        sorted(gaps, key=lambda gap: -gap.duration_ns)[:_GAPS_KEPT],
+        [Place(*place, ns) for place, ns in places.most_common(_PLACES_KEPT)],
+    )
+
+
+def _gaps(events: Events, kernels: Sequence[int], span: tuple[int, int]) -> Iterator[tuple[int, int, int]]:
+    """The start and the end of each, and the kernel that ends it."""
+    starts, durations = events.start_ns, events.duration_ns
+    busy_until, last = span
+    for at in sorted(kernels, key=starts.__getitem__):
+        if (start := starts[at]) > last:
+            return
+        if start > busy_until:
+            yield busy_until, start, at
+        busy_until = max(busy_until, start + durations[at])
+
+
+def _main(parts: Sequence[tuple[Cause, int]]) -> Cause:
+    totals: Counter[Cause] = Counter()
+    for cause, ns in parts:
+        totals[cause] += ns
+    return totals.most_common(1)[0][0]
+
+
+class _Host:
+    """The calls of the threads that launch a device's kernels. Other threads may wait all they like."""
+
+    def __init__(self, events: Events, by_track: ByTrack, kernels: Sequence[int], transfers: Sequence[int]) -> None:
+        self._events, self._by_track = events, by_track
+        tracks = events.tracks
+        self._processes = {tracks[number].process for number in set(map(events.track.__getitem__, kernels))}
+        self._calls = self._launch_calls(kernels)
+        launching = {events.track[call] for call in self._calls.values()}
+        self._threads = {(tracks[number].process, tracks[number].lane) for number in launching}
+        calls = list(chain.from_iterable(by_track[number] for number in launching))
+        copies, waits = self._named(calls, COPY_CALL), self._named(calls, _WAIT_CALL)
+        self._transferring = Cover(events, transfers)
+        self._copying = Cover(events, [*transfers, *copies])
+        self._copying_or_waiting = Cover(events, [*transfers, *copies, *waits])
+
+    def causes(self, start: int, end: int, kernel: int) -> list[tuple[Cause, int]]:
+        """They add up to the gap."""
+        events = self._events
+        if (call := self._calls.get(kernel)) is None:
+            copying = self._transferring.within(start, end)
+            return [("copies", copying), ("unknown", end - start - copying)]
+        issued = min(max(events.start_ns[call], start), end)
+        copying = self._transferring.within(issued, end)
+        queued = end - issued - copying
+        in_call = max(events.start_ns[call] + events.duration_ns[call] - issued, 0)
+        launching = min(queued, in_call + _LATENCY_NS)
+        parts: list[tuple[Cause, int]] = [("launch", launching)]
+        if copying or queued > launching:
+            parts += [("copies", copying), ("synchronisation", queued - launching)]
+        return parts + self._before_the_call(start, issued) if issued > start else parts
+
+    def _before_the_call(self, start: int, end: int) -> list[tuple[Cause, int]]:
+        blocked = self._copying_or_waiting.within(start, end)
+        copying = self._copying.within(start, end) if blocked else 0
+        free = end - start - blocked
+        # A host that has just waited has nothing queued, so its way to the next launch is the cost of that wait.
+        cause: Cause = (
+            "host"
+            if free > _DISPATCH_NS
+            else "synchronisation"
+            if blocked > copying
+            else "copies"
+            if copying
+            else "launch"
+        )
+        return [(cause, free), ("copies", copying), ("synchronisation", blocked - copying)]
+
+    def placed(self, gaps: Sequence[Gap]) -> list[Gap]:
+        """Each with the innermost range or operator that holds half of it or more, or failing that such a call."""
+        events, gaps = self._events, sorted(gaps)
+        middles = [gap.start_ns + gap.duration_ns // 2 for gap in gaps]
+        shortest = min((gap.duration_ns for gap in gaps), default=0)
+        best: dict[int, tuple[bool, bool, int, int]] = {}
+        for track, positions in zip(events.tracks, self._by_track, strict=True):
+            is_elsewhere = bool(self._threads) and (track.process, track.lane) not in self._threads
+            kinds = ("range",) if is_elsewhere else ("range", "operator", "call")
+            if not gaps or track.kind not in kinds or (self._threads and track.process not in self._processes):
+                continue
+            for at in (at for at in positions if 2 * events.duration_ns[at] >= shortest):
+                start, ns = events.start_ns[at], events.duration_ns[at]
+                for number in range(bisect_left(middles, start), bisect_right(middles, start + ns)):
+                    gap, rank = gaps[number], (is_elsewhere, track.kind == "call", ns, at)
+                    held = min(start + ns, gap.start_ns + gap.duration_ns) - max(start, gap.start_ns)
+                    if 2 * held >= gap.duration_ns:
+                        best[number] = min(rank, best.get(number, rank))
+        return [
+            gap._replace(around=events[best[number][-1]].label.name) if number in best else gap
+            for number, gap in enumerate(gaps)
+        ]
+
+    def _launch_calls(self, kernels: Sequence[int]) -> dict[int, int]:
+        """By kernel. A runtime call and the driver call inside it can share a link: the first counts."""
+        events = self._events
+        by_link: dict[str, dict[int, int]] = {process: {} for process in self._processes}
+        for track, positions in zip(events.tracks, self._by_track, strict=True):
+            if track.kind == "call" and track.process in by_link:
+                last_first = sorted(positions, key=events.start_ns.__getitem__, reverse=True)
+                by_link[track.process].update(zip(map(events.link.__getitem__, last_first), last_first, strict=True))
+                by_link[track.process].pop(NO_LINK, None)
+        of_track = [by_link.get(track.process, {}) for track in events.tracks]
+        found = ((at, of_track[events.track[at]].get(events.link[at])) for at in kernels)
+        return {at: call for at, call in found if call is not None}
+
+    def _named(self, calls: Sequence[int], pattern: re.Pattern[str]) -> list[int]:
+        fitting = {number for number, label in enumerate(self._events.labels) if pattern.search(label.name)}
+        labels = self._events.label
+        return [at for at in calls if labels[at] in fitting] if fitting else []

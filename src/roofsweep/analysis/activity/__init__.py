@@ -1,0 +1,1 @@
+"""What the time between kernels means for a variant and for a comparison."""
