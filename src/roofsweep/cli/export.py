@@ -1,50 +1,71 @@
 from collections.abc import Sequence
-from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from roofsweep.units import counted
 
-if TYPE_CHECKING:
-    from roofsweep.store.read import Study
-
 
 @click.command("export")
 @click.argument("database", metavar="DB", type=click.Path(path_type=Path))
+@click.option(
+    "--format",
+    "kind",
+    type=click.Choice(["optiq", "perfetto"]),
+    default="optiq",
+    show_default=True,
+    help="A database of kernels and metrics for ROCm Optiq, or whole runs as a trace for Perfetto.",
+)
 @click.option(
     "-o",
     "--output",
     metavar="FILE",
     type=click.Path(dir_okay=False, path_type=Path),
-    help="Its name must end in .db.  [default: optiq.db beside the study]",
+    help="For Optiq, its name must end in .db. A trace is gzipped if its name ends in .gz.  "
+    "[default: optiq.db or perfetto.json.gz beside the study]",
 )
 @click.option(
     "--variant",
     "patterns",
     metavar="NAME_OR_GLOB",
     multiple=True,
-    help="Export these variants, in this order.  [default: all; of over 64, the baseline and the best]",
+    help="Export these variants, in this order.  "
+    "[default: all; of over 64, or for Perfetto, the baseline and the best]",
 )
-def command(database: Path, output: Path | None, patterns: Sequence[str]) -> None:
-    """Write a study as a database that ROCm Optiq opens.
+@click.option(
+    "--run",
+    "runs",
+    metavar="NAME_OR_GLOB",
+    multiple=True,
+    help="For Perfetto, export these runs, or `all`. Without --variant, they may be of any variant.  "
+    "[default: each variant's median timing run]",
+)
+def command(database: Path, kind: str, output: Path | None, patterns: Sequence[str], runs: Sequence[str]) -> None:
+    """Write a study for ROCm Optiq, or its runs for Perfetto.
 
     DB is a study.db or its folder.
 
     \b
     roofsweep export results/gemm -o large.db --variant '*n=4096'
+    roofsweep export results/gemm --format perfetto --variant after --run all
     """
-    from roofsweep.export.optiq.export import export_optiq
+    from roofsweep.export.target import refuse_input
     from roofsweep.store.read import Study
 
+    if runs and kind != "perfetto":
+        raise click.UsageError("--run chooses the runs of a trace. Add --format perfetto, or leave --run out.")
     with Study(database) as study:
-        path = output or study.path.with_name("optiq.db")
-        exported = export_optiq(study, path, [name for pattern in patterns for name in _matching(study, pattern)])
-    click.echo(f"Exported {counted(len(exported), 'variant')} to {click.format_filename(path)}.", err=True)
+        variants = [name for pattern in patterns for name in study.matching(pattern) or [study.variant(pattern).name]]
+        if kind == "perfetto":
+            from roofsweep.export.perfetto import export_perfetto
 
+            path = output or study.path.with_name("perfetto.json.gz")
+            exported = counted(len(export_perfetto(study, path, variants, runs)), "run")
+        else:
+            from roofsweep.export.optiq.export import export_optiq
 
-def _matching(study: "Study", pattern: str) -> list[str]:
-    """A name may hold `[` or `*`, so it is tried as it stands first."""
-    found = [] if pattern in study.variants else [name for name in study.variants if fnmatchcase(name, pattern)]
-    return found or [study.variant(pattern).name]
+            if output and output.exists():
+                refuse_input(study, output)
+            path = output or study.path.with_name("optiq.db")
+            exported = counted(len(export_optiq(study, path, variants)), "variant")
+    click.echo(f"Exported {exported} to {click.format_filename(path)}.", err=True)

@@ -214,6 +214,10 @@ class Study:
         query = "SELECT digest FROM _runs WHERE json_extract(profile, '$.read_by') IS NOT ? AND status = 'ok'"
         return {own for (own,) in self._select(query, (digest,))}
 
+    def reports(self) -> list[str]:
+        """The paths that its runs were read from. A sweep's own are relative to the study's folder."""
+        return [report for (report,) in self._select("SELECT DISTINCT report FROM _runs WHERE report IS NOT NULL")]
+
     def drivers(self, variant: str) -> list[str]:
         """The driver's versions, by whichever of the variant's profilers tell them."""
         rows = self._select(

@@ -40,14 +40,14 @@ def load(
     """If `by_kernel`, each kernel is a variant, named by its label. `with_text` puts source text into the shards."""
     if source.kind == STUDY:
         return _load_study(source, selection, by_kernel)
-    chosen = {key: value for key, value in asdict(selection).items() if value}
+    chosen = _given(selection)
     if source.kind == RUNS:
         return _load_runs(source, chosen, shards, by_kernel, with_text)
     if selection.range and not collector_class(source.kind).has_ranges:
         raise ReportError(source.shown, f"{source.kind} records no ranges. Leave `range` out, or select by name.")
-    content = digest([content_digest(source.path), chosen, *["by kernel"] * by_kernel])
+    content = content_key(source, selection, by_kernel)
     key = digest([content, "source text"]) if with_text else content
-    runs = shards.get(key) or shards.put(key, _recordings(source, selection, content, by_kernel, with_text))
+    runs = shards.get(key) or shards.put(key, recordings(source, selection, content, by_kernel, with_text))
     repeats: dict[str, list[Run]] = {}
     for run in runs:
         repeats.setdefault(run.workload or "workload", []).append(run)
@@ -82,8 +82,17 @@ def _load_runs(source: Source, kernels: dict[str, Any], shards: Shards, by_kerne
     return Loaded(source, entries, Settings("", objective="wall" if timers == {"wall"} else None), folders.problems)
 
 
-def _recordings(
-    source: Source, selection: Selection, content: str, by_kernel: bool, with_text: bool
+def _given(selection: Selection) -> dict[str, Any]:
+    return {key: value for key, value in asdict(selection).items() if value}
+
+
+def content_key(source: Source, selection: Selection, by_kernel: bool = False) -> str:
+    """What the digests of a source's runs are made from."""
+    return digest([content_digest(source.path), _given(selection), *["by kernel"] * by_kernel])
+
+
+def recordings(
+    source: Source, selection: Selection, content: str, by_kernel: bool = False, with_text: bool = False
 ) -> list[Recording]:
     try:
         profiles = reader(source.kind).read(source.path, selection)
