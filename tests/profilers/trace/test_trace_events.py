@@ -176,3 +176,13 @@ def test_a_run_can_be_checked_without_its_events(path):
     path.write_text(text(kernel()))
     assert len(read.read_run(path.parent, Selection())[0].events) == 1
     assert read.read_run(path.parent, Selection(), with_events=False)[0].events is None
+
+
+def test_a_thread_may_be_written_with_a_point(events_of):
+    [called] = of_kind(events_of(kernel(), call(1, 0, tid=3.0) | {"pid": 1.0}), "call")
+    assert called.track == Track("call", "1", None, "thread 3")
+
+
+def test_an_operator_of_impossible_length_hides_no_other_on_the_cpu(path):
+    path.write_text(text(event("cpu_op", "aten::odd", 1, 1e308), event("cpu_op", "aten::mm", 2, 3)))
+    assert list(Trace(path, on_cpu=True).durations_ns) == [0, 3000]

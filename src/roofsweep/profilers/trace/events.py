@@ -224,7 +224,8 @@ class Trace:
         self._operators_by_thread[thread_of(event)].append(len(self._operators))
         self._operators.append(self._once(Operator(name, matmul.product(name, args))))
         self._operator_starts.append(start)
-        self._operator_ends.append(start + (number(event.get("dur")) or 0.0))
+        length = number(event.get("dur")) or 0.0
+        self._operator_ends.append(start + (length if 0 < length < _LONGEST_US else 0.0))
         self._operator_ids.append(identifier(args.get("External id")))
         # Until 2022 annotations were written as operators, whose own names have a namespace.
         is_range = "::" not in name and ("#" in name or (_category(event) == "operator" and not _BACKWARD.search(name)))

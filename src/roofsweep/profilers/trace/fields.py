@@ -40,4 +40,5 @@ def identifier(value: Any) -> int:
 
 
 def thread_of(event: Event) -> Thread:
-    return str(event.get("pid")), str(event.get("tid"))
+    """Some writers put a point after a whole number."""
+    return str(event.get("pid")).removesuffix(".0"), str(event.get("tid")).removesuffix(".0")

@@ -136,7 +136,7 @@ class Recorder:
         for series, given in args.items():
             if (value := number(given)) is not None:
                 name = _name(event) if series in ("value", _name(event)) else f"{_name(event)} {series}"
-                track = self._events.track_number(Track("counter", _or_zero(str(event.get("pid"))), None, name))
+                track = self._events.track_number(Track("counter", _or_zero(thread_of(event)[0]), None, name))
                 self._add(track, Label(name), event, 0, amount=value)
 
     def _add_allocation(self, event: Event, args: dict[str, Any]) -> None:
@@ -146,7 +146,7 @@ class Recorder:
             return
         device = identifier(args.get("Device Id")) if number(args.get("Device Type")) else NONE
         lane = _MEMORY_CHANGE if held is None else _MEMORY_HELD
-        track = Track("allocation", _or_zero(str(event.get("pid"))), None if device == NONE else str(device), lane)
+        track = Track("allocation", _or_zero(thread_of(event)[0]), None if device == NONE else str(device), lane)
         label = Label("free" if (change or 0) < 0 else "allocate")
         self._add(self._events.track_number(track), label, event, 0, amount=amount)
 
