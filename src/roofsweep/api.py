@@ -104,6 +104,12 @@ class Study:
 
         return frames.of_kernels(self._study, "metrics", variant, kernel)
 
+    def activity(self) -> "DataFrame":
+        """A row for each rank of each run that has timestamps: its span, and its busy, idle and copying time."""
+        from roofsweep.store.query import view
+
+        return view(self._study, "activity")
+
     def hotspots(self, variant: str | None = None, kernel: str | None = None) -> "DataFrame":
         """Each kernel's hottest source lines, or its hottest instructions where it was built without lines."""
         from roofsweep.views import frames

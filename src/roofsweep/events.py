@@ -1,7 +1,6 @@
 """What happened when, as a tool recorded it on one clock. Kept in columns, because a trace can hold millions."""
 
 import math
-import re
 from array import array
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -101,8 +100,3 @@ class Events:
         self.link.append(link)
         self.amount.append(amount)
         return len(self.start_ns) - 1
-
-
-def plain_name(name: str) -> str:
-    """ProfilerStep#12 is one of the ranges ProfilerStep."""
-    return re.sub(r"#\d+$", "", name)

@@ -10,15 +10,18 @@ from typing import NamedTuple
 
 from roofsweep.activity.cover import Cover
 from roofsweep.activity.records import Cause, Gap, Place
-from roofsweep.events import NO_LINK, Events, plain_name
+from roofsweep.events import NO_LINK, Events
 
 COPY_CALL = re.compile(r"memcpy|memorycopy|memory_(async_)?copy", re.IGNORECASE)
 _WAIT_CALL = re.compile(r"Synchronize|^(cuda|hip|cuMem)Free(_v\d)?$|signal_wait")
+_NUMBERED = re.compile(r"(?<=\S)[# ]\d+$")
 
 # A queued kernel starts within this time, unless it waits for something.
 _LATENCY_NS = 50_000
 # A framework takes up to this long from one launch to the next. A longer pause is the host's own work.
 _DISPATCH_NS = 200_000
+# A launch call that takes longer is loading or compiling code.
+_LONGEST_CALL_NS = 1_000_000
 _GAPS_PLACED = 200
 _GAPS_KEPT = 5
 _PLACES_KEPT = 3
@@ -52,7 +55,7 @@ def explain_idling(
     places: Counter[tuple[str, Cause]] = Counter()
     for gap in gaps:
         if gap.around:
-            places[plain_name(gap.around), gap.cause] += gap.duration_ns
+            places[_NUMBERED.sub("", gap.around), gap.cause] += gap.duration_ns
     return Idling(
         {cause: ns for cause, ns in sorted(by_cause.items(), key=lambda item: -item[1]) if ns},
         sorted(gaps, key=lambda gap: -gap.duration_ns)[:_GAPS_KEPT],
@@ -91,7 +94,11 @@ class _Host:
         self._threads = {(tracks[number].process, tracks[number].lane) for number in launching}
         calls = list(chain.from_iterable(by_track[number] for number in launching))
         copies, waits = self._named(calls, COPY_CALL), self._named(calls, _WAIT_CALL)
+        # A copy within the device is only queued, like a kernel.
+        queued = {events.link[at] for at in transfers if events[at].label.direction == "device to device"}
+        copies = [at for at in copies if events.link[at] not in queued]
         self._transferring = Cover(events, transfers)
+        self._in_copy_calls = Cover(events, copies)
         self._copying = Cover(events, [*transfers, *copies])
         self._copying_or_waiting = Cover(events, [*transfers, *copies, *waits])
 
@@ -106,7 +113,7 @@ class _Host:
         queued = end - issued - copying
         in_call = max(events.start_ns[call] + events.duration_ns[call] - issued, 0)
         launching = min(queued, in_call + _LATENCY_NS)
-        parts: list[tuple[Cause, int]] = [("launch", launching)]
+        parts: list[tuple[Cause, int]] = [("host" if in_call > _LONGEST_CALL_NS else "launch", launching)]
         if copying or queued > launching:
             parts += [("copies", copying), ("synchronisation", queued - launching)]
         return parts + self._before_the_call(start, issued) if issued > start else parts
@@ -115,16 +122,12 @@ class _Host:
         blocked = self._copying_or_waiting.within(start, end)
         copying = self._copying.within(start, end) if blocked else 0
         free = end - start - blocked
+        cause: Cause = "host" if free > _DISPATCH_NS else "launch"
         # A host that has just waited has nothing queued, so its way to the next launch is the cost of that wait.
-        cause: Cause = (
-            "host"
-            if free > _DISPATCH_NS
-            else "synchronisation"
-            if blocked > copying
-            else "copies"
-            if copying
-            else "launch"
-        )
+        if cause == "launch" and blocked > copying:
+            cause = "synchronisation"
+        elif cause == "launch" and copying and self._in_copy_calls.within(start, end):
+            cause = "copies"
         return [(cause, free), ("copies", copying), ("synchronisation", blocked - copying)]
 
     def placed(self, gaps: Sequence[Gap]) -> list[Gap]:

@@ -8,7 +8,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from roofsweep.errors import suggest
-from roofsweep.events import plain_name
 from roofsweep.selection import Selection
 
 PROFILER_STEP = "ProfilerStep"
@@ -73,6 +72,11 @@ class Ranges(NamedTuple):
         except re.error:
             return []
         return [at for at, name in enumerate(self.names) if name in fitting]
+
+
+def plain_name(name: str) -> str:
+    """ProfilerStep#12 is one of the ranges ProfilerStep."""
+    return re.sub(r"#\d+$", "", name)
 
 
 def enclosing(ranges: Iterable[tuple[str, Stretch]], calls: Sequence[Stretch | None]) -> Ranges:

@@ -23,7 +23,7 @@ TIMES = {
     "span": "Span",
     "wall": "Wall time a run",
 }
-_RUN_METRICS = {"span": SPAN_METRIC, "wall": WALL_METRIC}
+RUN_METRICS = {"span": SPAN_METRIC, "wall": WALL_METRIC}
 
 
 class Objective(NamedTuple):
@@ -39,7 +39,7 @@ class Objective(NamedTuple):
     @property
     def run_metric(self) -> str | None:
         """Its name among a run's own numbers. None if it is worked out from the kernels."""
-        return self.name if self.is_printed else _RUN_METRICS.get(self.name)
+        return self.name if self.is_printed else RUN_METRICS.get(self.name)
 
     @property
     def label(self) -> str:

@@ -16,15 +16,17 @@ from roofsweep.store.read import Study
 from roofsweep.study.pairs import is_chained
 from roofsweep.study.settings import Objective
 from roofsweep.units import counted, duration, shown, some
+from roofsweep.views import second_opinion
 from roofsweep.views.search import among, short_name, what_matters
 from roofsweep.views.steps import RangeAnswer, range_headline, ranges_of
 
 _MOST_PLACES = 10
 _MOST_KERNELS = 3
-_BY_WHAT = {"launch_time": " a launch", "wall": " by the clock"}
+_BY_WHAT = {"launch_time": " a launch", "span": " by span", "wall": " by the clock"}
 _STATISTICS = {
     "kernel_time": "Time is the sum of a run's launches",
     "launch_time": "Time is one mean launch of each kernel",
+    "span": "Time is the span from the first kernel's start to the last one's end",
     "wall": "Time is the whole process's, by the clock",
 }
 _DOUBTS = {
@@ -103,7 +105,11 @@ def answer(study: Study, contest: Contest) -> Answer:
 
 def headline(study: Study, contest: Contest) -> str:
     ranges = ranges_of(study, contest.problem)
-    text = range_headline(ranges) if ranges else _headline(study, contest)
+    if ranges:
+        text = range_headline(ranges)
+    else:
+        text = second_opinion.dissenting_headline(study, contest) or _headline(study, contest)
+        text = "; ".join([text, *second_opinion.headline_clauses(study, contest)])
     return f"{contest.problem}: {text}" if contest.problem else text
 
 
@@ -147,7 +153,7 @@ def _headline(study: Study, contest: Contest) -> str:
         return "Nothing could be ranked"
     first, goal = ranked[0], study.settings.goal
     if len(ranked) == 1:
-        each = " a launch" if study.settings.objective == "launch_time" else ""
+        each = {"launch_time": " a launch", "span": " by span"}.get(goal.name, "")
         others = [place.variant for place in contest.places[1:]]
         unranked = f"; {_few(others)} could not be ranked" if others else ""
         verb = f"has {goal.name}" if goal.is_printed else "takes"
@@ -187,6 +193,7 @@ def _explanation(study: Study, contest: Contest) -> Iterator[str]:
         if problem == contest.problem and not _is_told_by_a_range(study, baseline):
             yield f"The baseline {baseline} has no time, so {stand_in} stands in for it."
     if not ranges_of(study, contest.problem):
+        yield from second_opinion.explanation(study, contest)
         yield from what_matters(study, contest)
 
 

@@ -18,7 +18,7 @@ from roofsweep.errors import StudyError
 from roofsweep.model import Scalar
 from roofsweep.signals import SIGNALS
 from roofsweep.store.read import Study
-from roofsweep.study.settings import WALL_METRIC
+from roofsweep.study.settings import RUN_METRICS
 from roofsweep.units import duration, prefixed
 from roofsweep.views import frames
 from roofsweep.views.answer import measure
@@ -137,8 +137,8 @@ def sweep(study: Study) -> Sweep:
 def metric_values(study: Study, metric: str) -> tuple[str, dict[str, float]]:
     """Its unit, and its value by variant."""
     sound = [name for name, variant in study.variants.items() if not variant.disqualified]
-    if metric in study.settings.metrics or metric in ("wall", WALL_METRIC):
-        return _run_metric_values(study, sound, metric if metric in study.settings.metrics else WALL_METRIC)
+    if metric in study.settings.metrics or metric in (*RUN_METRICS, *RUN_METRICS.values()):
+        return _run_metric_values(study, sound, RUN_METRICS.get(metric, metric))
     columns = {name: column for name in sound if (column := find_metric(study, name, metric)) and column.numbers}
     if not columns:
         cure = suggest_metric(study, sound[0], metric) if sound else ""
@@ -219,7 +219,7 @@ def _run_metric_values(study: Study, variants: Sequence[str], metric: str) -> tu
             found[name] = value
     if not found:
         raise StudyError(f"no variant has '{metric}' in all of its runs. The study's warnings say why.")
-    return "ns" if metric == WALL_METRIC else "", found
+    return "ns" if metric in RUN_METRICS.values() else "", found
 
 
 def _together(study: Study, variant: str, column: Column) -> float | None:

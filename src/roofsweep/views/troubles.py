@@ -17,6 +17,7 @@ from roofsweep.analysis.roofline.points import study_roof_warnings
 from roofsweep.store.read import Study
 from roofsweep.store.variants import Failure
 from roofsweep.units import counted, some
+from roofsweep.views.activity import timeline_warnings
 from roofsweep.views.answer import leading, standing
 from roofsweep.views.captions import Note
 from roofsweep.views.search import short_name
@@ -102,7 +103,7 @@ def warning_notes(study: Study) -> list[Note]:
 
 def _remarks(study: Study) -> Iterator[tuple[str | None, str]]:
     every = contests(study)
-    yield from ((None, text) for text in study.settings.warnings)
+    yield from ((None, text) for text in (*study.settings.warnings, *timeline_warnings(study)))
     yield from ((p.variant, f"Not ranked: it {p.note}.") for c in every for p in c.places if p.note and not p.stage)
     yield from ((None, text) for contest in every for text in contest.warnings)
     yield from _under_a_tool(study, (place.variant for contest in every for place in contest.places if place.rank))
@@ -122,7 +123,7 @@ def _of_variants(study: Study, names: Iterable[str]) -> Iterator[tuple[str, str]
 
 def _under_a_tool(study: Study, names: Iterable[str]) -> Iterator[tuple[str, str]]:
     """The clock, and the program's own, also see the tool that the program runs under."""
-    for name in names if study.settings.goal.run_metric else ():
+    for name in names if study.settings.goal.run_metric and study.settings.goal.name != "span" else ():
         runs = study.pooled_runs(name, "timing") or study.pooled_runs(name, "counters")
         if runs and (tool := runs[0].profiler) not in _ADD_NO_TIME:
             yield name, f"The objective was measured under {tool}, which slows the program. Under `wall` it runs alone."

@@ -10,6 +10,7 @@ from roofsweep.analysis.roofline.points import roof_warnings
 from roofsweep.errors import StudyError
 from roofsweep.store.read import Study
 from roofsweep.units import counted
+from roofsweep.views.activity import ActivitySummary, activity_summary
 from roofsweep.views.top_kernels import time_notes
 
 
@@ -26,6 +27,7 @@ class VariantSummary(NamedTuple):
     limited: list[Diagnosis]
     unbound: list[str]
     warnings: list[str]
+    activity: ActivitySummary | None
 
 
 def best_variant(study: Study) -> str:
@@ -50,6 +52,7 @@ def variant_summary(study: Study, variant: str, top: int) -> VariantSummary:
         [kernel for kernel in longest if kernel.bound.name],
         list(_unbound(found, [kernel for kernel in longest if not kernel.bound.name])),
         list(dict.fromkeys((*roof_warnings(study, variant), *found.variant.warnings))),
+        activity_summary(study, variant),
     )
 
 

@@ -1,6 +1,6 @@
 """Which run stands for a variant's activity, and whose events a study keeps."""
 
-from roofsweep.activity.records import Activity
+from roofsweep.analysis.activity.spans import median_of
 from roofsweep.analysis.cache import per_study
 from roofsweep.analysis.compare.baselines import baselines
 from roofsweep.analysis.compare.ranking import contests
@@ -13,13 +13,7 @@ MOST_PROBLEMS = 4
 
 def median_run(study: Study, variant: str) -> Run | None:
     """The timing run with the median span. The objective has no say, so that `--objective` finds the same events."""
-    runs = sorted((run for run in study.pooled_runs(variant, "timing") if run.span_ns is not None), key=_span_ns)
-    return runs[(len(runs) - 1) // 2] if runs else None
-
-
-@per_study
-def slowest_rank(study: Study, run: Run) -> Activity | None:
-    return max(study.activity(run), key=lambda own: own.span_ns, default=None)
+    return median_of(study.pooled_runs(variant, "timing"))
 
 
 def chosen_variants(study: Study) -> list[str]:
@@ -28,11 +22,11 @@ def chosen_variants(study: Study) -> list[str]:
         return []
     chosen: list[str | None] = []
     for contest in contests(study)[:MOST_PROBLEMS]:
-        timed = [place.variant for place in contest.places if median_run(study, place.variant)]
-        ranked = [place.variant for place in contest.places if place.rank and place.variant in timed] or timed
+        spans = {one.variant: run.span_ns for one in contest.places if (run := median_run(study, one.variant))}
+        ranked = [place.variant for place in contest.places if place.rank and place.variant in spans] or list(spans)
         if ranked:
             baseline = baselines(study).get(ranked[0])
-            by_span = min(ranked, key=lambda name: _span_ns(median_run(study, name)))
+            by_span = min(ranked, key=lambda name: spans[name] or 0)
             # A baseline that is the best is shown against the runner-up.
             chosen += [baseline, ranked[0], by_span] if baseline else [*ranked[:2], by_span]
     chosen += [name for pattern in study.settings.timeline for name in named_by(study, pattern)]
@@ -48,7 +42,3 @@ def kept_runs(study: Study) -> dict[str, Run]:
     """By variant, the runs whose events the study holds."""
     names = study.variants_with_timelines()
     return {name: run for name in names for run in study.runs(name) if run.first_measurement == names[name]}
-
-
-def _span_ns(run: Run | None) -> float:
-    return run.span_ns or 0 if run else 0

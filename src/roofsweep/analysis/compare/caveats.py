@@ -34,8 +34,13 @@ def fault(study: Study, variant: Variant, runs: Runs) -> str | None:
     if not runs:
         return "has no finished run"
     whole = total(study, runs)
-    if study.settings.goal.run_metric:
-        return None if whole.sample else _lacks_metric(study.settings.goal, runs)
+    goal = study.settings.goal
+    if goal.run_metric and not whole.sample:
+        return _lacks_metric(goal, runs)
+    if goal.name == "span" and whole.is_window:
+        return "is a window of a longer run, whose length sets the span; select whole steps with `kernels: {range}`"
+    if goal.run_metric and goal.name != "span":
+        return None
     if variant.declared.is_one_kernel and whole.sample and study.settings.objective == "launch_time":
         return None  # the launches that were measured are as good without those that were not
     if whole.aborted:
@@ -56,6 +61,8 @@ def _lacks_metric(goal: Objective, runs: Runs) -> str:
         return f"has {goal.name} {number(value)} in {where}, and a ratio takes a number above 0"
     if goal.is_printed:
         return f"has no {goal.name} in {where}"
+    if goal.name == "span":
+        return f"has no span, as the study has no timestamps of {where}; nsys, rocprofv3, torch and trace give them"
     return f"has no wall time in {where}, which was imported or stored without one; `run --again` measures it"
 
 
@@ -144,7 +151,7 @@ def misleading_total(
     study: Study, variants: Sequence[Variant], launches: Mapping[str, tuple[float | None, float | None]], paired: bool
 ) -> Iterator[str]:
     """`launches` holds both sides' counts for each matched kernel."""
-    summed = study.settings.goal.name == "kernel_time"
+    summed = study.settings.goal.name in ("kernel_time", "span")
     if summed and any(variant.declared.launch_limit for variant in variants):
         yield "`kernels: {count, last}` limits the launches, so the total is not the whole program's."
     differing = [

@@ -48,6 +48,7 @@ class Change(NamedTuple):
     baseline_score: float | None = None
     target_score: float | None = None
     stopped: Stop | None = None
+    span_speedup: float | None = None
 
     @property
     def is_open(self) -> bool:

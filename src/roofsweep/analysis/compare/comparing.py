@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from roofsweep.analysis.activity.spans import disagreement, span_causes
 from roofsweep.analysis.cache import per_study
 from roofsweep.analysis.compare import caveats
 from roofsweep.analysis.compare.causes import cause_of_total, causes
@@ -141,7 +142,12 @@ class Contrast:
             row = row._replace(stopped="dropped", runs_needed=None)
         # Kernels explain the clock, or a printed number, only if their time moved the same way.
         is_explained = kernels and (not goal.run_metric or self._explains(row, row.summed_speedup or 1))
-        return row._replace(cause=cause_of_total(row, kernels)) if is_explained and self._needs_cause(row) else row
+        found_causes = [cause_of_total(row, kernels) if is_explained and self._needs_cause(row) else None]
+        if not self._shares_runs and (dissent := disagreement(self._study, self.runs)):
+            row = row._replace(span_speedup=dissent.speedup)
+        if (row.span_speedup and self._with_causes) or (goal.name == "span" and self._needs_cause(row)):
+            found_causes.insert(bool(row.span_speedup), "; ".join(span_causes(self._study, self.runs)))
+        return row._replace(cause="; ".join(filter(None, found_causes)) or None)
 
     def kernel(self, match: Match) -> Change:
         old, new = (

@@ -102,6 +102,10 @@ def _judge(study: Study, pair: Comparison, outcome: GateOutcome) -> None:
         (outcome.broken if _is_open(study, pair.total) else outcome.warnings).append(
             Remark(target, pair.doubt.sentence)
         )
+    if leaning(pair.total.span_speedup or 1, settings.threshold) == "slower":
+        slower_by = ratio(1 / (pair.total.span_speedup or 1))
+        text = f"It is {slower_by} slower by span, which this gate does not test. To test it, set `objective: span`."
+        outcome.warnings.append(Remark(target, text))
     rows = _tested(study, pair)
     chances = _chances(study, pair.total)
     slower = _slower(rows, settings.threshold, chances)

@@ -197,6 +197,7 @@ def _of_runs(goal: Objective, runs: Runs) -> tuple[Sample | None, list[float], f
     step = min(
         run.metric(step_of(str(goal.run_metric))) or _step(value) for run, value in zip(runs, values, strict=True)
     )
+    step = resolution_of(runs) if goal.name == "span" else step
     found = sample(values, step)
     return found._replace(mean=-(found.mean or 0.0)) if goal.is_higher_better else found, values, step
 

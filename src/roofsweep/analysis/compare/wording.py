@@ -25,12 +25,23 @@ def both_ratios(row: Change) -> str:
 
 
 def finding(row: Change) -> str:
+    """With what the span says, if that is otherwise."""
+    if not row.span_speedup:
+        return _finding(row)
+    if abs(row.span_speedup - 1) < _SLIGHT:
+        return f"{_finding(row)}, but {ratio(row.span_speedup)} by span"
+    factor = ratio(max(row.span_speedup, 1 / row.span_speedup))
+    return f"{_finding(row)}, but {factor} {'faster' if row.span_speedup > 1 else 'slower'} by span"
+
+
+def _finding(row: Change) -> str:
     """1.42x faster. Only a verdict or a plain ratio is called faster or slower."""
     if row.withheld and row.speedup:
         return f"{both_ratios(row)}, {row.verdict}"
     if row.speedup is None:
         return f"not compared: {row.withheld}" if row.withheld else row.verdict
     each = f" in {row.objective}" if row.is_printed else " a launch" if is_by_launch(row) else ""
+    each = " by span" if row.objective == "span" else " in kernel time" if row.span_speedup and not each else each
     if row.stopped == "dropped":
         return f"{ratio(row.speedup)}{each}, dropped"
     if row.verdict in ("same", "inconclusive") or (row.verdict == "unreplicated" and abs(row.speedup - 1) < _SLIGHT):
@@ -67,7 +78,7 @@ def is_by_launch(row: Change) -> bool:
 def statistic(row: Change) -> str:
     """What the row's two times are."""
     if not row.is_of_kernels:
-        return str(row.objective) if row.is_printed else "the process"
+        return str(row.objective) if row.is_printed or row.objective == "span" else "the process"
     several = max(row.baseline_launches or 0, row.target_launches or 0) > 1
     return f"{row.statistic} launch" if row.statistic in ("median", "mean") and several else "sum a run"
 

@@ -4,8 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from roofsweep.events import plain_name
-from roofsweep.profilers.ranges import PROFILER_STEP, Ranges, Stretch, enclosing
+from roofsweep.profilers.ranges import PROFILER_STEP, Ranges, Stretch, enclosing, plain_name
 from roofsweep.profilers.trace.events import Trace
 
 

@@ -12,6 +12,7 @@ from roofsweep.analysis.kernel.speed_of_light import SystemRow
 from roofsweep.analysis.kernel.times import TIME_COLUMNS, KernelTimes
 from roofsweep.analysis.lookup.metrics import OWN_COLUMNS
 from roofsweep.model import WHOLE_PROCESS
+from roofsweep.report.text.activity import activity_blocks
 from roofsweep.report.text.blocks import Block, Grid, Heading, Items, Paragraph, for_terminal
 from roofsweep.report.text.hotspots import hottest_blocks
 from roofsweep.report.text.tables import records
@@ -72,6 +73,8 @@ def _variant_blocks(view: VariantSummary) -> Iterator[Block]:
     if [kernel.times.kernel for kernel in found.kernels] == [WHOLE_PROCESS] and not (variant.failure or view.warnings):
         yield Paragraph(found.hint("roofline"))
         return
+    if view.activity:
+        yield from activity_blocks(view.activity)
     yield Heading(f"Kernels of {variant.name}" + (f" on {variant.device}" if variant.device else ""))
     if variant.failure or not found.kernels:
         yield Paragraph(found.why_empty)

@@ -1,0 +1,120 @@
+"""What to do about the time between kernels."""
+
+import re
+from collections.abc import Iterator, Sequence
+from statistics import fmean
+from typing import NamedTuple
+
+from roofsweep.activity.records import Activity, Cause, Gap
+from roofsweep.analysis.activity.spans import place_of, short_place
+from roofsweep.units import counted, duration, percent
+
+_WORTH_ADVICE = 0.1  # of the span
+_LOADING = re.compile(r"loader|dataset|iterator|\b(input|load|read|io)\b", re.IGNORECASE)
+_COMPILING = re.compile(r"compil|autotun|\bjit\b|ModuleLoad|LibraryLoad", re.IGNORECASE)
+_LEAVE_OUT = "leave it out with `kernels: {range}` or `{skip}`."
+
+
+class Remedy(NamedTuple):
+    """`gain_pct` is the share of the span that it would save at best."""
+
+    rule: str
+    title: str
+    text: str
+    gain_pct: float | None
+
+    @property
+    def sentence(self) -> str:
+        gain = f" (up to {percent(self.gain_pct)} of the span)" if self.gain_pct else ""
+        return f"{self.title}{gain}. {self.text}"
+
+
+class Imbalance(NamedTuple):
+    """The ranks with the most and the least work of their own, and how far the most is above the mean."""
+
+    most: Activity
+    least: Activity
+    excess: float
+
+
+def imbalance(ranks: Sequence[Activity]) -> Imbalance | None:
+    mean_ns = fmean(rank.compute_ns for rank in ranks) if len(ranks) > 1 else 0
+    if not mean_ns:
+        return None
+    least, *_, most = sorted(ranks, key=lambda rank: rank.compute_ns)
+    return Imbalance(most, least, most.compute_ns / mean_ns - 1)
+
+
+def remedies(slowest: Activity, ranks: Sequence[Activity]) -> list[Remedy]:
+    """The largest gain first."""
+    found = [*_for_idling(slowest), *_for_ranks(ranks)]
+    if not any(one.rule.endswith("copies") for one in found) and _host_copies_ns(slowest) > slowest.span_ns:
+        found.append(_copies(slowest, None))
+    return sorted(found, key=lambda one: -(one.gain_pct or 0))
+
+
+def main_gap(own: Activity) -> Gap | None:
+    """The one that holds most of the idle time, if there is one."""
+    return own.gaps[0] if own.gaps and 2 * own.gaps[0].duration_ns > own.idle_ns else None
+
+
+def _for_idling(own: Activity) -> Iterator[Remedy]:
+    idle = dict(own.idle)
+    if (gap := main_gap(own)) and own.idle_share > _WORTH_ADVICE:
+        where = f", in {short_place(gap.around)}" if gap.around else ""
+        text = f"It lasts {duration(gap.duration_ns)}{where}. If that is start-up, {_LEAVE_OUT}"
+        if gap.cause == "synchronisation":
+            text += " The host is waiting in it, so the device may be doing work that the trace lacks."
+        yield Remedy("one_gap", "Look at the longest gap", text, 100 * gap.duration_ns / own.span_ns)
+        # How the other gaps divide among the causes is not known, so none may claim more than they hold together.
+        idle[gap.cause] -= gap.duration_ns
+        idle = {cause: min(ns, own.idle_ns - gap.duration_ns) for cause, ns in idle.items()}
+    for cause, ns in idle.items():
+        if ns >= _WORTH_ADVICE * own.span_ns:
+            yield _for_cause(own, cause, ns)
+
+
+def _for_cause(own: Activity, cause: Cause, idle_ns: int) -> Remedy:
+    place, gain_pct = place_of(own, cause, own.idle[cause]), 100 * idle_ns / own.span_ns
+    where = f" Most of it is in {place}." if place else ""
+    if cause == "launch":
+        each = duration((own.busy_ns + own.overlap_ns) / own.launches)
+        text = f"There are {counted(own.launches, 'launch')}, which take {each} on average."
+        caution = "A profiler makes each launch slower, so expect to gain less."
+        return Remedy("graphs", "Capture the launches in a graph, or fuse kernels", f"{text} {caution}", gain_pct)
+    if cause == "copies":
+        return _copies(own, gain_pct)
+    if cause == "synchronisation":
+        text = f"Each wait empties the queue of kernels. Read results less often, or wait on an event later.{where}"
+        return Remedy("fewer_waits", "Synchronise less often", text, gain_pct)
+    if cause == "unknown":
+        text = "The trace lacks the launch calls that would tell why no kernel ran."
+        return Remedy("record_calls", "Record the runtime's calls", text + where, gain_pct)
+    if 2 * sum(one.idle_ns for one in own.places if _COMPILING.search(one.name)) >= idle_ns:
+        return Remedy("warm_up", "Warm up before measuring", f"The host is compiling: {_LEAVE_OUT}", gain_pct)
+    if place and _LOADING.search(place):
+        text = f"The next launch waits for {place}. Run that beside the kernels, with more workers or by prefetching."
+        return Remedy("input_pipeline", "Speed up the input pipeline", text, gain_pct)
+    text = f"The host pauses between launches. Move that work to another thread, or queue kernels before it.{where}"
+    return Remedy("host_work", "Take host work out of the way", text, gain_pct)
+
+
+def _copies(own: Activity, gain_pct: float | None) -> Remedy:
+    pageable_ns = sum(copies.pageable_ns for copies in own.copies)
+    took = f"Copies take {duration(own.copy_ns)} against {duration(own.busy_ns)} of kernels. " * bool(own.copy_ns)
+    if 2 * pageable_ns > (own.copy_ns or 0):
+        text = "Most use pageable memory, which is slower and blocks the host."
+        return Remedy("pinned_copies", "Pin the host's memory", took + text, gain_pct)
+    text = "Issue them on a stream of their own, or keep the data on the device."
+    return Remedy("overlapped_copies", "Overlap the copies with kernels", took + text, gain_pct)
+
+
+def _host_copies_ns(own: Activity) -> int:
+    return sum(copies.total_ns for copies in own.copies if copies.direction in ("host to device", "device to host"))
+
+
+def _for_ranks(ranks: Sequence[Activity]) -> Iterator[Remedy]:
+    if (found := imbalance(ranks)) and found.excess >= _WORTH_ADVICE:
+        saved_ns = found.most.compute_ns * found.excess / (1 + found.excess)
+        text = f"Rank {found.most.rank} has the most work, and rank {found.least.rank} the least."
+        yield Remedy("balance", "Balance the ranks", text, 100 * saved_ns / max(rank.span_ns for rank in ranks))

@@ -1,0 +1,125 @@
+"""Where a variant's time goes, in its median timing run: kernels, and each cause of idle time."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from roofsweep.activity.records import Activity
+from roofsweep.analysis.activity.advice import Remedy, imbalance, main_gap, remedies
+from roofsweep.analysis.activity.choice import kept_runs, median_run, named_by
+from roofsweep.analysis.activity.spans import CAUSES, place_of, slowest_rank
+from roofsweep.analysis.compare.timings import has_window
+from roofsweep.store.read import Study
+from roofsweep.store.variants import Run
+from roofsweep.units import counted, duration, percent, prefixed, some
+
+KEEP_EVENTS = "To keep its events, name it in the sweep file's `timeline`, or import it again with `--timeline`."
+
+_MOSTLY = 0.5
+_NEARLY_ALL = 0.99
+_NOTABLE_OVERLAP = 0.01
+
+
+class Part(NamedTuple):
+    """A part of the span. `key` is `busy`, `uncounted` or a cause of idle time."""
+
+    key: str
+    label: str
+    ns: int
+    pct: float
+
+
+class ActivitySummary(NamedTuple):
+    """All but `ranks` is of the `slowest` rank. The `parts` add up to its span, and `notes` are whole sentences."""
+
+    variant: str
+    run: Run
+    slowest: Activity
+    ranks: list[Activity]
+    sentence: str
+    parts: list[Part]
+    notes: list[str]
+    advice: list[Remedy]
+
+
+def activity_summary(study: Study, variant: str) -> ActivitySummary | None:
+    """None where there are no timestamps, as under a profiler that runs kernels one at a time."""
+    run = median_run(study, variant)
+    if not run or not (own := slowest_rank(study, run)):
+        return None
+    ranks = study.activity(run)
+    return ActivitySummary(
+        variant,
+        run,
+        own,
+        ranks,
+        _sentence(own),
+        list(_parts(own)),
+        list(_notes(study, run, own, ranks)),
+        remedies(own, ranks),
+    )
+
+
+def idle_clause(study: Study, variant: str) -> str | None:
+    """For a headline, where the device is mostly idle. A benchmark that is ranked by the launch may idle at will."""
+    own = slowest_rank(study, median_run(study, variant))
+    if not own or own.idle_share <= _MOSTLY or own.device == "cpu" or study.settings.objective == "launch_time":
+        return None
+    return f"{_device(own)} is idle for {_idle_share(own)} of the span" + ", mostly in one gap" * bool(main_gap(own))
+
+
+def timeline_warnings(study: Study) -> Iterator[str]:
+    for pattern in study.settings.timeline:
+        names = named_by(study, pattern)
+        if not names and pattern != "none":
+            yield f"`timeline` names '{pattern}', which is no variant."
+        if lost := [name for name in names if median_run(study, name) and name not in kept_runs(study)]:
+            yield f"{some(lost)}: The study that it came from kept no events. Import its profile again for a timeline."
+
+
+def _device(own: Activity) -> str:
+    return "the GPU" if own.is_gpu else "the device"
+
+
+def _idle_share(own: Activity) -> str:
+    return "over 99%" if own.idle_share > _NEARLY_ALL else percent(100 * own.idle_share)
+
+
+def _sentence(own: Activity) -> str:
+    text = f"In a span of {duration(own.span_ns)}, {_device(own)} is busy for {duration(own.busy_ns)}"
+    if not own.idle_ns:
+        return f"{text}, and never idle."
+    text += f" and idle for {duration(own.idle_ns)} ({_idle_share(own)})"
+    cause, ns = next(iter(own.idle.items()))
+    if cause == "unknown":
+        return f"{text}."
+    place = place_of(own, cause, ns)
+    return f"{text}. The main cause is {CAUSES[cause]}: {duration(ns)}{f', mostly in {place}' if place else ''}."
+
+
+def _parts(own: Activity) -> Iterator[Part]:
+    parts = [("busy", "kernels", own.busy_ns), ("uncounted", "kernels that do not count", own.uncounted_ns)]
+    parts += [(cause, f"idle: {CAUSES[cause]}", ns) for cause, ns in own.idle.items()]
+    return (Part(key, label, ns, 100 * ns / own.span_ns) for key, label, ns in parts if ns)
+
+
+def _notes(study: Study, run: Run, own: Activity, ranks: list[Activity]) -> Iterator[str]:
+    if has_window(study, [(run,)]):
+        yield "The trace is a window of a longer run, so its length sets the span."
+    if own.overlap_ns > _NOTABLE_OVERLAP * own.busy_ns:
+        yield f"Kernels overlap, so their times add up to {duration(own.overlap_ns)} more than the busy time."
+    for copies in own.copies:
+        size = (
+            f" of {prefixed(copies.bytes, 'B')} in all, at {prefixed(copies.bytes_per_s, 'B/s')},"
+            if copies.bytes_per_s
+            else ""
+        )
+        noun = "copy" if copies.copies == 1 else "copies"
+        way = "" if copies.direction == "other" else f" from {copies.direction}"
+        yield f"{copies.copies:,} {noun}{way}{size} took {duration(copies.total_ns)}."
+    if found := imbalance(ranks):
+        apart = ", apart from collectives" if any(rank.compute_ns != rank.busy_ns for rank in ranks) else ""
+        yield (
+            f"The figures are of rank {own.rank}, the slowest of {counted(len(ranks), 'rank')}. The imbalance: kernels take from "
+            f"{duration(found.least.compute_ns)} (rank {found.least.rank}) to {duration(found.most.compute_ns)} "
+            f"(rank {found.most.rank}){apart}: the most is {percent(100 * found.excess)} above the mean."
+        )
