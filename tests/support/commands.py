@@ -1,6 +1,7 @@
 """The command line, run in this process, and the files to give it."""
 
 import json
+from itertools import accumulate
 from pathlib import Path
 
 from click.testing import CliRunner
@@ -25,9 +26,10 @@ def imported(folder, *arguments, status=0):
 def trace(path, **kernels):
     """A file with each kernel's launches, in microseconds, one after another."""
     launches = [(name, us) for name, times in kernels.items() for us in (times if isinstance(times, list) else [times])]
+    starts = accumulate((us for _, us in launches), initial=10**6)
     events = [
-        {"ph": "X", "cat": "kernel", "name": name, "ts": 10**6 * at, "dur": us}
-        for at, (name, us) in enumerate(launches, 1)
+        {"ph": "X", "cat": "kernel", "name": name, "ts": start, "dur": us}
+        for (name, us), start in zip(launches, starts, strict=False)
     ]
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(json.dumps({"traceEvents": events}))
