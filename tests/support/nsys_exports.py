@@ -4,7 +4,7 @@ import sqlite3
 from contextlib import closing
 from typing import NamedTuple
 
-from roofsweep.profilers.nsys.export import CALLS, GRAPHS, KERNELS
+from roofsweep.profilers.nsys.export import ALLOCATIONS, CALLS, COPIES, FILLS, GRAPHS, KERNELS, SAMPLED_METRICS, SAMPLES
 
 _SHAPE = "gridX, gridY, gridZ, blockX, blockY, blockZ, registersPerThread, staticSharedMemory, dynamicSharedMemory"
 COLUMNS = {
@@ -12,6 +12,11 @@ COLUMNS = {
     KERNELS: f"start, end, deviceId, streamId, correlationId, globalPid, demangledName, shortName, {_SHAPE}",
     GRAPHS: "start, end, deviceId, streamId, correlationId, globalPid, graphId",
     CALLS: "start, end, globalTid, correlationId, nameId",
+    COPIES: "start, end, deviceId, streamId, correlationId, globalPid, bytes, copyKind, srcKind, dstKind",
+    FILLS: "start, end, deviceId, streamId, correlationId, globalPid, bytes",
+    ALLOCATIONS: "start, globalPid, deviceId, address, bytes, memKind, memoryOperationType",
+    SAMPLES: "timestamp, typeId, metricId, value",
+    SAMPLED_METRICS: "typeId, metricId, metricName",
     "NVTX_EVENTS": "start, end, eventType, text, textId, globalTid",
     "TARGET_INFO_GPU": "id, name, smCount, clockRate, memoryBandwidth, computeMajor, computeMinor",
     "TARGET_INFO_CUDA_DEVICE": "gpuId, cudaId, pid",

@@ -30,15 +30,21 @@ class Recorded:
     ranges: list = field(default_factory=list)
     environment: dict = field(default_factory=dict)
     host: str = "node1"
+    # Each as direction, source agent, target agent, bytes, call, start and end.
+    copies: list = field(default_factory=list)
+    # Each as ALLOCATE or FREE, agent, address, bytes and start.
+    allocations: list = field(default_factory=list)
 
     def play(self, script):
         """Lines of `KERNEL <ns> <name>`, `PUSH <name>`, `POP`, `START <name>`, `STOP`, `DEVICE <n>` and `THREAD <n>`.
 
-        The kernels between `GRAPH` and `END` come from one call.
+        The kernels between `GRAPH` and `END` come from one call. `COPY <ns>` sends 4096 bytes to the device.
         """
         device, thread, in_graph, opened, call = 0, self.pid, False, [], 0
         free_at = self.now + QUEUED_NS
-        for verb, rest in re.findall(r"^(KERNEL|PUSH|POP|START|STOP|DEVICE|THREAD|GRAPH|END)\b ?(.*)$", script, re.M):
+        for verb, rest in re.findall(
+            r"^(KERNEL|COPY|PUSH|POP|START|STOP|DEVICE|THREAD|GRAPH|END)\b ?(.*)$", script, re.M
+        ):
             self.now += 10
             if verb == "GRAPH" or (verb == "KERNEL" and not in_graph):
                 call = self.now - FIRST_TIMESTAMP
@@ -48,6 +54,11 @@ class Recorded:
                 ns, name = rest.split(" ", 1)
                 self.launches.append((name, device, thread, call, free_at, free_at + int(ns)))
                 free_at += int(ns)
+            elif verb == "COPY":
+                own = self.now - FIRST_TIMESTAMP
+                self.calls.append(("hipMemcpyAsync", thread, own, self.now, self.now + 5))
+                self.copies.append(("HOST_TO_DEVICE", 0, CPUS + device, 4096, own, free_at, free_at + int(rest)))
+                free_at += int(rest)
             elif verb in ("PUSH", "START"):
                 opened.append((rest, verb == "START", thread, self.now - FIRST_TIMESTAMP, self.now))
             elif verb in ("POP", "STOP"):
@@ -87,7 +98,7 @@ class Recorded:
 
         def launch_row(number, name, gpu, thread, call, start, end):
             row = {"Kind": "KERNEL_DISPATCH", "Agent_Id": CPUS + gpu, "Kernel_Name": name, "Correlation_Id": call,
-                   "Start_Timestamp": start, "End_Timestamp": end}  # fmt: skip
+                   "Queue_Id": 1, "Start_Timestamp": start, "End_Timestamp": end}  # fmt: skip
             new = {"Agent_Id": f"Agent {CPUS + gpu}", "Thread_Id": thread, "Dispatch_Id": number, "Scratch_Size": 0,
                    "LDS_Block_Size": 1024, "VGPR_Count": 32, "Accum_VGPR_Count": 8, "SGPR_Count": 16}  # fmt: skip
             row |= {"Private_Segment_Size": 0, "Group_Segment_Size": 1024} if is_old else new
@@ -99,6 +110,18 @@ class Recorded:
         table("kernel_trace", [launch_row(number, *launch) for number, launch in numbered])
         table("hip_api_trace", [call_row("HIP_RUNTIME_API", *call) for call in self.calls])
         table("marker_api_trace", [call_row("MARKER_CORE_API", name, *rest) for name, _, *rest in self.ranges])
+        table("memory_copy_trace", [
+            {"Kind": "MEMORY_COPY", "Direction": f"MEMORY_COPY_{way}", "Stream_Id": 3,
+             "Source_Agent_Id": f"Agent {source}", "Destination_Agent_Id": f"Agent {target}", "Correlation_Id": call,
+             "Start_Timestamp": start, "End_Timestamp": end}
+            for way, source, target, _, call, start, end in self.copies
+        ])  # fmt: skip
+        table("memory_allocation_trace", [
+            {"Kind": "MEMORY_ALLOCATION", "Operation": f"MEMORY_ALLOCATION_{what}", "Agent_Id": f"Agent {agent}",
+             "Allocation_Size": size, "Address": hex(address), "Correlation_Id": 0, "Start_Timestamp": start,
+             "End_Timestamp": start + 1}
+            for what, agent, address, size, start in self.allocations
+        ])  # fmt: skip
         agents = [{"Agent_Type": "GPU"} | {key.title(): it for key, it in gpu.items()} for gpu in self._agents()]
         cpus = [dict.fromkeys(agents[0], 0) | {"Agent_Type": "CPU", "Node_Id": cpu} for cpu in range(CPUS)]
         table("agent_info", cpus + agents)
@@ -116,6 +139,11 @@ class Recorded:
             ],
             "rocpd_kernel_dispatch(guid, pid, dispatch_id, name, agent_abs_index, tid, stack_id, start, `end`)": [
                 (*own, number, name, CPUS + gpu, *rest) for number, (name, gpu, *rest) in numbered
+            ],
+            "memory_copies(guid, pid, stream_id, name, src_agent_abs_index, dst_agent_abs_index, size, stack_id, "
+            "start, `end`)": [(*own, 3, f"MEMORY_COPY_{way}", *rest) for way, *rest in self.copies],
+            "memory_allocations(guid, pid, level, type, agent_abs_index, address, size, start)": [
+                (*own, "REAL", what[:5], *rest) for what, *rest in self.allocations
             ],
             "rocpd_region(guid, pid, category, extdata, name, tid, stack_id, start, `end`)": [
                 *((*own, "HIP_RUNTIME_API_EXT", "{}", *call) for call in self.calls),
@@ -137,8 +165,8 @@ class Recorded:
             db.execute("CREATE VIEW regions AS SELECT * FROM rocpd_region")
             db.execute(
                 "CREATE VIEW kernels AS SELECT *, 4097 grid_x, 8 grid_y, 1 grid_z, 64 workgroup_x, 4 workgroup_y, "
-                "1 workgroup_z, 1024 lds_size, 0 scratch_size, 32 vgpr_count, 8 accum_vgpr_count, 16 sgpr_count "
-                "FROM rocpd_kernel_dispatch WHERE name IS NOT NULL"
+                "1 workgroup_z, 1024 lds_size, 0 scratch_size, 32 vgpr_count, 8 accum_vgpr_count, 16 sgpr_count, "
+                "0 stream_id, 1 queue_id FROM rocpd_kernel_dispatch WHERE name IS NOT NULL"
             )
         return path
 
@@ -147,12 +175,18 @@ class Recorded:
             return {"thread_id": thread, "correlation_id": {"internal": call, "external": 0},
                     "start_timestamp": start, "end_timestamp": end, **more}  # fmt: skip
 
+        def agent(number):
+            return {"handle": self.pid * 9 + CPUS - number}
+
         def info(number, name, gpu):
             return {"dispatch_id": number, "kernel_id": names.index(name), "agent_id": {"handle": self.pid * 9 - gpu},
                     "group_segment_size": 1024, "private_segment_size": 0, "grid_size": {"x": 4097, "y": 8, "z": 1},
-                    "workgroup_size": {"x": 64, "y": 4, "z": 1}}  # fmt: skip
+                    "workgroup_size": {"x": 64, "y": 4, "z": 1}, "queue_id": {"handle": 1}}  # fmt: skip
 
         names = ["0", *dict.fromkeys(launch[0] for launch in self.launches)]
+        functions = list(dict.fromkeys(call[0] for call in self.calls))
+        ways = ["NONE", "HOST_TO_HOST", "HOST_TO_DEVICE", "DEVICE_TO_HOST", "DEVICE_TO_DEVICE"]
+        uses = ["NONE", "ALLOCATE", "VMEM_ALLOCATE", "FREE", "VMEM_FREE"]
         registers = {"arch_vgpr_count": 32, "accum_vgpr_count": 8, "sgpr_count": 16}
         item = {
             "metadata": {"pid": self.pid, "command": ["./app"], "node": {"hostname": self.host},
@@ -164,12 +198,25 @@ class Recorded:
             "strings": {
                 "marker_api": [{"key": each[3], "value": each[0]} for each in self.ranges],
                 "buffer_records": [
-                    {"kind": "MARKER_CORE_RANGE_API", "operations": ["roctxThreadRangeA", "roctxProcessRangeA"]}
+                    {"kind": "MARKER_CORE_RANGE_API", "operations": ["roctxThreadRangeA", "roctxProcessRangeA"]},
+                    {"kind": "HIP_RUNTIME_API", "operations": functions},
+                    {"kind": "MEMORY_COPY", "operations": [f"MEMORY_COPY_{way}" for way in ways]},
+                    {"kind": "MEMORY_ALLOCATION", "operations": [f"MEMORY_ALLOCATION_{use}" for use in uses]},
                 ],
             },
             "buffer_records": {
                 "kernel_dispatch": [record(*each[2:], dispatch_info=info(n, *each[:2])) for n, each in numbered],
-                "hip_api": [record(*call[1:]) for call in self.calls],
+                "hip_api": [record(*rest, kind=1, operation=functions.index(name)) for name, *rest in self.calls],
+                "memory_copy": [
+                    record(self.pid, *rest, kind=2, operation=ways.index(way), src_agent_id=agent(source),
+                           dst_agent_id=agent(target), bytes=size, stream_id={"handle": 3})
+                    for way, source, target, size, *rest in self.copies
+                ],
+                "memory_allocation": [
+                    record(self.pid, 0, start, start + 1, kind=3, operation=uses.index(use), agent_id=agent(number),
+                           address=hex(address), allocation_size=size)
+                    for use, number, address, size, start in self.allocations
+                ],
                 "marker_api": [record(*rest, kind=0, operation=int(is_wide)) for _, is_wide, *rest in self.ranges],
             },
         }  # fmt: skip

@@ -70,7 +70,7 @@ def main():
 
 def _parser(version):
     parser = argparse.ArgumentParser(prog="rocprofv3", allow_abbrev=False)
-    for flag in ("--kernel-trace", "--marker-trace", "--hip-runtime-trace", "--stats"):
+    for flag in ("--kernel-trace", "--marker-trace", "--hip-runtime-trace", "--memory-copy-trace", "--stats"):
         parser.add_argument(flag, action="store_true")
     parser.add_argument("-d", "--output-directory", default=".")
     parser.add_argument("-o", "--output-file", default="%hostname%/%pid%")
@@ -91,6 +91,7 @@ def _record(script, given, settings):
             recorded.launches = [(name.partition("(")[0], *rest) for name, *rest in recorded.launches]
         recorded.ranges *= given.marker_trace
         recorded.calls *= given.hip_runtime_trace
+        recorded.copies *= given.memory_copy_trace
         if fate:
             waiting = Path(os.environ.get("ROCPROF_TMPDIR", "."), ".rocprofv3")
             waiting.mkdir(parents=True, exist_ok=True)

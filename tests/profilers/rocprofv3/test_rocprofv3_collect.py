@@ -54,6 +54,18 @@ def test_every_release_times_the_steps_after_warm_up_with_their_graphs(run, tmp_
     assert {file.suffix for file in (tmp_path / "run/0").iterdir()} == {ending}
 
 
+@pytest.mark.parametrize(
+    ("options", "kinds"),
+    [
+        ({"args": ["--memory-copy-trace"]}, {"kernel", "copy", "call", "range"}),
+        ({"ranges": False}, {"kernel"}),
+    ],
+)
+def test_a_run_has_the_events_that_were_asked_for(run, options, kinds):
+    (profile,) = run(printing(f"COPY 50\n{STEPS}"), options=options)
+    assert {event.track.kind for event in profile.events} == kinds
+
+
 def test_arguments_arrive_intact(run, tmp_path):
     awkward = ["two words", "it's", "--", ""]
     run(["sh", "-c", 'printf "%s|" "$@" >> seen', "app", *awkward], launcher=["env"])

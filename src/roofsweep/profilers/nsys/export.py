@@ -173,7 +173,7 @@ class Export:
         cursor = self._db.execute(
             "SELECT ifnull(CAST(start AS INTEGER), 0), "
             f"CASE WHEN {_IS_TIMED} THEN CAST(end - start AS INTEGER) ELSE -1 END, "
-            f"ifnull(CAST({self._or_null(CALLS, 'correlationId')} AS INTEGER), -1), "
+            f"ifnull(nullif(CAST({self._or_null(CALLS, 'correlationId')} AS INTEGER), 0), -1), "
             f"{self._or_null(CALLS, 'globalTid', 'nameId')} FROM {CALLS}"
         )
         known: dict[tuple[Any, ...], int] = defaultdict(count().__next__)

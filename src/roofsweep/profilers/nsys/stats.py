@@ -1,23 +1,28 @@
 """From the tables of `nsys stats` to profiles: the GPU trace has each launch, and a summary each kernel's total."""
 
+import math
 import re
 import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import chain
+from itertools import chain, count
 from pathlib import Path
 
 from roofsweep.errors import ReportError
+from roofsweep.events import Events, Track
 from roofsweep.model import Kernel, Launch, Profile
 from roofsweep.profilers.content import open_text
 from roofsweep.profilers.grouping import UNTIMED, IdleError, mark_aborted, require_launches
 from roofsweep.profilers.ncu.formats import numbers
 from roofsweep.profilers.ncu.names import kernel_name
+from roofsweep.profilers.nsys import timeline
 from roofsweep.profilers.nsys.export import Launches, Setup
 from roofsweep.profilers.nsys.kernels import Tally, spell
 from roofsweep.profilers.nsys.profiles import new_profile
 from roofsweep.profilers.nsys.tables import Table, find_tables
+from roofsweep.profilers.timestamps import LATEST_NS, attach
+from roofsweep.profilers.transfers import link_of
 from roofsweep.selection import Selection
 
 # The fullest first.
@@ -31,6 +36,8 @@ _DEVICE = re.compile(r"(.*?) ?\((\d+)\)")
 _ELLIPSES = ("\u2026", "...")
 # Some releases round a share down to a whole number.
 _SHARE_SLACK_PCT = 1.1
+_COARSEST_START_NS = 1000
+_BYTES = {"": 1, "b": 1, "kb": 10**3, "mb": 10**6, "gb": 10**9, "kib": 2**10, "mib": 2**20, "gib": 2**30}
 
 
 @dataclass
@@ -43,6 +50,9 @@ class _Rows:
     times: list[str] = field(default_factory=list)
     rest: list[dict[str, str]] = field(default_factory=list)
     starts: list[str] = field(default_factory=list)
+    start_unit: str = ""
+    calls: list[str] = field(default_factory=list)
+    bytes_unit: str = ""
 
 
 def kind_of(table: Table) -> str | None:
@@ -86,8 +96,10 @@ def _gather(path: Path, table: Table, kind: str) -> _Rows:
     columns = dict(table.columns)
     time = next(columns[name] for name in ("duration", "total time", "time") if name in columns)
     wanted = "name operation category instances % avg gridxyz blockxyz grdx grdy grdz blkx blky blkz reg/trd device"
+    wanted += " strm bytes srcmemkd dstmemkd"
     kept = {name: columns[name].position for name in wanted.split() if name in columns}
     rows = _Rows(kind, time.unit or "ns")
+    rows.start_unit, rows.bytes_unit = (columns[name].unit if name in columns else "" for name in ("start", "bytes"))
     known: dict[tuple[str, ...], dict[str, str]] = {}
     for line, cells in table.rows:
         rest = tuple(cells[position] for position in kept.values())
@@ -99,6 +111,7 @@ def _gather(path: Path, table: Table, kind: str) -> _Rows:
         rows.times.append(cells[time.position])
         if "start" in columns:
             rows.starts.append(cells[columns["start"].position])
+        rows.calls.append(cells[columns["corrid"].position] if "corrid" in columns else "")
     return rows
 
 
@@ -131,6 +144,26 @@ class _Numbers:
     def times_ns(self) -> list[float]:
         return [round(time * self.scale, 3) for time in self.of(self._rows.times)]
 
+    def starts_ns(self, times_ns: Sequence[float]) -> list[int]:
+        """0 where the start or the end cannot be true, and everywhere if starts are too coarse to show the gaps."""
+        unit, scale = numbers.base_unit(re.sub(r"sec$", "s", self._rows.start_unit or "ns"))
+        cells = self._rows.starts
+        if (
+            unit != "ns"
+            or not cells
+            or scale * min(numbers.last_place(cell, self.mark) for cell in cells[:100]) > _COARSEST_START_NS
+        ):
+            return [0] * len(times_ns)
+        return [
+            round(start) if 1 <= (start := value * scale) < start + ns <= LATEST_NS else 0
+            for value, ns in zip(self.of(cells), times_ns, strict=True)
+        ]
+
+    def bytes(self, cell: str) -> float:
+        """nsys rounds a small copy to 0.000 MB, which tells no size."""
+        size = numbers.parse(cell, self.mark) or math.nan
+        return size * _BYTES.get(self._rows.bytes_unit, math.nan) if 0 < size < math.inf else math.nan
+
     def new_profile(self) -> Profile:
         profile = new_profile()
         step_ns = self.scale * min(numbers.last_place(time, self.mark) for time in self._rows.times[:100])
@@ -149,23 +182,33 @@ def _traced(path: Path, rows: _Rows, selection: Selection) -> list[Profile]:
     times, order = parsed.times_ns(), list(range(len(rows.times)))
     if rows.starts:
         order.sort(key=parsed.of(rows.starts).__getitem__)
-    by_device: dict[str, Launches] = defaultdict(lambda: Launches([], [], []))
-    known: dict[int, int] = {}
+    events, starts = Events(), parsed.starts_ns(times)
+    links = [link_of(_whole(cell)) for cell in rows.calls]
+    by_device: dict[str, list[int]] = defaultdict(list)
     for position in order:
         if (rest := rows.rest[position])["grdx"][:1].isdecimal():
-            own = by_device[rest.get("device", "")]
-            if id(rest) not in known:
-                known[id(rest)] = len(own.setups)
-                grid, block = (_shape([rest.get(what + axis, "") for axis in "xyz"]) for what in ("grd", "blk"))
-                own.setups.append(Setup(_name(rest), grid, block, *(_shape([rest.get("reg/trd", "")]) or ())))
-            own.setup_of.append(known[id(rest)])
-            own.durations_ns.append(times[position])
+            by_device[rest.get("device", "")].append(position)
+        elif starts[position] and (found := timeline.printed(_name(rest), rest.get("srcmemkd"), rest.get("dstmemkd"))):
+            lane = timeline.stream_lane(_whole(rest.get("strm", "")))
+            track = Track(found[0], "0", str(_device(rest.get("device", ""))[1]), lane)
+            size = parsed.bytes(rest.get("bytes", ""))
+            events.add(track, found[1], starts[position], round(times[position]), links[position], size)
     profiles: list[Profile] = []
     idle = [IdleError(path, "its trace holds copies and no kernel launches. Check that the program runs a kernel.")]
-    for device, launches in sorted(by_device.items(), key=lambda item: _device(item[0])[::-1]):
+    for device, own in sorted(by_device.items(), key=lambda item: _device(item[0])[::-1]):
+        distinct = {id(rows.rest[at]): rows.rest[at] for at in own}
+        places = dict(zip(distinct, count(), strict=False))
+        launches = Launches(
+            list(map(_setup, distinct.values())),
+            [places[id(rows.rest[at])] for at in own],
+            [times[at] for at in own],
+            [links[at] for at in own],
+            [starts[at] for at in own],
+        )
+        placed = timeline.add_launches(events, "0", str(_device(device)[1]), launches)
         profile, tally = parsed.new_profile(), Tally()
         try:
-            tally.add(path, launches, selection, ())
+            tally.add(path, launches, selection, placed)
         except IdleError as error:
             idle.append(error)
             continue
@@ -174,18 +217,24 @@ def _traced(path: Path, rows: _Rows, selection: Selection) -> list[Profile]:
         profiles.append(profile)
     if not profiles:
         raise idle[-1]
+    attach(events, profiles)
     return profiles
+
+
+def _setup(rest: dict[str, str]) -> Setup:
+    grid, block = (_shape([rest.get(what + axis, "") for axis in "xyz"]) for what in ("grd", "blk"))
+    return Setup(_name(rest), grid, block, _whole(rest.get("reg/trd", "")), stream=_whole(rest.get("strm", "")))
 
 
 def _summed(path: Path, rows: _Rows, selection: Selection) -> Profile:
     parsed = _Numbers(path, rows)
     profile, times = parsed.new_profile(), parsed.times_ns()
     names, launches = [], []
-    for rest, ns, count in zip(rows.rest, times, parsed.of(rest["instances"] for rest in rows.rest), strict=True):
+    for rest, ns, instances in zip(rows.rest, times, parsed.of(rest["instances"] for rest in rows.rest), strict=True):
         if "KERNEL" in rest.get("category", "KERNEL").upper():
             grid, block = (spell(_shape(rest.get(name, "").split())) for name in ("gridxyz", "blockxyz"))
             names.append(kernel_name(_name(rest)))
-            launches.append(Launch(ns, grid, block, int(count) if count > 0 else None))
+            launches.append(Launch(ns, grid, block, int(instances) if instances > 0 else None))
     kept = require_launches(path, names, launches, replace(selection, skip=0, count=None, last=None))
     profile.kernels = [Kernel(name, [launches[at] for at in own]) for name, own in kept.positions.items()]
     profile.failed_launches = kept.failed
@@ -209,6 +258,10 @@ def _name(rest: dict[str, str]) -> str:
 def _shape(cells: Sequence[str]) -> tuple[int, ...] | None:
     digits = [re.sub(r"\D", "", re.sub(r"[.,]0{1,2}$", "", cell)) for cell in cells]
     return tuple(map(int, digits)) if digits and all(digits) else None
+
+
+def _whole(cell: str) -> int | None:
+    return int(cell) if cell.isdecimal() else (_shape([cell]) or [None])[0]
 
 
 def _device(cell: str) -> tuple[str, int]:

@@ -5,10 +5,10 @@ import re
 from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from itertools import accumulate, compress
 
-from roofsweep.events import NO_LINK, CopyDirection, Events, Label, Track
+from roofsweep.events import CopyDirection, Events, Kind, Label, Track
 from roofsweep.profilers.ncu.names import kernel_name
 from roofsweep.profilers.nsys.export import (
     ALLOCATIONS,
@@ -25,8 +25,7 @@ from roofsweep.profilers.nsys.export import (
 )
 from roofsweep.profilers.nsys.kernels import spell
 from roofsweep.profilers.timestamps import UNPLACED, is_true, last_end
-
-FILL = Label("Fill")
+from roofsweep.profilers.transfers import FILL, Allocation, add_allocations, bytes_of, copy_label, link_of
 
 # By ENUM_CUDA_MEMCPY_OPER. CUDA arrays are on the device, and 11 to 13 are migrations of unified memory.
 _DIRECTIONS: dict[int, CopyDirection] = {
@@ -36,6 +35,7 @@ _DIRECTIONS: dict[int, CopyDirection] = {
     9: "host to host",
     **dict.fromkeys((10, 13), "peer to peer"),
 }
+_COPY_KINDS = {ends: kind for kind, ends in enumerate(("HD", "DH", "HA", "AH", "AA", "AD", "DA", "DD", "HH", "PP"), 1)}
 _MIGRATIONS = (11, 12, 13)
 # By ENUM_CUDA_MEM_KIND.
 _MEMORIES = {0: "pageable", 1: "pinned", 2: "device", 3: "array", 4: "managed", 5: "device", 6: "managed"}
@@ -55,11 +55,19 @@ def stream_lane(stream: int | None) -> str:
     return "stream" if stream is None else f"stream {stream}"
 
 
-def copy_label(direction: CopyDirection, source: str | None, target: str | None, *, is_migration: bool) -> Label:
-    """`source` and `target` are kinds of memory. Unified memory moves by itself, so pinning is no cure for it."""
-    name = ("Migration" if is_migration else "Copy") + ("" if direction == "other" else f" {direction}")
-    arguments = tuple((key, memory) for key, memory in (("from", source), ("to", target)) if memory)
-    return Label(name, arguments, direction, not is_migration and "pageable" in (source, target))
+@lru_cache(maxsize=256)
+def printed(name: str, source: str | None, target: str | None) -> tuple[Kind, Label] | None:
+    """What a row of `nsys stats` without a grid is. Releases write `[CUDA memcpy Host-to-Device]` or `HtoD`."""
+    if "memset" in name:
+        return "fill", FILL
+    if "memcpy" not in name:
+        return None
+    ends = re.search(r"\b([HDAP])\w*?-?to-?([HDAP])", name)
+    direction = _DIRECTIONS.get(_COPY_KINDS.get(ends[1] + ends[2], 0) if ends else 0, "other")
+    memories = (own if (own := str(memory).lower()) in _MEMORIES.values() else None for memory in (source, target))
+    if (is_migration := "Unified" in name) and direction == "device to device":
+        direction = "peer to peer"
+    return "copy", copy_label(direction, *memories, is_migration=is_migration)
 
 
 def add_launches(events: Events, process: str, device: str, launches: Launches) -> Sequence[int]:
@@ -93,8 +101,8 @@ def _kernel_label(setup: Setup) -> Label:
     named = {
         "grid": spell(setup.grid),
         "block": spell(setup.block),
-        "registers": setup.registers,
-        "shared_bytes": setup.shared_bytes,
+        "registers per thread": setup.registers,
+        "shared memory": setup.shared_bytes,
     }
     return Label(kernel_name(setup.name), tuple((name, value) for name, value in named.items() if value is not None))
 
@@ -141,33 +149,27 @@ def _add_device_work(events: Events, export: Export) -> None:
     for start, end, process, device, stream, call, size, *kinds in copies:
         if is_true(start, end):
             track = Track("copy", *place(process, device, stream))
-            events.add(track, copy(*kinds), start, end - start, _link(call), _amount(size))
+            events.add(track, copy(*kinds), start, end - start, link_of(call), bytes_of(size))
     for start, end, process, device, stream, call, size in export.rows(FILLS, (*_ON_DEVICE, "bytes")):
         if is_true(start, end):
             track = Track("fill", *place(process, device, stream))
-            events.add(track, FILL, start, end - start, _link(call), _amount(size))
+            events.add(track, FILL, start, end - start, link_of(call), bytes_of(size))
     for start, end, process, device, stream, call, graph in export.rows(GRAPHS, (*_ON_DEVICE, "graphId")):
         if is_true(start, end):
             label = Label("CUDA graph", (("graph", graph),) if isinstance(graph, int) else ())
-            events.add(Track("kernel", *place(process, device, stream)), label, start, end - start, _link(call))
+            events.add(Track("kernel", *place(process, device, stream)), label, start, end - start, link_of(call))
 
 
 def _add_allocations(events: Events, export: Export) -> None:
-    """Of device memory. To free what was allocated before the trace began changes nothing."""
     columns = ("start", "globalPid", "deviceId", "correlationId", "address", "bytes", "memKind", "memoryOperationType")
     owner = cache(partial(owner_of, export))
-    sizes: dict[tuple[Track, int], float] = {}
-    held: dict[Track, float] = defaultdict(float)
-    rows = export.rows(ALLOCATIONS, columns, "ORDER BY start")
-    for start, process, device, call, address, size, memory, operation in rows:
-        if is_true(start, start) and memory not in _HOST_MEMORIES and _amount(size) >= 0:
-            track = Track("allocation", *owner(process, device), "device memory")
-            held[track] -= sizes.pop((track, address), 0)
-            if operation == _ALLOCATION:
-                sizes[track, address] = size
-                held[track] += size
-            label = Label("Allocate" if operation == _ALLOCATION else "Free", (("bytes", size),))
-            events.add(track, label, start, 0, _link(call), held[track])
+    by_process: dict[str, list[Allocation]] = defaultdict(list)
+    for start, process, device, call, address, size, memory, operation in export.rows(ALLOCATIONS, columns):
+        if memory not in _HOST_MEMORIES:
+            pid, gpu = owner(process, device)
+            by_process[pid].append(Allocation(start, gpu, address, size, operation != _ALLOCATION, call))
+    for pid, allocations in by_process.items():
+        add_allocations(events, pid, allocations)
 
 
 def _add_samples(events: Events, export: Export) -> None:
@@ -194,11 +196,3 @@ def _add_ranges(events: Events, export: Export) -> None:
 @cache
 def _on_host(thread: int | None) -> tuple[str, None, str]:
     return str(pid_of(thread)), None, f"thread {tid_of(thread)}"
-
-
-def _link(call: object) -> int:
-    return call if isinstance(call, int) and call > 0 else NO_LINK
-
-
-def _amount(size: object) -> float:
-    return size if isinstance(size, int) and size >= 0 else math.nan

@@ -102,7 +102,7 @@ class Rocprofv3Collector(Collector[Rocprofv3Options]):
         from roofsweep.profilers.rocprofv3.read import read_run
 
         try:
-            read_run(request.folder, request.selection)
+            read_run(request.folder, request.selection, with_events=False)
         except ReportError as error:
             is_file = Path(error.path) != request.folder
             raise RunError(f"{Path(error.path).name}: {error.problem}" if is_file else error.problem) from error

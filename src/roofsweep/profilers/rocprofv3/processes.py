@@ -1,20 +1,18 @@
 """From a file, and those beside it, to the processes that it records. Standard library only."""
 
+import re
 from collections.abc import Callable
 from pathlib import Path
 
 from roofsweep.errors import ReportError
-from roofsweep.profilers.rocprofv3.files import Kind, fullest
+from roofsweep.profilers.rocprofv3.files import Kind, fullest, prefix
 from roofsweep.profilers.rocprofv3.formats import documents, rocpd, tables
 from roofsweep.profilers.rocprofv3.records import Process
 
-_READERS: dict[Kind, Callable[[Path], list[Process]]] = {
+_DOCUMENTS: dict[Kind, Callable[[Path, bool], list[Process]]] = {
     Kind.ROCPD: rocpd.read_rocpd,
     Kind.JSON: documents.read_json,
     Kind.LEGACY_TRACE: documents.read_legacy_trace,
-    Kind.TRACE: tables.read_launches,
-    Kind.COUNTERS: tables.read_launches,
-    Kind.TOTALS: tables.read_totals,
 }
 _WITHOUT_LAUNCHES = {
     Kind.AGENTS: "it is rocprofv3's list of devices",
@@ -26,15 +24,23 @@ _WITHOUT_LAUNCHES = {
 }
 
 
-def read_processes(path: Path, kinds: dict[Path, Kind]) -> list[Process]:
+def read_processes(path: Path, kinds: dict[Path, Kind], *, with_events: bool = True) -> list[Process]:
     """`kinds` has `path` and the others of its family. Each process's launches come in their order."""
     kind = kinds[path]
     if not kind.has_launches:
         better = fullest(kinds)
         cure = f"Import {better.name}, beside it." if better else "Profile with `rocprofv3 --kernel-trace`."
         raise ReportError(path, f"{_WITHOUT_LAUNCHES[kind]}, from which roofsweep reads no kernel launches. {cure}")
-    processes = _READERS[kind](path)
-    if kind in (Kind.TRACE, Kind.COUNTERS, Kind.TOTALS):
+    if kind in _DOCUMENTS:
+        processes = _DOCUMENTS[kind](path, with_events)
+    else:
+        processes = tables.read_totals(path) if kind is Kind.TOTALS else tables.read_launches(path)
+        # Only the file's name tells the process of a kernel trace.
+        named = re.fullmatch(r"(?:.*-)?([1-9]\d*)", prefix(path))
+        for process in processes:
+            process.is_serialised = Kind.COUNTERS in kinds.values()
+            process.keeps_events = with_events and kind is Kind.TRACE and not process.is_serialised
+            process.pid = process.key if process.key.isdecimal() else named and named[1]
         for other in sorted(kinds.keys() - {path}):
             try:
                 _add(processes, other, kinds[other], is_trace=kind is Kind.TRACE)
@@ -52,6 +58,8 @@ def _add(processes: list[Process], path: Path, kind: Kind, *, is_trace: bool) ->
             process.agents = agents
     elif kind is Kind.CALLS:
         tables.add_calls(path, processes)
+    elif kind is Kind.OTHER_RECORDS and processes[0].keeps_events:
+        tables.add_memory_records(path, processes)
     elif kind is Kind.COUNTERS and is_trace:
         for process, counted in zip(processes, tables.read_launches(path, may_be_untimed=True), strict=False):
             process.counters = counted.counters

@@ -1,6 +1,7 @@
 """From the processes of a run to a profile for each rank and device. Standard library only."""
 
 import math
+from array import array
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
@@ -11,7 +12,9 @@ from roofsweep.model import Kernel, Launch, Metric, MetricDefinition, Profile
 from roofsweep.profilers.grouping import IdleError, Kept, mark_aborted, require_launches
 from roofsweep.profilers.ranges import Ranges, Stretch, enclosing
 from roofsweep.profilers.rocprofv3.device import describe
-from roofsweep.profilers.rocprofv3.records import Dispatch, Process, Setup
+from roofsweep.profilers.rocprofv3.records import Dispatch, Process, Setup, spell
+from roofsweep.profilers.rocprofv3.timeline import events_by_host
+from roofsweep.profilers.timestamps import attach
 from roofsweep.selection import Selection
 
 _NEEDS_COUNTERS = "rocprofv3 gives durations: profile with rocprof-compute for this."
@@ -31,13 +34,16 @@ _FIGURES: tuple[tuple[str | None, str, str, Callable[[Setup], float | None]], ..
     (None, "SGPRs", "register", lambda setup: setup.sgprs),
 )
 
-_Owned = tuple[Process, Dispatch]
+_Owned = tuple[Process, Dispatch, int]
+"""A dispatch with its process, and its position there."""
 
 
 def run_profiles(ranks: Mapping[int, Sequence[Process]], selection: Selection) -> list[Profile]:
     """A rank's processes add up on each device. A rank or device may run no kernel that counts, if another does."""
     profiles: list[Profile] = []
     refusals: list[tuple[int, ReportError]] = []
+    every = [process for processes in ranks.values() for process in processes]
+    events = events_by_host(every)
     for rank, processes in ranks.items():
         for owned in _by_device(processes):
             try:
@@ -47,7 +53,8 @@ def run_profiles(ranks: Mapping[int, Sequence[Process]], selection: Selection) -
                 refusals.append((rank, error))
     if not profiles:
         raise next((error for _, error in refusals if not isinstance(error, IdleError)), refusals[0][1])
-    every = [process for processes in ranks.values() for process in processes]
+    for host, own in events.items():
+        attach(own, [profile for profile in profiles if profile.host == host])
     profiles[0].failed_launches += sum(process.lost for process in every)
     profiles[0].warnings += dict.fromkeys(warning for process in every for warning in process.warnings)
     for rank, refusal in refusals:
@@ -73,18 +80,13 @@ def span(process: Process) -> tuple[float, float]:
 def _by_device(processes: Sequence[Process]) -> list[list[_Owned]]:
     found: dict[tuple[str, int], list[_Owned]] = defaultdict(list)
     for process in sorted(processes, key=span) if processes[1:] else processes:
-        # The JSON format's own numbers for agents differ between processes.
-        nodes = {key: node for key, agent in process.agents.items() if isinstance(node := agent.get("node_id"), int)}
-        for dispatch in process.dispatches:
-            found[process.host or "", nodes.get(dispatch.agent, dispatch.agent or 0)].append((process, dispatch))
+        device = cache(process.device)
+        for at, dispatch in enumerate(process.dispatches):
+            found[process.host or "", device(dispatch.agent)].append((process, dispatch, at))
     return [found[device] for device in sorted(found)] or [[]]
 
 
 def _profile(first: Process, owned: Sequence[_Owned], selection: Selection) -> Profile:
-    @cache
-    def spell(sizes: tuple[int, ...] | None) -> str | None:
-        return "x".join(map(str, sizes)) if sizes else None
-
     process = owned[0][0] if owned else first
     if process.is_totals and (selection.limits_launches or selection.range):
         raise ReportError(
@@ -93,15 +95,15 @@ def _profile(first: Process, owned: Sequence[_Owned], selection: Selection) -> P
             "Leave out skip, count, last and range, or import the file that lists the launches.",
         )
     launches = [
-        Launch(each.duration_ns, spell(each.setup.grid), spell(each.setup.block), each.launches) for _, each in owned
+        Launch(each.duration_ns, spell(each.setup.grid), spell(each.setup.block), each.launches) for _, each, _ in owned
     ]
     profile = Profile("rocprofv3", [], mode="timing", vendor="AMD", hints=dict(_HINTS))
     ranges = _ranges(owned, selection, profile.warnings)
-    kept = require_launches(process.path, [each.name for _, each in owned], launches, selection, ranges=ranges)
+    kept = require_launches(process.path, [each.name for _, each, _ in owned], launches, selection, ranges=ranges)
     profile.host, profile.command, profile.failed_launches = process.host, process.command, kept.failed
     describe(profile, process.agents.get(-1 if process.is_totals else owned[0][1].agent))
     profile.kernels = [_kernel(name, kept, launches, owned, profile) for name in kept.positions]
-    if any(owner.counters for owner, _ in owned):
+    if any(owner.counters for owner, _, _ in owned):
         # Collecting counters runs kernels one at a time.
         profile.mode = "counters"
     # One launch can time a fifth apart under the two.
@@ -110,11 +112,11 @@ def _profile(first: Process, owned: Sequence[_Owned], selection: Selection) -> P
 
 
 def _ranges(owned: Sequence[_Owned], selection: Selection, warnings: list[str]) -> Ranges | None:
-    processes = list({id(process): process for process, _ in owned}.values())
+    processes = list({id(process): process for process, _, _ in owned}.values())
     named = [each for process in processes for each in process.ranges]
     if not named:
         return None
-    calls = [process.calls.get(dispatch.call or 0) for process, dispatch in owned]
+    calls = [process.calls.get(dispatch.call or 0) for process, dispatch, _ in owned]
     if not any(calls):
         if selection.range:
             raise ReportError(
@@ -124,7 +126,7 @@ def _ranges(owned: Sequence[_Owned], selection: Selection, warnings: list[str]) 
     ranges = enclosing(named, calls)
     if selection.range:
         admitted = cache(selection.admits)
-        counts = [admitted(dispatch.name) for _, dispatch in owned]
+        counts = [admitted(dispatch.name) for _, dispatch, _ in owned]
         warnings += _left_out(named, calls, counts, ranges.selected(selection), selection)
     return ranges
 
@@ -167,7 +169,10 @@ def _kernel(name: str, kept: Kept, launches: Sequence[Launch], owned: Sequence[_
     if isinstance(units := profile.system.get("cu_per_gpu"), int):
         kernel.signals["compute_units"] = units
     counts: dict[str, list[float]] = defaultdict(list)
-    for process, dispatch in (owned[at] for at in positions):
+    kernel.event_positions = placed = array("i")
+    for process, dispatch, own in (owned[at] for at in positions):
+        if process.event_positions:
+            placed.append(process.event_positions[own])
         for counter, value in process.counters.get(dispatch.number, {}).items():
             counts[counter].append(value)
     kernel.metrics += [_metric(MetricDefinition("Counters", counter), values) for counter, values in counts.items()]

@@ -44,8 +44,8 @@ def read(path: Path, selection: Selection) -> list[Profile]:
     return run_profiles({0: read_processes(path, kinds)}, selection)
 
 
-def read_run(folder: Path, selection: Selection) -> list[Profile]:
-    ranks = {int(own.name): _written(own) for own in folder.iterdir() if own.name.isdecimal()}
+def read_run(folder: Path, selection: Selection, *, with_events: bool = True) -> list[Profile]:
+    ranks = {int(own.name): _written(own, with_events) for own in folder.iterdir() if own.name.isdecimal()}
     if not any(ranks.values()):
         raise IdleError(folder, _NOTHING)
     profiles = run_profiles({rank: ranks[rank] or [Process(folder)] for rank in sorted(ranks)}, selection)
@@ -61,7 +61,7 @@ def read_run(folder: Path, selection: Selection) -> list[Profile]:
     return profiles
 
 
-def _written(folder: Path) -> list[Process]:
+def _written(folder: Path, with_events: bool) -> list[Process]:
     """A file that is there and cannot be read is lost time, and no idle process."""
     processes = []
     for file in sorted(folder.iterdir()):
@@ -69,7 +69,7 @@ def _written(folder: Path) -> list[Process]:
             if file not in (kinds := files.family(file)):
                 raise ReportError(file, "rocprofv3 left it empty or damaged. Check the free space, and run again.")
             if file == files.fullest(kinds):
-                processes += read_processes(file, kinds)
+                processes += read_processes(file, kinds, with_events=with_events)
     for process in processes:
         process.host = process.host or files.prefix(process.path).rpartition("-")[0]
     return processes

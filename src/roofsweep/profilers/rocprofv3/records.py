@@ -1,13 +1,14 @@
 """What a process recorded, whichever format held it. Standard library only."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from roofsweep.profilers.ranges import Stretch
+from roofsweep.profilers.transfers import Allocation
 
 Agent = Mapping[str, Any]
 """A GPU's description, under the keys of the JSON format."""
@@ -39,13 +40,39 @@ class Dispatch(NamedTuple):
     call: int | None = None
     setup: Setup = Setup()
     launches: int = 1
+    lane: str = "queue"
+
+
+class Copy(NamedTuple):
+    """`operation` is the tool's name for its direction. `source` and `target` are agents."""
+
+    operation: str
+    start: int
+    end: int
+    source: int | None
+    target: int | None
+    lane: str
+    call: object = None
+    size: object = None
+
+
+class OnHost(NamedTuple):
+    """A call or a range. A range with no `end` was never closed."""
+
+    kind: Literal["call", "range"]
+    name: str
+    thread: object
+    start: int | None
+    end: int | None
+    call: object = None
 
 
 @dataclass
 class Process:
     """`calls` are by correlation id, and `counters` by a dispatch's number. `lost` launches could not be read.
 
-    `key` tells it from the other processes of a CSV file.
+    `key` tells it from the other processes of a CSV file. `on_host`, `copies` and `allocations`, each with its agent,
+    are filled only if it `keeps_events`. `event_positions` has each dispatch's position among the events.
     """
 
     path: Path
@@ -60,14 +87,34 @@ class Process:
     lost: int = 0
     is_legacy: bool = False
     is_totals: bool = False
+    is_serialised: bool = False
     warnings: list[str] = field(default_factory=list)
+    pid: str | None = None
+    keeps_events: bool = False
+    on_host: list[OnHost] = field(default_factory=list)
+    copies: list[Copy] = field(default_factory=list)
+    allocations: list[tuple[int | None, Allocation]] = field(default_factory=list)
+    event_positions: Sequence[int] = ()
 
-    def add_range(self, name: str, stretch: Stretch, call: int | None) -> None:
-        """A mark has no length. Where HIP is not traced, a launch may carry the id of the range around it."""
-        if stretch.end > stretch.start:
-            self.ranges.append((name, stretch))
-            if call:
-                self.calls.setdefault(call, stretch)
+    def device(self, agent: int | None) -> int:
+        """The JSON format's own numbers for agents differ between processes."""
+        node = self.agents.get(agent, {}).get("node_id")
+        return node if isinstance(node, int) else agent or 0
+
+    def add_range(self, name: str, stretch: Stretch, call: int | None, function: str = "") -> None:
+        """A mark has no length. Where HIP is not traced, a launch may carry the id of the range around it.
+
+        A range of the `function` roctxRangeStart belongs to the whole process, and a pushed one to its thread.
+        """
+        if stretch.end <= stretch.start:
+            return
+        if self.keeps_events:
+            self.on_host.append(OnHost("range", name, stretch.thread, int(stretch.start), int(stretch.end)))
+        if function.startswith(("roctxProcessRange", "roctxRangeStart")):
+            stretch = stretch._replace(thread=None)
+        self.ranges.append((name, stretch))
+        if call:
+            self.calls.setdefault(call, stretch)
 
     def add_count(self, number: int, counter: str, value: float) -> None:
         """A counter may come once for each unit of the GPU that has it."""
@@ -92,9 +139,22 @@ def is_range(category: str) -> bool:
     return "MARKER" in words and "CONTROL" not in words and "NAME" not in words
 
 
-def range_thread(function: str, thread: object) -> object:
-    """A range of roctxRangeStart belongs to the whole process, and a pushed one to its thread."""
-    return None if function.startswith(("roctxProcessRange", "roctxRangeStart")) else thread
+@lru_cache(maxsize=256)
+def is_call(category: str) -> bool:
+    return category.strip().upper().startswith(("HIP", "HSA", "RCCL"))
+
+
+@lru_cache(maxsize=4096)
+def lane(stream: object, queue: object = None) -> str:
+    """Stream 0 is also what the tool writes where it did not follow HIP's streams."""
+    if stream or (stream == 0 and queue is None):
+        return f"stream {stream}"
+    return "queue" if queue is None else f"queue {queue}"
+
+
+@lru_cache(maxsize=4096)
+def spell(sizes: tuple[int, ...] | None) -> str | None:
+    return "x".join(map(str, sizes)) if sizes else None
 
 
 def _quantity(value: object) -> float | None:

@@ -3,7 +3,10 @@
 import json
 import re
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +14,9 @@ from roofsweep.errors import ReportError
 from roofsweep.profilers.content import open_text
 from roofsweep.profilers.ranges import Stretch
 from roofsweep.profilers.rocprof.names import duration_between, kernel_name
-from roofsweep.profilers.rocprofv3.records import Dispatch, Process, is_range, range_thread, setup
+from roofsweep.profilers.rocprofv3.records import Copy, Dispatch, OnHost, Process, is_range, lane, setup
 from roofsweep.profilers.trace.stream import TraceFile
+from roofsweep.profilers.transfers import Allocation
 
 MOST_CHARACTERS = 512 << 20
 
@@ -21,7 +25,7 @@ _NO_KERNEL = re.compile(r"Copy(Host|Device|Buffer|Image)\w*|Fill(Buffer|Image)|(
 _Json = Mapping[str, Any]
 
 
-def read_json(path: Path) -> list[Process]:
+def read_json(path: Path, with_events: bool) -> list[Process]:
     try:
         with open_text(path) as file:
             text = file.read(MOST_CHARACTERS + 1)
@@ -33,19 +37,22 @@ def read_json(path: Path) -> list[Process]:
         raise ReportError(path, f"it is cut short or damaged ({error}). Copy it again, or profile again.") from error
     try:
         items = document["rocprofiler-sdk-tool"]
-        return [_process(path, item) for item in (items if isinstance(items, list) else [items])] or [Process(path)]
+        items = items if isinstance(items, list) else [items]
+        return [_process(path, item, with_events) for item in items] or [Process(path)]
     except _WRONG_SHAPE as error:
         problem = f"it lacks {error}" if isinstance(error, KeyError) else "a value in it is not of the expected kind"
         raise ReportError(path, f"{problem}. Use the file as rocprofv3 wrote it, or profile again as CSV.") from error
 
 
-def _process(path: Path, item: _Json) -> Process:
+def _process(path: Path, item: _Json, with_events: bool) -> Process:
     metadata, records = item.get("metadata", {}), item.get("buffer_records", {})
     process = Process(
         path,
         agents={agent["id"]["handle"]: agent for agent in item.get("agents", ())},
         host=_text(metadata.get("node", {}).get("hostname")) or None,
         command=_text(" ".join(metadata.get("command", ()))) or None,
+        pid=_text(metadata.get("pid")) or None,
+        keeps_events=with_events,
     )
     symbols = {symbol.get("kernel_id"): symbol for symbol in item.get("kernel_symbols", ())}
     counted = item.get("callback_records", {}).get("counter_collection", ())
@@ -57,6 +64,9 @@ def _process(path: Path, item: _Json) -> Process:
             if name := names.get(count["counter_id"]["handle"]):
                 process.add_count(each["dispatch_data"]["dispatch_info"]["dispatch_id"], name, float(count["value"]))
     _add_calls(process, records, item.get("strings", {}))
+    process.is_serialised = bool(counted)
+    if with_events:
+        _add_records(process, records, item.get("strings", {}))
     return process
 
 
@@ -70,8 +80,9 @@ def _dispatch(launch: _Json, symbols: Mapping[object, _Json]) -> Dispatch:
     )
     name = symbol.get("formatted_kernel_name") or symbol.get("demangled_kernel_name") or symbol["kernel_name"]
     start, end = (int(launch.get(key) or 0) for key in ("start_timestamp", "end_timestamp"))
-    number, agent = int(info.get("dispatch_id", 0)), info.get("agent_id", {}).get("handle")
-    return Dispatch(kernel_name(_text(name)), duration_between(start, end), start, number, agent, _call(launch), shape)
+    number, agent = int(info.get("dispatch_id", 0)), _handle(info, "agent_id")
+    times, where = (duration_between(start, end), start), lane(_handle(launch, "stream_id"), _handle(info, "queue_id"))
+    return Dispatch(kernel_name(_text(name)), *times, number, agent, _call(launch), shape, 1, where)
 
 
 def _add_calls(process: Process, records: _Json, strings: _Json) -> None:
@@ -81,11 +92,40 @@ def _add_calls(process: Process, records: _Json, strings: _Json) -> None:
         kind = kinds.get(marker.get("kind", -1), {})
         function = dict(enumerate(kind.get("operations", ()))).get(marker.get("operation", -1), "")
         if is_range(kind.get("kind", "MARKER")) and (message := messages.get(_call(marker))):
-            stretch = _stretch(marker)
-            stretch = stretch._replace(thread=range_thread(function, stretch.thread))
-            process.add_range(_text(message), stretch, _call(marker))
+            process.add_range(_text(message), _stretch(marker), _call(marker), function)
     for api in ("hsa_api", "hip_api"):
         process.calls |= {call: _stretch(record) for record in records.get(api, ()) if (call := _call(record))}
+
+
+def _add_records(process: Process, records: _Json, strings: _Json) -> None:
+    """Calls, copies and allocations, which are named by their kind and operation."""
+    names = {
+        (number, operation): _text(name)
+        for number, kind in enumerate(strings.get("buffer_records", ()))
+        for operation, name in enumerate(kind.get("operations", ()))
+    }
+
+    def named(*keys: str) -> Iterator[tuple[str, int, int, _Json]]:
+        for record in (record for key in keys for record in records.get(key, ())):
+            name = names.get((record.get("kind"), record.get("operation")), "(unnamed)")
+            yield name, record.get("start_timestamp") or 0, record.get("end_timestamp") or 0, record
+
+    for name, start, end, own in named("hip_api", "hsa_api", "rccl_api"):
+        process.on_host.append(OnHost("call", name, _text(own.get("thread_id")), start, end, _call(own)))
+    for name, start, end, own in named("memory_copy"):
+        agents, where = (_handle(own, "src_agent_id"), _handle(own, "dst_agent_id")), lane(_handle(own, "stream_id"))
+        process.copies.append(Copy(name, start, end, *agents, where, _call(own), own.get("bytes")))
+    for name, start, _, own in named("memory_allocation"):
+        if "VMEM" not in name:
+            allocation = Allocation(
+                start, "", str(own.get("address")), own.get("allocation_size"), "FREE" in name, _call(own)
+            )
+            process.allocations.append((_handle(own, "agent_id"), allocation))
+
+
+def _handle(record: _Json, key: str) -> int | None:
+    handle = record.get(key, {}).get("handle")
+    return None if handle is None else int(handle)
 
 
 def _call(record: _Json) -> int | None:
@@ -93,7 +133,9 @@ def _call(record: _Json) -> int | None:
 
 
 def _stretch(record: _Json) -> Stretch:
-    return Stretch(int(record["start_timestamp"]), int(record["end_timestamp"]), int(record.get("thread_id", 0)))
+    return Stretch(
+        int(record["start_timestamp"] or 0), int(record["end_timestamp"] or 0), int(record.get("thread_id", 0))
+    )
 
 
 def _text(value: object) -> str:
@@ -101,20 +143,40 @@ def _text(value: object) -> str:
     return str(value or "").encode(errors="replace").decode()
 
 
-def read_legacy_trace(path: Path) -> list[Process]:
+def read_legacy_trace(path: Path, with_events: bool) -> list[Process]:
     """A kernel can be there twice: as the profiler saw it, with `KernelName`, and as an operation that HIP traced."""
-    profiled, traced = Process(path, is_legacy=True), Process(path, is_legacy=True)
+    profiled = Process(path, is_legacy=True, keeps_events=with_events)
+    traced = replace(profiled, dispatches=[])
     for event in TraceFile(path).events():
         if event.get("ph") != "X" or not isinstance(args := event.get("args"), dict):
             continue
         try:
             if "KernelName" in args:
                 profiled.dispatches.append(_legacy_dispatch(args["KernelName"], args.get("gpu-id"), args))
+                # Counters stand between `obj` and the times, as in the CSV.
+                following = dict(pairwise(args)).get("obj", "BeginNs")
+                profiled.is_serialised |= not following.endswith("Ns")
             elif "dev-id" in args and not _NO_KERNEL.fullmatch(name := str(args.get("Name") or event.get("name"))):
                 traced.dispatches.append(_legacy_dispatch(name, args["dev-id"], args))
+            elif with_events:
+                with suppress(*_WRONG_SHAPE):
+                    _add_legacy_record(traced, str(args.get("Name") or event.get("name")), args)
         except _WRONG_SHAPE:
             profiled.lost = traced.lost = traced.lost + 1
-    return [profiled if profiled.dispatches else traced]
+    # The two need not number their devices alike, so the traced copies cannot stand beside the profiled kernels.
+    return [replace(profiled, copies=[]) if profiled.dispatches else traced]
+
+
+def _add_legacy_record(process: Process, name: str, args: _Json) -> None:
+    start, end = int(args["BeginNs"]), int(args["EndNs"])
+    if name.startswith("Copy") and "dev-id" in args:
+        process.copies.append(Copy(name, start, end, int(args["dev-id"]), int(args["dev-id"]), _legacy_lane(args)))
+    elif name.startswith(("hip", "hsa_")):
+        process.on_host.append(OnHost("call", _text(name), int(args["tid"]), start, end))
+
+
+def _legacy_lane(args: _Json) -> str:
+    return lane(None, _text(str(args["queue-id"])) if "queue-id" in args else None)
 
 
 def _legacy_dispatch(name: object, gpu: Any, args: _Json) -> Dispatch:
@@ -124,4 +186,5 @@ def _legacy_dispatch(name: object, gpu: Any, args: _Json) -> Dispatch:
     )
     start, agent = int(args["BeginNs"]), None if gpu is None else int(gpu)
     duration = duration_between(start, int(args["EndNs"]))
-    return Dispatch(kernel_name(str(name)), duration, start, agent=agent, setup=setup((grid,), (block,), *resources))
+    shape = setup((grid,), (block,), *resources)
+    return Dispatch(kernel_name(str(name)), duration, start, agent=agent, setup=shape, lane=_legacy_lane(args))

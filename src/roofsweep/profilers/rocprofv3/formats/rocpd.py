@@ -5,13 +5,15 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from pathlib import Path
+from sys import intern
 from typing import Any
 
 from roofsweep.errors import ReportError
 from roofsweep.profilers.connection import connect, table_names
 from roofsweep.profilers.ranges import Stretch
 from roofsweep.profilers.rocprof.names import duration_between, kernel_name
-from roofsweep.profilers.rocprofv3.records import Agent, Dispatch, Process, is_range, range_thread, setup
+from roofsweep.profilers.rocprofv3.records import Agent, Copy, Dispatch, OnHost, Process, is_call, is_range, lane, setup
+from roofsweep.profilers.transfers import Allocation
 
 _CURE = "Copy it again, or profile again."
 _LAUNCH = ("guid", "pid", "name", "start", "end", "dispatch_id", "agent_abs_index", "stack_id")
@@ -21,14 +23,14 @@ _SETUP = (
 )  # fmt: skip
 
 
-def read_rocpd(path: Path) -> list[Process]:
+def read_rocpd(path: Path, with_events: bool) -> list[Process]:
     """A database that `rocpd merge` made holds several processes."""
     with connect(path, _CURE) as db:
         if not {"name", "start", "end"} <= _columns(db, "kernels"):
             raise ReportError(path, f"it lacks rocpd's view `kernels`, so it is unfinished or too new. {_CURE}")
         try:
-            return _processes(path, db)
-        except (TypeError, ValueError) as error:
+            return _processes(path, db, with_events)
+        except (TypeError, ValueError, OverflowError) as error:
             raise ReportError(path, f"it holds something else where a number belongs. {_CURE}") from error
 
 
@@ -42,21 +44,24 @@ def discard_environment(path: Path) -> None:
                 db.execute(f"UPDATE `{table}` SET environment = '{{}}'")
 
 
-def _processes(path: Path, db: sqlite3.Connection) -> list[Process]:
+def _processes(path: Path, db: sqlite3.Connection, with_events: bool) -> list[Process]:
     found: dict[tuple[object, object], Process] = {}
-    for row in _rows(db, "kernels", *_LAUNCH, *_SETUP):
+    for row in _rows(db, "kernels", *_LAUNCH, *_SETUP, "stream_id", "queue_id"):
         guid, pid, name, start, end, number, agent, call = row[:8]
         if (process := found.get((guid, pid))) is None:
-            process = found[guid, pid] = Process(path, agents=_agents(db, guid))
-        shape = setup(row[8:11], row[11:14], *row[14:])
-        duration = duration_between(start, end)
+            process = found[guid, pid] = Process(path, agents=_agents(db, guid), keeps_events=with_events)
+            process.pid = None if pid is None else str(pid)
+        shape = setup(row[8:11], row[11:14], *row[14:-2])
+        times = duration_between(start, end), int(start or 0)
         process.dispatches.append(
-            Dispatch(kernel_name(str(name or "")), duration, int(start or 0), int(number or 0), agent, call, shape)
+            Dispatch(kernel_name(str(name or "")), *times, int(number or 0), agent, call, shape, 1, lane(*row[-2:]))
         )
     for guid, pid, host, command in _rows(db, "processes", "guid", "pid", "hostname", "command"):
         if process := found.get((guid, pid)):
             process.host, process.command = host, command
     _add_regions(db, found)
+    if with_events:
+        _add_memory_records(db, found)
     counts = _rows(db, "counters_collection", "guid", "pid", "dispatch_id", "counter_name", "value")
     for guid, pid, number, counter, value in counts:
         if (process := found.get((guid, pid))) and value is not None:
@@ -74,13 +79,35 @@ def _add_regions(db: sqlite3.Connection, processes: dict[tuple[object, object], 
     wanted = {key: {dispatch.call for dispatch in process.dispatches} for key, process in processes.items()}
     columns = ("guid", "pid", "category", "name", "tid", "start", "end", "stack_id", "extdata")
     for guid, pid, category, name, thread, start, end, call, more in _rows(db, "regions", *columns):
-        if not (process := processes.get((guid, pid))) or start is None or end is None:
+        if not (process := processes.get((guid, pid))) or not isinstance(start, int):
             continue
         if is_range(str(category)):
-            stretch = Stretch(int(start), int(end), range_thread(str(name), thread))
-            process.add_range(str(_object(more).get("message") or name), stretch, call)
-        elif call and call in wanted[guid, pid]:
-            process.calls[call] = Stretch(int(start), int(end), thread)
+            message = str(_object(more).get("message") or name)
+            if isinstance(end, int):
+                process.add_range(message, Stretch(start, end, thread), call, str(name))
+            elif process.keeps_events and end is None:
+                process.on_host.append(OnHost("range", message, thread, start, None))
+        elif isinstance(end, int):
+            if call and call in wanted[guid, pid]:
+                process.calls[call] = Stretch(start, end, thread)
+            if process.keeps_events and is_call(str(category)):
+                process.on_host.append(OnHost("call", intern(str(name)), thread, start, end, call))
+
+
+def _add_memory_records(db: sqlite3.Connection, processes: dict[tuple[object, object], Process]) -> None:
+    columns = ("guid", "pid", "name", "start", "end", "src_agent_abs_index", "dst_agent_abs_index", "stream_id")
+    for guid, pid, name, start, end, source, target, stream, call, size in _rows(
+        db, "memory_copies", *columns, "stack_id", "size"
+    ):
+        if process := processes.get((guid, pid)):
+            process.copies.append(Copy(str(name), start, end, source, target, lane(stream), call, size))
+    columns = ("guid", "pid", "type", "level", "start", "agent_abs_index", "address", "size")
+    for guid, pid, kind, level, start, agent, address, size, call in _rows(
+        db, "memory_allocations", *columns, "stack_id"
+    ):
+        # The other levels are ranges of addresses, and the runtime's own scratch.
+        if level == "REAL" and (process := processes.get((guid, pid))):
+            process.allocations.append((agent, Allocation(start, "", address, size, kind == "FREE", call)))
 
 
 def _agents(db: sqlite3.Connection, guid: object) -> dict[int | None, Agent]:

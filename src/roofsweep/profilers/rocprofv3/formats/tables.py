@@ -6,13 +6,26 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from operator import itemgetter
 from pathlib import Path
+from sys import intern
 
 from roofsweep.errors import ReportError
 from roofsweep.profilers.grouping import UNTIMED
 from roofsweep.profilers.ranges import Stretch
 from roofsweep.profilers.rocprof.formats.csvfile import CsvFile, column_key, open_csv
 from roofsweep.profilers.rocprof.names import duration_between, kernel_name
-from roofsweep.profilers.rocprofv3.records import Agent, Dispatch, Process, Setup, is_range, setup
+from roofsweep.profilers.rocprofv3.records import (
+    Agent,
+    Copy,
+    Dispatch,
+    OnHost,
+    Process,
+    Setup,
+    is_call,
+    is_range,
+    lane,
+    setup,
+)
+from roofsweep.profilers.transfers import Allocation
 
 TOTALS = ("totaldurationns", "durationnsec")
 # Under each: today's column, then those of ROCm 6 and of legacy rocprof.
@@ -56,6 +69,11 @@ class _Table:
         number = self.file.timestamp(cell)
         return None if number is None else int(number)
 
+    def lanes(self) -> Callable[[Sequence[str]], str]:
+        stream, queue = self.cell("streamid"), self.cell("queueid")
+        named = cache(lambda *cells: lane(*map(self.whole, cells)))
+        return lambda row: named(stream(row), queue(row))
+
     def setups(self) -> Callable[[Sequence[str]], Setup]:
         sizes = [[self.place(f"{kind}size{axis}") for axis in "xyz"] for kind in ("grid", "workgroup")]
         if None in sizes[0]:
@@ -92,7 +110,7 @@ def _launches(table: _Table) -> list[Process]:
     counted = (
         range(table.keys.index("obj") + 1, table.place("dispatchns", "beginns") or 0) if "obj" in table.keys else ()
     )
-    agent_number = cache(_agent_number)
+    agent_number, lane_of = cache(_agent_number), table.lanes()
     processes: dict[str, Process] = {}
     seen: set[tuple[str, int]] = set()
     for row in table.file:
@@ -114,7 +132,7 @@ def _launches(table: _Table) -> list[Process]:
         duration = duration_between(began, table.whole(end(row)))
         gpu, made_by = agent_number(agent(row)), table.whole(call(row))
         process.dispatches.append(
-            Dispatch(kernel_name(name(row)), duration, began or 0, turn, gpu, made_by, setup_of(row))
+            Dispatch(kernel_name(name(row)), duration, began or 0, turn, gpu, made_by, setup_of(row), 1, lane_of(row))
         )
     return list(processes.values())
 
@@ -168,10 +186,38 @@ def add_calls(path: Path, processes: Sequence[Process]) -> None:
         for row in file:
             process = processes[0] if len(processes) == 1 else by_guid.get(owner(row))
             made, marks = table.whole(call(row)), is_range(domain(row))
-            if not process or not (marks or made in wanted):
+            if not process or not (marks or made in wanted or process.keeps_events):
                 continue
-            stretch = Stretch(table.whole(start(row)) or 0, table.whole(end(row)) or 0, table.whole(thread(row)))
+            began, ended, by = table.whole(start(row)), table.whole(end(row)), table.whole(thread(row))
+            stretch = Stretch(began or 0, ended or 0, by)
             if marks:
                 process.add_range(name(row), stretch, made)
-            elif made:
+            elif made and made in wanted:
                 process.calls[made] = stretch
+            if process.keeps_events and (ended is None if marks else is_call(domain(row))):
+                process.on_host.append(
+                    OnHost("range" if marks else "call", intern(name(row)), by, began, ended, None if marks else made)
+                )
+
+
+def add_memory_records(path: Path, processes: Sequence[Process]) -> None:
+    """From a trace of copies, which does not give their bytes, or of allocations."""
+    with open_csv(path, ("correlationid",)) as file:
+        table = _Table(file)
+        start, end, call, owner, lane_of = *map(table.cell, ("start", "end", "call", "guid")), table.lanes()
+        direction, source, target = map(table.cell, ("direction", "sourceagentid", "destinationagentid"))
+        operation, agent, address, size = map(table.cell, ("operation", "agent", "address", "allocationsize"))
+        by_guid = {process.key: process for process in processes}
+        for row in file:
+            if not (process := processes[0] if len(processes) == 1 else by_guid.get(owner(row))):
+                continue
+            began, made = table.whole(start(row)) or 0, table.whole(call(row))
+            if direction(row):
+                agents = _agent_number(source(row)), _agent_number(target(row))
+                process.copies.append(
+                    Copy(direction(row), began, table.whole(end(row)) or 0, *agents, lane_of(row), made)
+                )
+            elif address(row) and "VMEM" not in operation(row):
+                is_free = "FREE" in operation(row)
+                allocation = Allocation(began, "", address(row).strip(), table.whole(size(row)), is_free, made)
+                process.allocations.append((_agent_number(agent(row)), allocation))
