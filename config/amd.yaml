@@ -3,7 +3,7 @@
 study: demo-amd
 profiler: rocprof-compute
 
-# Paths are relative to this file. A change in any of these builds and measures again.
+# Paths are relative to this file. Changing any of these files causes a new build and new runs.
 sources: [../examples/gemm/gemm.cu, ../examples/gemm/matrices.h, ../examples/gpu.h]
 check: "{build_dir}/gemm {n} --verify"        # a variant with a wrong answer is never ranked
 run: "{build_dir}/gemm {n}"
@@ -25,6 +25,6 @@ workloads:
     build: hipcc -O3 -DMETHOD=tiled -DTILE={tile} -x hip ../examples/gemm/gemm.cu -o {build_dir}/gemm
 baseline: naive
 
-repeats: auto                   # timing runs, until the ranking is settled; counters are collected once a variant
+repeats: auto                   # repeat timing runs until the ranking is settled; counters are collected once per variant
 timeout: 20m
-kernels: {skip: 1}              # the first of the four launches warms up
+kernels: {skip: 1}              # leave out the first of the four launches, as warm-up

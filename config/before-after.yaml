@@ -20,7 +20,7 @@ baseline: before
 
 repeats: auto                   # 3 to 30 timing runs, until the answer is settled
 timeout: 2m
-kernels: {skip: 1}              # the first of the four launches warms up
+kernels: {skip: 1}              # leave out the first of the four launches, as warm-up
 
 compare:
   gate: true

@@ -3,7 +3,7 @@
 study: demo-cpu
 profiler: trace                 # the program times its own kernels and writes them to $ROOFSWEEP_TRACE
 
-# Paths are relative to this file. A change in any of these builds and measures again.
+# Paths are relative to this file. Changing any of these files causes a new build and new runs.
 sources: [../examples/gemm/gemm.c, ../examples/gemm/matrices.h, ../examples/trace.h, ../examples/peak.c]
 check: "{build_dir}/gemm {n} --verify"        # a variant with a wrong answer is never ranked
 run: "{build_dir}/gemm {n}"
@@ -26,12 +26,12 @@ baseline: naive
 
 repeats: auto                   # 3 to 30 timing runs, until the answer is settled
 timeout: 2m
-kernels: {skip: 1}              # the first of the four launches warms up
+kernels: {skip: 1}              # leave out the first of the four launches, as warm-up
 
-# A trace has no counters, so a launch's work is declared. The bytes are the least possible: each matrix moved once.
+# A trace has no counters, so the work per launch is declared. The bytes are the least possible: each matrix moved once.
 work:
   gemm: {fp32: 2 * n**3, dram: 12 * n**2}
 
-# One core's roofs, measured once, with the kernels' compiler flags.
+# The peak rates of one core, measured once with the same compiler flags as the kernels.
 roofs:
   command: cc -O3 ../examples/peak.c -o {build_dir}/peak && {build_dir}/peak

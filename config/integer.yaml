@@ -5,8 +5,8 @@ profiler: ncu
 
 sources: [../examples/hash/hash.cu, ../examples/gpu.h]
 
-# Machine code for this node's GPU, since an older driver cannot compile a newer toolkit's PTX. A build node with no GPU
-# builds for all. If its GPU is not the one that measures, name that one: ARCH=sm_90.
+# Build machine code for this node's GPU, since an older driver cannot compile a newer toolkit's PTX. A node with no GPU
+# builds for all architectures. If the runs use a different GPU from the build node's, name it instead: ARCH=sm_90.
 setup: export ARCH=$(nvidia-smi -L >/dev/null 2>&1 && echo native || echo all)
 build: nvcc -O3 -lineinfo -arch=$ARCH ../examples/hash/hash.cu -o {build_dir}/hash
 check: "{build_dir}/hash {rounds} --verify"
@@ -16,6 +16,6 @@ matrix:
   rounds: [1, 8, 64, 256]       # from memory-bound to compute-bound
 problem: [rounds]
 
-repeats: 0                      # the counter run alone: there is nothing to rank
+repeats: 0                      # take only the counter run, since there is nothing to rank
 timeout: 10m
-kernels: {skip: 1}              # the first of the four launches warms up
+kernels: {skip: 1}              # leave out the first of the four launches, as warm-up

@@ -3,7 +3,7 @@
 study: demo-intel
 profiler: advisor
 
-# Paths are relative to this file. A change in any of these builds and measures again.
+# Paths are relative to this file. Changing any of these files causes a new build and new runs.
 sources: [../examples/gemm/gemm.sycl.cpp, ../examples/gemm/matrices.h]
 env: {ONEAPI_DEVICE_SELECTOR: "level_zero:gpu"}
 check: "{build_dir}/gemm {n} --verify"        # a variant with a wrong answer is never ranked
@@ -25,5 +25,5 @@ workloads:
     build: icpx -fsycl -O3 -g -fp-model=precise -DMETHOD=tiled -DTILE={tile} ../examples/gemm/gemm.sycl.cpp -o {build_dir}/gemm
 baseline: naive
 
-repeats: auto                   # timing runs, until the ranking is settled; counters are collected once a variant
+repeats: auto                   # repeat timing runs until the ranking is settled; counters are collected once per variant
 timeout: 20m

@@ -3,7 +3,7 @@
 study: demo-nvidia
 profiler: ncu
 
-# Paths are relative to this file. A change in any of these builds and measures again.
+# Paths are relative to this file. Changing any of these files causes a new build and new runs.
 sources: [../examples/gemm/gemm.cu, ../examples/gemm/matrices.h, ../examples/gpu.h]
 check: "{build_dir}/gemm {n} --verify"        # a variant with a wrong answer is never ranked
 run: "{build_dir}/gemm {n}"
@@ -13,8 +13,8 @@ matrix:
   n: [1024, 2048]
 problem: [n]                    # variants are compared only at the same size
 
-# Machine code for this node's GPU, since an older driver cannot compile a newer toolkit's PTX. A build node with no GPU
-# builds for all. If its GPU is not the one that measures, name that one: ARCH=sm_90.
+# Build machine code for this node's GPU, since an older driver cannot compile a newer toolkit's PTX. A node with no GPU
+# builds for all architectures. If the runs use a different GPU from the build node's, name it instead: ARCH=sm_90.
 setup: export ARCH=$(nvidia-smi -L >/dev/null 2>&1 && echo native || echo all)
 workloads:
   naive:
@@ -27,6 +27,6 @@ workloads:
     build: nvcc -O3 -lineinfo -arch=$ARCH -DMETHOD=tiled -DTILE={tile} ../examples/gemm/gemm.cu -o {build_dir}/gemm
 baseline: naive
 
-repeats: auto                   # timing runs, until the ranking is settled; counters are collected once a variant
+repeats: auto                   # repeat timing runs until the ranking is settled; counters are collected once per variant
 timeout: 10m
-kernels: {skip: 1}              # the first of the four launches warms up
+kernels: {skip: 1}              # leave out the first of the four launches, as warm-up

@@ -4,7 +4,7 @@ study: demo-python
 profiler: torch                 # or ncu, for counters
 sources: [../examples/softmax/softmax.py]
 
-# Each function takes the matrix's parameters, sets up, and returns what to time.
+# Each function takes the matrix's parameters, sets up, and returns the callable to time.
 call: {python: python3, launches: 10}
 workloads:
   in-steps: {call: "../examples/softmax/softmax.py:in_steps"}
@@ -15,8 +15,8 @@ baseline: in-steps
 matrix:
   columns: [256, 4096]
 problem: [columns]              # variants are compared only at the same size
-compare: {same_job: true}       # they share no kernel, yet compute the same
+compare: {same_job: true}       # the variants share no kernel, but compute the same result
 
-env: {OMP_NUM_THREADS: 1}       # on a CPU, one thread times more steadily
+env: {OMP_NUM_THREADS: 1}       # on a CPU, one thread gives steadier times
 repeats: auto                   # 3 to 30 timing runs, until the answer is settled
 timeout: 5m

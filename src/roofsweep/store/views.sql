@@ -1,4 +1,4 @@
--- The public face of study.db. A view may gain columns, and never loses one. docs/database.md describes them.
+-- The public views of study.db. A view may gain columns, and never loses one. docs/database.md describes them.
 
 CREATE VIEW variants AS
 SELECT v.name AS variant, v.workload, CASE WHEN v.stage IS NULL THEN 'ok' ELSE 'failed' END AS status, v.reason,
@@ -36,7 +36,7 @@ SELECT v.name AS variant, r.name AS run, a.rank, j.key AS cause, j.value AS idle
 FROM _variants v CROSS JOIN _runs r ON r.variant = v.id CROSS JOIN _activity a ON a.measurement = r.first_measurement
 CROSS JOIN json_each(a.idle) j;
 
--- The positions in a record are those of the fields of Gap and of Copies.
+-- Each record is a JSON array, in the field order of the class Gap or Copies.
 CREATE VIEW gaps AS
 SELECT v.name AS variant, r.name AS run, a.rank, json_extract(j.value, '$[0]') AS start_ns,
        json_extract(j.value, '$[1]') AS duration_ns, json_extract(j.value, '$[2]') AS cause,
@@ -90,7 +90,7 @@ CREATE VIEW roofline AS
 SELECT v.name AS variant, k.name AS kernel, o.quantity AS op, l.quantity AS level,
        o.per_s AS ops_per_s, l.per_s AS bytes_per_s, o.per_s / nullif(l.per_s, 0) AS intensity,
        o.peak_per_s AS peak_ops_per_s, l.peak_per_s AS peak_bytes_per_s,
-       CASE  -- the least direct of the four
+       CASE  -- the least direct basis among the two rates and the two roofs
            WHEN 'borrowed' IN (o.basis, l.basis, o.peak_basis, l.peak_basis) THEN 'borrowed'
            WHEN 'declared' IN (o.basis, l.basis, o.peak_basis, l.peak_basis) THEN 'declared'
            WHEN 'modelled' IN (o.basis, l.basis, o.peak_basis, l.peak_basis) THEN 'modelled'
@@ -106,7 +106,7 @@ CROSS JOIN _rates o ON o.variant = v.id AND o.quantity NOT IN ('dram', 'l3', 'l2
 CROSS JOIN _kernels k ON k.id = o.kernel
 LEFT JOIN _rates l ON l.variant = o.variant AND l.kernel = o.kernel AND l.quantity IN ('dram', 'l3', 'l2', 'l1', 'shared');
 
--- Where the profiler gave no speed of light, the rates against their roofs stand for it.
+-- If the profiler gave no speed of light, each rate is shown against its roof instead.
 CREATE VIEW speed_of_light AS
 SELECT v.name AS variant, k.name AS kernel, d.name AS metric, x.value, x.peak, x.pct_of_peak, d.unit,
        d.description, d.id, k.label
@@ -128,7 +128,7 @@ FROM _variants v
 CROSS JOIN _shown s ON s.variant = v.id AND NOT EXISTS (SELECT 1 FROM _speed_of_light WHERE measurement = s.measurement)
 CROSS JOIN _kernels k ON k.id = s.kernel
 CROSS JOIN _rates r ON r.variant = s.variant AND r.kernel = s.kernel
-    -- `flop` would only repeat its parts.
+    -- Leave out `flop` if the ops that it sums are listed.
     AND (r.quantity != 'flop' OR NOT EXISTS (
         SELECT 1 FROM _rates part WHERE part.variant = r.variant AND part.kernel = r.kernel
         AND (part.quantity GLOB 'fp*' OR (part.quantity GLOB 'matrix_*' AND part.quantity NOT GLOB 'matrix_int*'))
@@ -153,7 +153,7 @@ CROSS JOIN _definitions d ON d.catalog = r.catalog AND d.position = x.key & 0xFF
 
 CREATE VIEW signals AS
 SELECT v.name AS variant, k.name AS kernel, j.key AS signal, j.value,
-       CASE  -- `$.compiled` is the record Compiled: 1 is is_assumed, and 3 is filled
+       CASE  -- `$.compiled` is a Compiled as a JSON array: [1] is its field is_assumed, and [3] its field filled
            WHEN NOT EXISTS (SELECT 1 FROM json_each(d.rest, '$.compiled[3]') f WHERE f.value = j.key) THEN 'profiler'
            WHEN json_extract(d.rest, '$.compiled[1]') THEN 'binary, architecture assumed'
            ELSE 'binary'
@@ -172,7 +172,7 @@ CREATE VIEW advice AS
 SELECT v.name AS variant, k.name AS kernel, a.rule, a.title, a.gain_pct, a.source, a.position, k.label
 FROM _variants v CROSS JOIN _advice a ON a.variant = v.id CROSS JOIN _kernels k ON k.id = a.kernel;
 
--- The positions in a record are those of the fields of HotSpot and HotInstruction.
+-- Each record is a JSON array, in the field order of the class HotSpot or HotInstruction.
 CREATE VIEW hotspots AS
 SELECT v.name AS variant, k.name AS kernel, json_extract(j.value, '$[0]') AS file, json_extract(j.value, '$[1]') AS line,
        json_extract(j.value, '$[2]') AS samples, json_extract(j.value, '$[3]') AS pct,
@@ -188,7 +188,7 @@ CROSS JOIN json_each(h.record, '$[0]') j
 LEFT JOIN _source_text t ON t.measurement = s.measurement
     AND t.file = json_extract(j.value, '$[0]') AND t.line = json_extract(j.value, '$[1]')
 UNION ALL
--- Where there are no samples, the place where the kernel starts is all that is known.
+-- A kernel without samples gets one row: the line where it starts.
 SELECT v.name, k.name, rtrim(rtrim(m.source_location, '0123456789'), ':'),
        CAST(substr(m.source_location, length(rtrim(m.source_location, '0123456789')) + 1) AS INTEGER),
        NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, k.label

@@ -113,21 +113,21 @@ class ProfilerKeys(BaseModel):
 
 class KernelKeys(_Keys):
     include: Pattern | None = None
-    """Keep only the kernels whose demangled name holds this regular expression."""
+    """Keep only the kernels whose demangled name contains a match of this regular expression."""
     exclude: Pattern | None = None
-    """Leave out the kernels that match."""
+    """Leave out the kernels whose demangled name contains a match of this regular expression."""
     skip: Annotated[Count, Field(ge=0)] | None = None
-    """Leave out each kernel's first launches."""
+    """Leave out this many first launches of each kernel, as warm-up."""
     count: Annotated[Count, Field(ge=1)] | None = None
-    """Keep so many launches of each kernel."""
+    """After `skip`, keep only this many launches of each kernel."""
     last: Annotated[Count, Field(ge=1)] | None = None
-    """Keep each kernel's final launches."""
+    """Keep only this many final launches of each kernel."""
     split: Literal["shape"] | None = None
-    """Make each grid and block its own kernel."""
+    """Treat each launch shape (grid and block) as a separate kernel."""
     range: Text | None = None
     """Keep only the launches inside the ranges of this name: NVTX, ROCTx, record_function, or `step`."""
     skip_ranges: Annotated[Count, Field(ge=0)] | None = None
-    """Leave out the first of those ranges, which warm up."""
+    """Leave out this many first occurrences of `range`, as warm-up."""
 
     @model_validator(mode="after")
     def _skips_a_named_range(self) -> Self:
@@ -138,20 +138,20 @@ class KernelKeys(_Keys):
 
 class CallKeys(_Keys):
     function: str | None = None
-    """file.py:function. It takes the parameters as keywords, sets up, and returns what to time."""
+    """file.py:function. It takes the parameters as keywords, sets up, and returns the callable to time."""
     python: Command = "python3"
     """The interpreter, with any flags."""
     warmup: Annotated[Count, Field(ge=1)] = 3
-    """Calls that come first and do not count."""
+    """The number of warm-up calls, which are not timed."""
     launches: Annotated[Count, Field(ge=1)] = 10
-    """Calls that count."""
+    """The number of timed calls."""
 
 
 class RepeatKeys(_Keys):
     min: Annotated[Count, Field(ge=3, le=1000)] | None = None
-    """The fewest timing runs of a variant that is not dropped (default 3)."""
+    """The fewest timing runs per variant, unless it is dropped from a race (default 3)."""
     max: Annotated[Count, Field(ge=3, le=1000)] | None = None
-    """The most (default 30)."""
+    """The most timing runs per variant (default 30)."""
 
     @property
     def bounds(self) -> list[int]:
@@ -166,18 +166,18 @@ class RepeatKeys(_Keys):
 
 class CounterKeys(_Keys):
     best: Annotated[Count, Field(ge=0)] | None = None
-    """Take counter runs only of the baseline and of so many best variants of each problem."""
+    """Take counter runs only for the baseline and this many of the best variants in each problem."""
     top: Annotated[Count, Field(ge=1)] | None = None
-    """Confine a counter run to a few launches of so many kernels, those that took most time."""
+    """Collect counters only for this many of the longest kernels, and for a few launches of each."""
 
 
 class BudgetKeys(_Keys):
     variants: Annotated[Count, Field(ge=2, le=20_000)] | None = None
-    """Search the matrix, and try so many of its points."""
+    """Search the matrix, trying this many of its points."""
     time: Seconds | None = None
-    """Start no run after so much time of measuring."""
+    """Start no run after this much measuring time."""
     seed: Annotated[Count, Field(ge=0, lt=2**32)] = 0
-    """Another seed searches along another path."""
+    """A different seed makes the search pick different points."""
 
     @model_validator(mode="after")
     def _has_a_limit(self) -> Self:
@@ -209,16 +209,16 @@ class LimitKeys(_Keys):
     max: float | None = None
     min: float | None = None
     growth: Fraction | None = None
-    """The most that the metric may rise above the baseline's."""
+    """The most that the metric may rise above its value in the baseline, such as 5%."""
 
 
 class CompareKeys(_Keys):
     threshold: Annotated[Fraction, Field(gt=0, lt=1)] = 0.02
     """The smallest difference that matters."""
     gate: bool = False
-    """Exit with 3 on a regression."""
+    """Exit with status 3 on a slowdown or a broken limit."""
     aliases: dict[Pattern, Patterns] = {}
-    """A target's kernel, and the baseline's kernels that it replaces."""
+    """Maps a pattern for a kernel to patterns for the baseline's kernels that it replaces."""
     limits: dict[
         str,
         Annotated[
@@ -231,19 +231,19 @@ class CompareKeys(_Keys):
     pins: Texts = []
     """Metrics that a full comparison shows first."""
     inconclusive: Literal["pass", "fail"] = "pass"
-    """With fail, a gate that noise leaves unsettled exits with 1."""
+    """With `fail`, the gate exits with status 1 if noise leaves a verdict unsettled."""
     same_job: bool = False
-    """Name a best even where variants share no kernels or their counted work differs tenfold."""
+    """Name a best variant even if the variants share no kernels, or their work differs eightfold or more."""
 
 
 class PlotKeys(_Keys):
     op: Annotated[str, AfterValidator(_op)] | None = None
-    """The rooflines' op. By default, the one nearest its roof."""
+    """The kind of operation that rooflines show. By default, the one nearest its roof."""
     levels: Annotated[list[Literal["dram", "l3", "l2", "l1", "shared"]], BeforeValidator(_listed)] | None = None
-    """The rooflines' memory levels."""
+    """The memory levels that rooflines show."""
     legend: Legend = "outside"
     metric: str | None = None
-    """What the sweep charts show in place of time."""
+    """The metric that the sweep charts show instead of time."""
     pdf: bool = False
     """Also write each figure as PDF."""
     variants: Literal["auto", "all", "none"] = "auto"
@@ -252,18 +252,18 @@ class PlotKeys(_Keys):
 
 class MetricKeys(_Keys):
     pattern: Pattern | None = None
-    """A regular expression. Its first group, or else all of it, is the number. The last match counts."""
+    """A regular expression. The number is its first group, or else the whole match. The last match counts."""
     key: Text | None = None
     """In place of `pattern`: a key of a line of JSON, with dots for nesting. By default, the metric's name."""
     better: Literal["higher", "lower"] | None = None
-    """Which way is better. An objective needs it."""
+    """Whether higher or lower is better. Required if the metric is the objective."""
 
 
 class WorkloadKeys(_Keys):
     profiler: Annotated[ProfilerKeys, _typed("string", "object")] | None = None
     """ncu, nsys, rocprof-compute, rocprofv3, advisor, torch, trace or wall; or a mapping of `name` and options."""
     timer: Annotated[ProfilerKeys, _typed("string", "object")] | None = None
-    """What takes the timing runs: nsys, rocprofv3, torch, wall, trace, or the profiler itself."""
+    """The tool that takes the timing runs: nsys, rocprofv3, torch, wall, trace, or the profiler itself."""
     metrics: dict[str, MetricKeys | None] | None = None
     """Numbers that the program prints, by name."""
     sources: Texts | None = None
@@ -271,7 +271,7 @@ class WorkloadKeys(_Keys):
     build: str | None = None
     """A shell command that builds into {build_dir}."""
     check: Text | None = None
-    """A shell command. A variant that fails it is never profiled or ranked."""
+    """A shell command that tests correctness. A variant that fails it is never profiled or ranked."""
     run: Command | None = None
     """The program and its arguments. No shell is involved."""
     call: Annotated[CallKeys, _typed("string", "object")] | None = None
@@ -279,33 +279,33 @@ class WorkloadKeys(_Keys):
     env: dict[Annotated[str, AfterValidator(_variable_name)], Text | None] | None = None
     """Environment variables for every command."""
     matrix: Annotated[dict[str, Any], _typed("object", "array")] | None = None
-    """Each parameter's values: a list, or {from, to, step or times}. A list of mappings steps its keys together."""
+    """Each parameter's values: a list, or {from, to, step or times}. In a list of mappings, keys change together."""
     derived: dict[str, Text | None] | None = None
-    """Expressions of the parameters, by name. Each can be used as a parameter can, but names no variant."""
+    """Named expressions of the parameters. Each is usable like a parameter, but is not part of a variant's name."""
     where: Text | None = None
-    """An expression that keeps some points of the matrix."""
+    """An expression of the parameters. Only the points of the matrix where it is true are kept."""
     git: Text | None = None
     """A revision to build and run in a checkout of its own, or a range such as main~20..main."""
     report: Texts | None = None
-    """An existing result in place of a run. A list gives repeats."""
+    """An existing profiler report to read instead of running a program. A list gives repeats."""
     repeats: Annotated[int | RepeatKeys, BeforeValidator(_repeats), _typed("integer", "string", "object")] | None = None
-    """Timing runs a variant (default 5); or auto, or {min, max}, to go on until the answer is settled."""
+    """Timing runs per variant (default 5); or auto, or {min, max}, to continue until the answer is settled."""
     counters: Annotated[str | CounterKeys, BeforeValidator(_counters), _typed("string", "object")] | None = None
     """Which variants get a counter run, and of which kernels: all (the default), none, or {best, top}."""
     timeout: Seconds | None = None
-    """The limit on each check and run (default 1h)."""
+    """The time limit of each check and run (default 1h)."""
     build_timeout: Seconds | None = None
-    """The limit on each build (default: `timeout`, and at least a minute)."""
+    """The time limit of each build (default: `timeout`, and at least a minute)."""
     kernels: KernelKeys | None = None
     """Which launches count."""
     work: dict[Pattern, dict[Quantity, Text | None] | None] | None = None
-    """Work a launch, by kernel pattern and then by op or level, where counters give none."""
+    """Operations or bytes per launch, by kernel pattern and then by op or level. Used where counters give none."""
     roofs: dict[RoofKey, Text | None] | None = None
-    """Ceilings a second by op or level, or a `command` that prints them as JSON."""
+    """Peak operations or bytes per second, by op or level; or a `command` that prints them as JSON."""
     modules: Texts | None = None
     """Environment modules to load."""
     setup: str | None = None
-    """Shell lines whose environment every command gets."""
+    """Shell lines that prepare the environment of every command."""
     launcher: Command | None = None
     """An MPI or other launcher for `run`."""
     resources: dict[str, Any] | None = None
@@ -313,7 +313,7 @@ class WorkloadKeys(_Keys):
     batch: Annotated[Count, Field(ge=1)] | None = None
     """The most runs in one job (default 60)."""
     retries: Annotated[Count, Field(ge=0, le=10)] | None = None
-    """Further tries after a passing fault or a lost job (default 2)."""
+    """How often to try again after a temporary fault or a lost job (default 2)."""
 
 
 class SweepKeys(WorkloadKeys):
@@ -322,19 +322,20 @@ class SweepKeys(WorkloadKeys):
     model_config = ConfigDict(title="roofsweep sweep file", json_schema_extra={"patternProperties": {"^x-": {}}})
 
     study: Annotated[Text, AfterValidator(_folder_name)] | None = None
-    """Results land in results/<study>/. By default, the file's stem."""
+    """The study's name. Results go to results/<study>/. By default, the file's stem."""
     workloads: dict[str, WorkloadKeys | None] | None = None
     """Named programs, revisions or reports. Each may override most keys, and is crossed with the matrix."""
     baseline: Annotated[str | dict[str, Any], _typed("string", "number", "object")] | None = None
-    """A workload's name, or values such as {tile: 16}. By default, the first."""
+    """What variants are compared with: a workload, a variant, `previous`, or values such as {tile: 16}.
+    By default, the first workload or values."""
     problem: Texts | None = None
-    """Parameters that change the job itself. Variants are ranked only within equal values."""
+    """Parameters that change the job itself, such as its size. Only variants with equal values are ranked together."""
     objective: str | None = None
     """What variants are ranked, compared and gated by: kernel_time, launch_time, span, wall, or one of `metrics`."""
     budget: BudgetKeys | None = None
     """A limit on the variants or the time, within which the matrix is searched."""
     unwatched: Texts | None = None
-    """Files (as globs), variables and programs whose changes are to measure nothing again."""
+    """Files (as globs), variables and programs whose changes should not cause new runs."""
     source_text: bool | None = None
     """Keep the text of your own files around each hot line, in the database and the report."""
     timeline: Texts | None = None

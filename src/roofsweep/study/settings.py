@@ -1,6 +1,6 @@
-"""The settings that change no measurement. The database keeps them, so that it stands alone.
+"""The settings that change no measurement. The database keeps them, so that it needs no sweep file.
 
-They are immutable throughout, since what is worked out from a study is cached for as long as it is open.
+They are immutable throughout, since results computed from a study are cached for as long as it is open.
 """
 
 from collections.abc import Mapping, Sequence
@@ -38,7 +38,7 @@ class Objective(NamedTuple):
 
     @property
     def run_metric(self) -> str | None:
-        """Its name among a run's own numbers. None if it is worked out from the kernels."""
+        """Its name in the view `run_metrics`. None if it is computed from the kernels."""
         return self.name if self.is_printed else RUN_METRICS.get(self.name)
 
     @property
@@ -70,8 +70,8 @@ class Limit:
 class Compare(_Immutable):
     """`aliases` maps a pattern for the target's kernel to patterns for the baseline's kernels that it replaces.
 
-    `same_job` vouches that the variants of a problem do one job, however their kernels and their work differ.
-    `inconclusive` is what a gate makes of a verdict that is not settled.
+    `same_job` declares that the variants of a problem do the same job, even if their kernels and work differ.
+    `inconclusive` says whether a gate passes or fails on a verdict that is not settled.
     """
 
     threshold: float = 0.02
@@ -85,7 +85,7 @@ class Compare(_Immutable):
 
 @dataclass(frozen=True)
 class Search:
-    """The variants were picked from so many valid `points`. `cut_short` says that the time budget ended it."""
+    """`points` counts the valid points of the matrix. `cut_short` says that the time budget ended the search."""
 
     points: int
     seed: int = 0
@@ -106,10 +106,10 @@ class Plots(_Immutable):
 
 @dataclass(frozen=True)
 class Settings(_Immutable):
-    """With no `objective`, kernel time ranks, but names no winner where the time a launch would name another.
+    """With no `objective`, variants are ranked by kernel time, with no winner if time per launch disagrees.
 
-    `metrics` are the numbers that the program prints, each with the way that is better. `timeline` names the variants
-    whose events are kept besides the baseline's and the best's, or is `all` or `none`.
+    `metrics` are the numbers that the program prints, each with its better direction. `timeline` names the variants
+    whose events are kept in addition to the baseline and the best, or is `all` or `none`.
     """
 
     name: str
@@ -138,7 +138,7 @@ class Settings(_Immutable):
         return cls(**stored | {"compare": compare, "plots": Plots(**stored["plots"]), "search": search})
 
     def judged(self, objective: str | None, threshold: float | None = None, same_job: bool = False) -> "Settings":
-        """With those that are given in place of its own."""
+        """A copy in which the given values override these settings."""
         if objective and objective not in (*TIMES, *self.metrics):
             raise StudyError(f"'{objective}' is no objective. {suggest(objective, [*TIMES, *self.metrics])}")
         if objective in self.metrics and not self.metrics.get(objective or ""):
