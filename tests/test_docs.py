@@ -65,7 +65,7 @@ def readers_folder(tmp_path_factory):
 
 
 def test_commands_on_results_run(readers_folder):
-    lines = [line for line in commands("roofsweep ") if not re.search(r"sweep\.yaml|doctor|selftest", line)]
+    lines = [line for line in commands("roofsweep ") if not re.search(r"sweep\.yaml|doctor|selftest|quick", line)]
     assert len(lines) > 15
     with chdir(readers_folder):
         for line in lines:

@@ -12,6 +12,7 @@ from roofsweep.version import __version__
 
 # Each module has a `command`.
 _MODULES = {
+    "quick": "quick",
     "init": "init",
     "doctor": "doctor",
     "selftest": "selftest",

@@ -20,9 +20,21 @@ def best_profiler() -> str:
     """The first profiler that has its GPU here and no fault."""
     for name in PROFILERS:
         vendor = collector_class(name).vendor
-        if vendor and visible_gpus(os.environ, vendor) and _is_ready(name):
+        if vendor and visible_gpus(os.environ, vendor) and not _fault(name):
             return name
     return _WITHOUT_A_GPU
+
+
+def best_timer() -> tuple[str, str]:
+    """A GPU's timer if it has its GPU here and no fault, or else the clock. With a sentence that says so, and why."""
+    why = "no NVIDIA or AMD GPU is visible."
+    for name in PROFILERS:
+        kind = collector_class(name)
+        if kind.vendor and not kind.has_counters and visible_gpus(os.environ, kind.vendor):
+            if not (fault := _fault(name)):
+                return name, f"Timing the kernels with {name}, since an {kind.vendor} GPU is visible."
+            why = f"{name} cannot time the kernels here ({fault.subject}: {fault.finding}). See `roofsweep doctor`."
+    return "wall", f"Timing the whole process with wall, the clock, since {why}"
 
 
 def examine() -> Iterator[Diagnosis]:
@@ -31,8 +43,8 @@ def examine() -> Iterator[Diagnosis]:
     yield from _scheduler()
 
 
-def _is_ready(name: str) -> bool:
-    return not any(line.cure or line.finding.startswith(_ABSENT) for line in _profiler(name))
+def _fault(name: str) -> Diagnosis | None:
+    return next((line for line in _profiler(name) if line.cure or line.finding.startswith(_ABSENT)), None)
 
 
 def _profiler(name: str) -> Iterator[Diagnosis]:
