@@ -11,6 +11,7 @@ import pytest
 from click.testing import CliRunner
 
 from roofsweep.cli import main
+from roofsweep.driver.invocation import Invocation
 from roofsweep.driver.lock import hold_study
 from roofsweep.driver.tracking import NightWiring
 from roofsweep.store.history.read import History
@@ -38,7 +39,7 @@ def a_night(project, monkeypatch):
 
     def measure():
         with chdir(project.folder):
-            wiring = NightWiring(project.folder / "sweep.yaml", {}, [], is_dry=False)
+            wiring = NightWiring(project.folder / "sweep.yaml", {}, Invocation([]), is_dry=False)
             wiring._lock = hold_study(project.results)
             wiring._preparation.start()
             wiring.begin()

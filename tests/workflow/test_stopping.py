@@ -10,6 +10,7 @@ from contextlib import ExitStack
 import pytest
 
 from roofsweep.driver.forcing import forced_again
+from roofsweep.driver.invocation import Invocation
 from roofsweep.driver.lock import hold_study
 from roofsweep.driver.stopping import record_unfinished
 from roofsweep.errors import StudyError, SweepError
@@ -145,12 +146,12 @@ def test_forcing_measures_again_through_both_commands(project):
     ],
 )
 def test_what_each_forcing_flag_means(arguments, again):
-    assert forced_again(arguments.split()) == again
+    assert forced_again(Invocation(arguments.split())) == again
 
 
 def test_forcing_another_stage_points_to_again():
     with pytest.raises(SweepError, match=r"-R build.*--again VARIANT"):
-        forced_again(["-R", "build"])
+        forced_again(Invocation(["-R", "build"]))
 
 
 @pytest.mark.parametrize(

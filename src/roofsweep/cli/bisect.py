@@ -6,7 +6,7 @@ import click
 
 from roofsweep.cli import options
 from roofsweep.cli.compare import fraction
-from roofsweep.cli.run import DRY_RUN_FLAGS, split_arguments
+from roofsweep.cli.run import split_arguments
 from roofsweep.errors import SweepError
 
 if TYPE_CHECKING:
@@ -53,7 +53,7 @@ def command(
     from roofsweep.units import counted, some
     from roofsweep.views.bisection import Narrator
 
-    path, overrides, for_snakemake = split_arguments(path, arguments, slurm)
+    path, overrides, invocation = split_arguments(path, arguments, slurm)
     sweep = read_sweep(path, overrides)
     sweep = replace(sweep, settings=sweep.settings.judged(objective, threshold))
     if kernel and objective and sweep.settings.goal.run_metric:
@@ -63,9 +63,9 @@ def command(
     _say(f"Bisecting {counted(len(commits) - 1, 'commit')}, for {some((f'{own.name!r}' for own in chosen), 'or')}.")
     for warning in plan_sitting(sweep, chosen[:1], [commits[0], commits[-1]], "", {}).settings.warnings:
         _say(f"warning: {warning}")
-    if DRY_RUN_FLAGS.intersection(arguments):
+    if invocation.is_dry:
         return
-    sittings = Sittings(sweep, commits, chosen[0], kernel, OnSnakemake(for_snakemake))
+    sittings = Sittings(sweep, commits, chosen[0], kernel, OnSnakemake(invocation))
     narrator = Narrator(commits, None if kernel else sweep.settings.goal)
     try:
         with sittings.held():

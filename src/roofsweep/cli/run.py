@@ -2,7 +2,6 @@ import logging
 import os
 import sys
 from collections.abc import Sequence
-from itertools import takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,10 +10,14 @@ import click
 from roofsweep.errors import SweepError
 
 if TYPE_CHECKING:
+    from roofsweep.driver.invocation import Invocation
     from roofsweep.driver.wiring import MainWiring
 
-DRY_RUN_FLAGS = {"-n", "-np", "-pn", "--dry-run", "--dryrun"}
-_WORDY_FLAGS = {"--verbose", "-p", "--printshellcmds", "--lint", "--report"}
+# Snakemake's options that ask for its own messages.
+_WORDY_OPTIONS = (
+    *("verbose", "printshellcmds", "debug_dag", "logger"),
+    *("lint", "report", "list_rules", "list_target_rules"),
+)
 
 
 @click.command("run", context_settings={"ignore_unknown_options": True})
@@ -36,56 +39,61 @@ def command(sweep: Path, arguments: Sequence[str], slurm: bool, again: Sequence[
     from roofsweep.driver.wiring import MainWiring
     from roofsweep.study.planner import make_plan
 
-    sweep, overrides, for_snakemake = split_arguments(sweep, arguments, slurm)
-    again = [*again, *forced_again(for_snakemake)]
-    wiring = MainWiring(Preparation(make_plan(sweep, overrides), again), for_snakemake, Path.cwd())
-    raise SystemExit(execute(wiring, for_snakemake))
+    sweep, overrides, invocation = split_arguments(sweep, arguments, slurm)
+    again = [*again, *forced_again(invocation)]
+    wiring = MainWiring(Preparation(make_plan(sweep, overrides), again), invocation)
+    raise SystemExit(execute(wiring, invocation))
 
 
-def execute(wiring: "MainWiring", for_snakemake: list[str]) -> int:
+def execute(wiring: "MainWiring", invocation: "Invocation") -> int:
     """Runs the workflow, and gives the exit status."""
     from roofsweep.driver.lock import hold_study
     from roofsweep.driver.scheduler import Messages
     from roofsweep.driver.wiring import MainWiring
 
     MainWiring.prepared = wiring
-    is_dry = bool(DRY_RUN_FLAGS & set(for_snakemake))
-    if not is_dry:
+    if not invocation.is_dry:
         hold_study(wiring.attempt.study).close()  # refuses at once, not after Snakemake has started
-    messages = Messages(quiet=not is_dry and not _WORDY_FLAGS & set(for_snakemake))
-    status = _snakemake(for_snakemake, messages)
-    if messages.found_nothing_to_do and not is_dry:
+    is_wordy = invocation.is_dry or any(getattr(invocation.options, option) for option in _WORDY_OPTIONS)
+    messages = Messages(quiet=not is_wordy)
+    status = _snakemake(invocation)
+    if not status and messages.found_nothing_to_do and not invocation.is_dry:
         wiring.repeat_conclusion()
     return status if wiring.exit_status is None else wiring.exit_status
 
 
-def split_arguments(sweep: Path, arguments: Sequence[str], slurm: bool) -> tuple[Path, dict[str, str], list[str]]:
-    """The sweep file, its overrides and Snakemake's arguments. It goes to the folder that `--directory` names."""
-    rest = list(arguments)
-    if folders := _take(rest, ("-d", "--directory"), many=False):
+def split_arguments(sweep: Path, arguments: Sequence[str], slurm: bool) -> tuple[Path, dict[str, str], "Invocation"]:
+    """The sweep file, its overrides and Snakemake's options. It goes to the folder that `--directory` names."""
+    from roofsweep.driver.invocation import Invocation
+    from roofsweep.driver.wiring import workflow_folder
+
+    settings, rest = _take_settings(arguments)
+    # The user's own --workflow-profile comes later, and so wins.
+    ours = ["--workflow-profile", workflow_folder() / "profiles" / "default", *(_slurm_flags() if slurm else [])]
+    invocation = Invocation([*map(str, ours), "--snakefile", str(workflow_folder() / "Snakefile"), *rest])
+    options = invocation.options
+    if any(file.resolve() != sweep.resolve() for file in options.configfile or ()):
+        raise SweepError(f"--configfile would be ignored, since {sweep} is the sweep file. Use --config KEY=VALUE.")
+    if options.directory:
         sweep = sweep.absolute()
-        Path(folders[-1]).mkdir(parents=True, exist_ok=True)
-        os.chdir(folders[-1])
-    overrides = overrides_of(_take(rest, ("-C", "--config"), many=True))
-    return sweep, overrides, [*_workflow_flags(rest), *(_slurm_flags() if slurm else []), *rest]
+        Path(options.directory).mkdir(parents=True, exist_ok=True)
+        os.chdir(options.directory)
+    return sweep, overrides_of([*(options.config or ()), *settings]), invocation
 
 
-def _take(arguments: list[str], flags: Sequence[str], many: bool) -> list[str]:
-    """Removes an option that the plan depends on, and returns its values."""
-    values: list[str] = []
-    while found := [at for at, word in enumerate(arguments) if word.partition("=")[0] in flags]:
-        _, _, attached = arguments.pop(found[0]).partition("=")
-        after = arguments[found[0] :]
-        own = (
-            []
-            if attached
-            else list(takewhile(lambda word: "=" in word and word[0] != "-", after))
-            if many
-            else after[:1]
-        )
-        del arguments[found[0] : found[0] + len(own)]
-        values += [attached] if attached else own
-    return values
+def _take_settings(arguments: Sequence[str]) -> tuple[list[str], list[str]]:
+    """Our --config may be repeated, and a target may follow it. Snakemake's allows neither."""
+    settings, rest, is_taking = [], [], False
+    for word in arguments:
+        flag, _, attached = word.partition("=")
+        if flag in ("-C", "--config"):
+            settings += [attached] if attached else []
+            is_taking = not attached
+        elif is_taking := is_taking and "=" in word and not word.startswith("-"):
+            settings.append(word)
+        else:
+            rest.append(word)
+    return settings, rest
 
 
 def overrides_of(settings: Sequence[str]) -> dict[str, str]:
@@ -102,26 +110,19 @@ def _slurm_flags() -> list[str]:
     return ["--profile", str(workflow_folder() / "profiles" / "slurm")]
 
 
-def _workflow_flags(arguments: Sequence[str]) -> list[str]:
-    from roofsweep.driver.wiring import workflow_folder
-
-    has_profile = any(word.startswith("--workflow-profile") for word in arguments)
-    profile = [] if has_profile else ["--workflow-profile", str(workflow_folder() / "profiles" / "default")]
-    return [*profile, "--snakefile", str(workflow_folder() / "Snakefile")]
-
-
-def _snakemake(arguments: list[str], messages: logging.Filter) -> int:
+def _snakemake(invocation: "Invocation") -> int:
     """In this process, so that killing it leaves no scheduler behind that still starts jobs."""
-    from snakemake.cli import main
+    from snakemake.exceptions import print_exception
 
-    logging.getLogger("snakemake.logging").addFilter(messages)
     logging.raiseExceptions = False  # or a full disk brings a traceback for each line of Snakemake's log
     try:
-        main(arguments)
+        return int(not invocation.run())
     except SystemExit as ending:
         if isinstance(ending.code, str):
             print(ending.code, file=sys.stderr)
         return ending.code if isinstance(ending.code, int) else 1
     except KeyboardInterrupt:
         return 1
-    return 0
+    except Exception as error:  # as Snakemake's own `main` does
+        print_exception(error)
+        return 1

@@ -4,7 +4,7 @@ from pathlib import Path
 import click
 
 from roofsweep.cli.history import print_history
-from roofsweep.cli.run import DRY_RUN_FLAGS, execute, split_arguments
+from roofsweep.cli.run import execute, split_arguments
 
 
 @click.command("track", context_settings={"ignore_unknown_options": True})
@@ -26,13 +26,12 @@ def command(sweep: Path, arguments: Sequence[str], slurm: bool, keep_runs: bool)
     from roofsweep.store.history.read import History
     from roofsweep.views.history import history_view
 
-    sweep, overrides, for_snakemake = split_arguments(sweep, arguments, slurm)
-    is_dry = bool(DRY_RUN_FLAGS & set(for_snakemake))
-    wiring = NightWiring(sweep, overrides, for_snakemake, is_dry)
+    sweep, overrides, invocation = split_arguments(sweep, arguments, slurm)
+    wiring = NightWiring(sweep, overrides, invocation, invocation.is_dry)
     if wiring.resumed:
         click.echo(f"Going on with the night that began at {wiring.resumed}.", err=True)
-    status = execute(wiring, for_snakemake)
-    if is_dry:
+    status = execute(wiring, invocation)
+    if invocation.is_dry:
         raise SystemExit(status)
     if not wiring.is_measured:
         click.echo("Nothing was added to the history. The same command goes on from here.", err=True)

@@ -5,7 +5,6 @@ import os
 import sys
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 from roofsweep import artifacts, git
@@ -14,9 +13,10 @@ from roofsweep.analysis.rounds.sides import sides_of
 from roofsweep.driver import steps
 from roofsweep.driver.attempt import Attempt, Preparation
 from roofsweep.driver.forcing import forced_again
+from roofsweep.driver.invocation import Invocation
 from roofsweep.driver.lock import hold_study
 from roofsweep.driver.rounds import Rounds
-from roofsweep.driver.scheduler import Invocation, Scheduler
+from roofsweep.driver.scheduler import Scheduler
 from roofsweep.driver.stopping import Stopper
 from roofsweep.driver.wiring import workflow_folder
 from roofsweep.errors import RunError, StudyError, SweepError, listed
@@ -181,17 +181,14 @@ class Sittings:
 
 
 class OnSnakemake:
-    """Runs an attempt's jobs with these arguments of Snakemake's."""
+    """Runs an attempt's jobs with these options of Snakemake's."""
 
-    def __init__(self, arguments: Sequence[str]) -> None:
-        from snakemake.cli import get_argument_parser
-
-        options = get_argument_parser().parse_args(list(arguments))  # which refuses a misspelt option
-        if options.targets:
-            raise SweepError(f"'{options.targets[0]}' is one argument too many. Name a sweep file, GOOD and BAD.")
-        if forced_again(arguments):
+    def __init__(self, invocation: Invocation) -> None:
+        if targets := invocation.options.targets:
+            raise SweepError(f"'{targets[0]}' is one argument too many. Name a sweep file, GOOD and BAD.")
+        if forced_again(invocation):
             raise SweepError("A bisection goes on from its stored runs. To start afresh, delete its results folder.")
-        self._invocation = Invocation.of_this_process(arguments, Path.cwd())
+        self._invocation = invocation
 
     def __call__(self, attempt: Attempt, jobs: Sequence[PlannedJob]) -> None:
         os.environ.update({ATTEMPT_VARIABLE: str(attempt.folder), PYTHON_VARIABLE: sys.executable})

@@ -3,7 +3,7 @@
 import json
 import os
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -15,6 +15,7 @@ from roofsweep import artifacts
 from roofsweep.analysis.history.readings import record_of
 from roofsweep.driver import prune
 from roofsweep.driver.attempt import Attempt, Preparation
+from roofsweep.driver.invocation import Invocation
 from roofsweep.driver.lock import hold_study
 from roofsweep.driver.wiring import MainWiring
 from roofsweep.errors import SweepError
@@ -40,7 +41,7 @@ _LEDGER = Path(".work", "tracked.json")
 class NightWiring(MainWiring):
     """Measures everything again, unless a recent night was cut short: what is stored is then that night's own."""
 
-    def __init__(self, sweep: Path, overrides: Mapping[str, str], arguments: Sequence[str], is_dry: bool) -> None:
+    def __init__(self, sweep: Path, overrides: Mapping[str, str], invocation: Invocation, is_dry: bool) -> None:
         self._started = time.time()
         plan = make_plan(sweep, overrides)
         _refuse_untrackable(plan)
@@ -61,7 +62,7 @@ class NightWiring(MainWiring):
                 (plan.folder / _BEGUN).unlink(missing_ok=True)
                 Attempt(plan.folder / ".work" / "attempts" / "any").again_file.unlink(missing_ok=True)
         self._key, self._date = begun or (os.urandom(8).hex(), datetime.now(UTC).isoformat(timespec="seconds"))
-        super().__init__(Preparation(plan, [] if self.resumed else ["*"]), arguments, Path.cwd())
+        super().__init__(Preparation(plan, [] if self.resumed else ["*"]), invocation)
 
     def start(self, workflow: Any) -> None:
         super().start(workflow)

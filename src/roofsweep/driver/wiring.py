@@ -4,7 +4,7 @@ import atexit
 import json
 import os
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any, ClassVar
@@ -16,11 +16,11 @@ from roofsweep.drawing import STUDY_FIGURES, VARIANT_FIGURES
 from roofsweep.driver import steps
 from roofsweep.driver.attempt import Attempt, Preparation
 from roofsweep.driver.forcing import forced_again
+from roofsweep.driver.invocation import Invocation
 from roofsweep.driver.lock import hold_study
 from roofsweep.driver.news import age
 from roofsweep.driver.resources import SAVED_GPUS, memory_with_saved_gpus
 from roofsweep.driver.rounds import settle_stopped
-from roofsweep.driver.scheduler import Invocation
 from roofsweep.driver.stopping import Stopper, record_unfinished
 from roofsweep.errors import RoofsweepError, SweepError
 from roofsweep.files import read_json, write_text
@@ -96,8 +96,7 @@ class MainWiring(Wiring):
     prepared: ClassVar["MainWiring | None"] = None
     """Set by `roofsweep run`, which then runs Snakemake in its own process and exits with `exit_status`."""
 
-    def __init__(self, preparation: Preparation, arguments: Sequence[str], started_in: Path) -> None:
-        """`arguments` are Snakemake's, and `started_in` is the folder that paths among them start from."""
+    def __init__(self, preparation: Preparation, invocation: Invocation) -> None:
         from roofsweep.driver.progress import Reporter
 
         super().__init__(preparation.attempt)
@@ -105,7 +104,7 @@ class MainWiring(Wiring):
         self.exit_status: int | None = None
         self._preparation = preparation
         self._reporter = Reporter(self.attempt)
-        self._invocation = Invocation.of_this_process(arguments, started_in)
+        self._invocation = invocation
         self._stopper = Stopper(self.attempt.folder)
         self._lock: IO[bytes] | None = None
         endings = artifacts.endings(preparation.plan.settings.plots)
@@ -206,7 +205,8 @@ def wire(workflow: Any) -> Wiring:
         again = again if isinstance(again, list) else [str(again)]
         # With --directory, Snakemake has left the folder that the shell still names.
         started_in = Path(os.environ.get("PWD", ".") if workflow.overwrite_workdir else ".").absolute()
-        return MainWiring(Preparation(plan, [*again, *forced_again(sys.argv[1:])]), sys.argv[1:], started_in)
+        invocation = Invocation(sys.argv[1:], str(started_in))
+        return MainWiring(Preparation(plan, [*again, *forced_again(invocation)]), invocation)
     except (RoofsweepError, OSError) as error:
         raise SystemExit(f"error: {error}") from error
 
