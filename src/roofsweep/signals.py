@@ -35,15 +35,15 @@ SIGNALS = {
         "theoretical occupancy", "%", "higher", "The occupancy that the launch's resources allow."
     ),
     "blocks": Signal("blocks", "", None, "Blocks or work-groups a launch."),
-    "block_threads": Signal("threads a block", "", None, "Threads or work-items in a block."),
+    "block_threads": Signal("threads per block", "", None, "Threads or work-items in a block."),
     "compute_units": Signal("compute units", "", None, "Units of the device that blocks are spread over."),
     "waves": Signal("waves", "", None, "The grid's size, in loads that fill the device."),
-    "registers": Signal("registers a thread", "", "lower", "Vector registers allocated to each thread."),
-    "shared_bytes": Signal("shared memory a block", "B", None, "Shared memory allocated to each block."),
-    "scratch_bytes": Signal("scratch a thread", "B", "lower", "Private memory in use beyond registers."),
+    "registers": Signal("registers per thread", "", "lower", "Vector registers allocated to each thread."),
+    "shared_bytes": Signal("shared memory per block", "B", None, "Shared memory allocated to each block."),
+    "scratch_bytes": Signal("scratch per thread", "B", "lower", "Private memory in use beyond registers."),
     "spill_bytes": Signal("spill traffic", "B", "lower", "Traffic a launch to spilled registers and private arrays."),
     "spill_store_bytes": Signal(
-        "spill stores a thread", "B", "lower", "What the compiler spills, with each store in the code counted once."
+        "spill stores per thread", "B", "lower", "What the compiler spills, with each store in the code counted once."
     ),
     "l1_hit_pct": Signal("L1 hit rate", "%", "higher", "Requests to the L1 cache that hit."),
     "l2_hit_pct": Signal("L2 hit rate", "%", "higher", "Requests to the L2 cache that hit."),
@@ -64,7 +64,7 @@ SIGNALS = {
     ),
     "load_store_pct": Signal("load and store issue", "% of peak", None, "Memory instructions, global or shared."),
     "l1_data_pct": Signal("L1 data path", "% of peak", None, "Passes that loads and stores took, global or shared."),
-    "load_bytes": Signal("bytes a global load", "B", "higher", "What a thread takes in the average global load."),
+    "load_bytes": Signal("bytes per global load", "B", "higher", "What a thread takes in the average global load."),
     "load_spread_pct": Signal(
         "spread of a load",
         "%",
@@ -72,7 +72,7 @@ SIGNALS = {
         "Bytes that a warp's global load touches, of those its threads take: less if they share, more if they stride.",
     ),
     "shared_load_bytes": Signal(
-        "bytes a shared load", "B", "higher", "What a thread takes in the average shared-memory load."
+        "bytes per shared load", "B", "higher", "What a thread takes in the average shared-memory load."
     ),
     "atomic_pct": Signal("atomic unit", "% of peak", None, "How busy the busiest of L2's atomic units was."),
     "atomic_access_pct": Signal("atomic accesses", "%", None, "Global memory instructions that are atomic."),

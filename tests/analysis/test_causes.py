@@ -39,7 +39,7 @@ def test_what_cannot_explain_the_change_is_not_named(tmp_path, slow, fast):
 def test_occupancy_comes_with_what_limited_it(tmp_path):
     slow = {"occupancy_pct": 24, "theoretical_occupancy_pct": 25, "registers": 128, "compute_pct": 20}
     fast = {"occupancy_pct": 48, "theoretical_occupancy_pct": 50, "registers": 64, "compute_pct": 40}
-    assert cause(tmp_path, slow, fast) == "occupancy 24% to 48%, with registers a thread 128 to 64"
+    assert cause(tmp_path, slow, fast) == "occupancy 24% to 48%, with registers per thread 128 to 64"
 
 
 def test_traffic_is_bytes_a_launch_and_not_a_rate(tmp_path):
@@ -133,8 +133,8 @@ def test_a_division_is_named_before_the_operations_that_it_took(tmp_path):
     ("slow", "fast", "named"),
     [
         ({"special_functions": 8e6, "special_pct": 90}, {"special_functions": 4e6}, "special-function instructions 8M"),
-        ({"shared_load_bytes": 4, "shared_pct": 70}, {"shared_load_bytes": 16}, "bytes a shared load 4 B to 16 B"),
-        ({"load_bytes": 4, "load_store_pct": 80}, {"load_bytes": 16}, "bytes a global load 4 B to 16 B"),
+        ({"shared_load_bytes": 4, "shared_pct": 70}, {"shared_load_bytes": 16}, "bytes per shared load 4 B to 16 B"),
+        ({"load_bytes": 4, "load_store_pct": 80}, {"load_bytes": 16}, "bytes per global load 4 B to 16 B"),
         ({"barrier_stall_pct": 58}, {"barrier_stall_pct": 10}, "barrier stalls 58% to 10%"),
         ({"atomic_pct": 90}, {"atomic_pct": 10}, "atomic unit 90% to 10% of peak"),
         ({"atomic_access_pct": 50, "memory_stall_pct": 90}, {"atomic_access_pct": 3}, "atomic accesses 50% to 3"),

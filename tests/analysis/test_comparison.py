@@ -73,7 +73,7 @@ def test_ratios_that_disagree_over_launch_counts_are_inconclusive(tmp_path):
     found = rows(study)["k"]
     assert (found.per_launch_speedup, found.summed_speedup) == pytest.approx((2, 1))
     assert (found.verdict, found.runs_needed) == ("inconclusive", None)
-    assert "8 launches against the 4 of before, after is 2.00x faster a launch and as fast summed" in warnings(study)
+    assert "8 launches against the 4 of before, after is 2.00x faster per launch and as fast summed" in warnings(study)
 
 
 def test_ratios_that_agree_over_launch_counts_stand(tmp_path):

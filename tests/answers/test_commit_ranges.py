@@ -83,7 +83,7 @@ def test_the_headline_names_the_step_and_its_cause(tmp_path):
         ([wobbly(ms, 0, 1) for ms in (1, 1.05, 1.5, 1.45)], f"{short(2)} 'Change 2': 1.43x slower, unreplicated"),
         (
             [repeats({"k": [1e6] * launches}) for launches in (2, 4)],
-            f"{short(1)} 'Change 1': 1.00x a launch, 0.50x summed, inconclusive",
+            f"{short(1)} 'Change 1': 1.00x per launch, 0.50x summed, inconclusive",
         ),
     ],
 )

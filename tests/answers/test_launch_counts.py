@@ -25,12 +25,12 @@ def test_objectives_that_disagree_name_no_winner_give_both_and_say_how_to_choose
     said = roofsweep("show", harness)
     assert said.startswith("No winner, as launch counts differ: old leads in kernel time, new leads in time a launch")
     assert "1 old 387 µs 3 129 µs baseline 2 new 400 µs 4 100 µs inconclusive" in said
-    assert "new is 1.29x faster a launch and 1.03x slower summed" in said
+    assert "new is 1.29x faster per launch and 1.03x slower summed" in said
     assert "`objective: launch_time`" in said
     with open_study(harness) as study:
         assert not study.ranking().best.any()
     compared = roofsweep("compare", harness, "old", "new", "--gate", status=1)
-    assert compared.startswith("new against old: 1.29x a launch, 0.97x summed, inconclusive")
+    assert compared.startswith("new against old: 1.29x per launch, 0.97x summed, inconclusive")
 
 
 @pytest.mark.parametrize(

@@ -25,7 +25,7 @@ def test_the_launches_that_fit_a_window_neither_win_nor_lose(tmp_path, objective
     assert "kernel_time" not in said
     assert {row.verdict for row in rows(study).values()} == {"inconclusive"}
     roofsweep("compare", tmp_path, "before", "after", "--gate", status=1)
-    assert "1.00x a launch, same" in roofsweep("compare", tmp_path, "before", "after", "--objective", "launch_time")
+    assert "1.00x per launch, same" in roofsweep("compare", tmp_path, "before", "after", "--objective", "launch_time")
 
 
 @pytest.mark.parametrize(("copy_ns", "warning"), [(2000, "Most of"), (100, "Over 5% of"), (10, None)])

@@ -287,8 +287,8 @@ def test_timing_runs_alone_gate_registers_and_name_spills(project, compiled, tmp
             str, gate(study).regressions
         )
         whole = compare_pair(study, "live=4", "live=100").total
-        assert (whole.cause, whole.warnings) == (f"spill stores a thread 0 B to {stores} B (sm_90 binary)", ())
-        assert sweep(study).label == "registers a thread, from the binary"
+        assert (whole.cause, whole.warnings) == (f"spill stores per thread 0 B to {stores} B (sm_90 binary)", ())
+        assert sweep(study).label == "registers per thread, from the binary"
         assert [point.value for point in sweep(study).points] == [lean, 64]
         expected = signals(study, "live=100")
         (figures,) = kernel_figures(study, "live=100").values()
@@ -296,12 +296,12 @@ def test_timing_runs_alone_gate_registers_and_name_spills(project, compiled, tmp
     assert (expected["registers"], expected["spill_store_bytes"]) == ((64, "binary"), (stores, "binary"))
     assert calls.read_text().split() == ["-res-usage", "-xelf"] * 2
     shown = roofsweep("show", project.results, "live=100", "--kernel", "hungry")
-    assert "registers a thread 64 (sm_90 binary)" in shown
-    assert "shared memory a block 0 B (static, sm_90 binary)" in shown
+    assert "registers per thread 64 (sm_90 binary)" in shown
+    assert "shared memory per block 0 B (static, sm_90 binary)" in shown
     assert "64 sm_90 binary" in roofsweep("show", project.results, "live=100", "-c", "registers")
     with Study(project.results) as study:
         table = instruction_mix(study, "live=100").table.set_index("name")
-    assert table.loc["registers a thread", "basis"] == "sm_90 binary"
+    assert table.loc["registers per thread", "basis"] == "sm_90 binary"
     assert b"planted-value" not in (project.results / "study.db").read_bytes()
 
     for folder in ("builds", ".work"):
@@ -374,12 +374,12 @@ def test_registers_are_a_cause_where_occupancy_is_unknown(project, compiled):
         Contents([Entry(HUNGRY, "sm_90", {"registers": registers}, None)], []).write(record)
     with Study(imported(project.folder / "again", project.results / "runs")) as study:
         whole = compare_pair(study, "old", "new").total
-        assert (whole.cause, whole.warnings) == ("registers a thread 40 to 96 (sm_90 binary)", ())
+        assert (whole.cause, whole.warnings) == ("registers per thread 40 to 96 (sm_90 binary)", ())
 
 
 def test_a_binarys_figure_is_a_cause_only_against_another_binarys_and_without_counted_spills():
     old, new = {"binary_scratch_bytes": 0}, {"binary_scratch_bytes": 64}
-    assert clauses(old, new, faster=False) == ["scratch a thread 0 B to 64 B (binary)"]
+    assert clauses(old, new, faster=False) == ["scratch per thread 0 B to 64 B (binary)"]
     assert clauses(old, {"scratch_bytes": 64}, faster=False) == []
     assert clauses(old | {"spill_bytes": 0}, new | {"spill_bytes": 0}, faster=False) == []
 

@@ -59,7 +59,7 @@ def test_a_metric_takes_the_place_of_time(tmp_path):
     variants = {f"mode={mode}": [counter_run(1e6, signals={"registers": n})] for mode, n in (("a", 32), ("b", 48))}
     drawing, text = drawn(sweep, make_study(tmp_path, variants, plots=Plots(metric="registers")))
     assert list(drawing.figure.axes[1].lines[0].get_ydata()) == [32, 48]
-    assert "registers a thread" in text
+    assert "registers per thread" in text
 
 
 def test_a_large_study_shows_its_extremes_and_keeps_the_rest_in_the_table(tmp_path):
@@ -125,12 +125,12 @@ def test_a_variant_has_one_colour_in_every_figure(tmp_path):
     assert [to_hex(point.get_color()) for point in points] == fastest_first[:3]
 
 
-@pytest.mark.parametrize(("others", "label"), [({}, "5.00x"), ({"j": 1e5}, "4.00x a launch")])
+@pytest.mark.parametrize(("others", "label"), [({}, "5.00x"), ({"j": 1e5}, "4.00x per launch")])
 def test_an_arrow_gives_the_rankings_speed_up_or_says_that_it_is_of_a_launch(tmp_path, others, label):
     runs = {"before": repeats({"k": [7e6, 4e6, 4e6]} | others), "after": repeats({"k": [1e6] * 3} | others)}
     drawing, text = drawn(study_roofline, declared_study(tmp_path, runs))
     assert any(one.get_text().endswith(label) for one in drawing.figure.texts)
-    assert ("is the median launch" in text) == bool(others)
+    assert ("is for the median launch" in text) == bool(others)
 
 
 def test_unrelated_programs_get_no_arrow(tmp_path):

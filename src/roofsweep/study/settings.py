@@ -18,10 +18,10 @@ Baseline = str | Mapping[str, str] | None
 WALL_METRIC = "wall_ns"
 SPAN_METRIC = "span_ns"
 TIMES = {
-    "kernel_time": "Kernel time a run",
-    "launch_time": "Time a launch",
+    "kernel_time": "Kernel time per run",
+    "launch_time": "Time per launch",
     "span": "Span",
-    "wall": "Wall time a run",
+    "wall": "Wall time per run",
 }
 RUN_METRICS = {"span": SPAN_METRIC, "wall": WALL_METRIC}
 

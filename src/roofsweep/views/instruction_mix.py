@@ -37,7 +37,7 @@ def instruction_mix(study: Study, variant: str, kernel: str | None = None) -> In
     )
     if shown is None:
         return Nothing(Caption(title, subtitle(found.variant)), list(dict.fromkeys((no_mix, no_execution))), table)
-    notes = [Note("Counts are instructions a launch. Bold marks the dominant data type.")] if shown.mix else []
+    notes = [Note("Counts are instructions per launch. Bold marks the dominant data type.")] if shown.mix else []
     if len(kernels) > 1:
         notes.append(Note(f"This is the longest kernel that has these figures; all {len(kernels):,} are in the table."))
     if shown.mix:

@@ -177,7 +177,7 @@ def _basis_notes(study: Study, roofline: Roofline, arrows: Sequence[Move]) -> li
     verdicts = {move.row.verdict for move in arrows}
     lead = f"Arrows give the speed-up in time{', unreplicated' * ('unreplicated' in verdicts)}. " if verdicts else ""
     if study.settings.objective != "launch_time" and any(move.by_launch for move in arrows):
-        lead += '"A launch" is the median launch; the ranking sums all launches of all kernels. '
+        lead += '"Per launch" is for the median launch; the ranking sums all launches of all kernels. '
     notes = [Note(f"{lead}Counts: {counts}." + (f" Roofs: {roofs}." if roofs else ""))]
     if unroofed:
         variant = next(iter(unroofed.values()))

@@ -146,7 +146,7 @@ def place_text(study: Study, place: Place, with_launch_time: bool = False) -> st
     is_baseline = place.variant in baselines_in_use(study)
     marks = {best_word(study): place.best, "tied": place.tied, "baseline": is_baseline}
     marks |= {"dropped": place.dropped and not is_baseline, "incomplete": bool(failure)}
-    each = f" ({duration(place.launch_time_ns)} a launch)" if with_launch_time else ""
+    each = f" ({duration(place.launch_time_ns)} per launch)" if with_launch_time else ""
     return ", ".join(
         [units.shown(place.score, study.settings.goal.unit) + each, *(mark for mark, holds in marks.items() if holds)]
     )

@@ -88,13 +88,13 @@ def test_where_launch_counts_differ_both_times_and_both_ratios_are_shown(browser
     with Report(browser, make_study(tmp_path, variants)).lent() as report:
         rows = [[row[title] for title in ("Variant", "Time", "Launches", "A launch")] for row in report.rows("Ranking")]
         assert rows == [["a", "3.87 ms", "3", "1.29 ms"], ["b", "5 ms", "5", "1 ms"]]
-        assert report.column("Ranking", "Why") == ["", "1.29x a launch, 0.77x summed, inconclusive"]
+        assert report.column("Ranking", "Why") == ["", "1.29x per launch, 0.77x summed, inconclusive"]
         report.go("comparison")
-        assert "1.29x a launch, 0.77x summed" in report.card("Verdict").locator(".tile").first.text_content()
+        assert "1.29x per launch, 0.77x summed" in report.card("Verdict").locator(".tile").first.text_content()
     (tmp_path / "chosen").mkdir()
     with Report(browser, make_study(tmp_path / "chosen", variants, objective="launch_time")).lent() as report:
-        assert "Best variantbTest GPUTime a launch1 ms" in report.card("Answer").text_content()
-        assert report.layout("ranking")["xaxis"]["title"]["text"] == "Time a launch (ms)"
+        assert "Best variantbTest GPUTime per launch1 ms" in report.card("Answer").text_content()
+        assert report.layout("ranking")["xaxis"]["title"]["text"] == "Time per launch (ms)"
 
 
 def test_a_variant_that_alone_has_a_time_is_not_called_the_best(browser, tmp_path):

@@ -123,7 +123,7 @@ def other_counts(study: Study, one: Side, other: Side) -> Doubt | None:
         return None
     reason = (
         f"With {number(new.launches)} launches against the {number(old.launches)} of {one.variant}, {other.variant} is "
-        f"{_factor(each, threshold)} a launch and {_factor(summed, threshold)} summed"
+        f"{_factor(each, threshold)} per launch and {_factor(summed, threshold)} summed"
     )
     return Doubt("launch counts differ", reason, _OF_A_WINDOW if has_window(study, sides) else _CHOOSE)
 

@@ -21,7 +21,7 @@ def runs_needed(runs: int) -> str:
 
 
 def both_ratios(row: Change) -> str:
-    return f"{ratio(row.per_launch_speedup)} a launch, {ratio(row.summed_speedup)} summed"
+    return f"{ratio(row.per_launch_speedup)} per launch, {ratio(row.summed_speedup)} summed"
 
 
 def finding(row: Change) -> str:
@@ -40,7 +40,7 @@ def _finding(row: Change) -> str:
         return f"{both_ratios(row)}, {row.verdict}"
     if row.speedup is None:
         return f"not compared: {row.withheld}" if row.withheld else row.verdict
-    each = f" in {row.objective}" if row.is_printed else " a launch" if is_by_launch(row) else ""
+    each = f" in {row.objective}" if row.is_printed else " per launch" if is_by_launch(row) else ""
     each = " by span" if row.objective == "span" else " in kernel time" if row.span_speedup and not each else each
     if row.stopped == "dropped":
         return f"{ratio(row.speedup)}{each}, dropped"

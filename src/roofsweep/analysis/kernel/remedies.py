@@ -53,7 +53,7 @@ REMEDIES = {
     ),
     "spills": _remedy(
         "Register spills or private arrays in memory",
-        "Keep fewer values alive, index small arrays with constants only, or allow more registers a thread.",
+        "Keep fewer values alive, index small arrays with constants only, or allow more registers per thread.",
         """
         __global__ void __launch_bounds__(128) step(...) {  // a smaller block leaves each thread more registers
             float acc[8];

@@ -43,7 +43,7 @@ class Move(NamedTuple):
         notes: list[str] = [row.verdict] if row.verdict in ("same", "inconclusive") and not row.withheld else []
         if self.rate_change:
             notes.append(f"op rate {ratio(self.rate_change)}")
-        speedup = ratio(row.speedup) + " a launch" * self.by_launch if row.speedup else "too short to time"
+        speedup = ratio(row.speedup) + " per launch" * self.by_launch if row.speedup else "too short to time"
         return (both_ratios(row) if row.withheld else speedup) + (f" ({', '.join(notes)})" if notes else "")
 
 
