@@ -1,11 +1,11 @@
 """A user's own SQL on the views, and whole views as DataFrames."""
 
 import sqlite3
-from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
 from pandas import DataFrame
+from sqlite_utils.db import Database, View
 
 from roofsweep.errors import StudyError, suggest
 from roofsweep.store.findings import write_findings
@@ -58,14 +58,11 @@ def view(study: Study, name: str, variant: str | None = None, kernel: str | None
 
 
 def view_columns(study: Study | History) -> dict[str, list[str]]:
-    columns = defaultdict(list)
-    for name, column in study.db.execute(
-        "SELECT v.name, c.name FROM (SELECT name FROM sqlite_master WHERE type = 'view'"
-        " UNION SELECT name FROM sqlite_temp_master WHERE type = 'view') v, pragma_table_info(v.name) c"
-        " WHERE v.name NOT GLOB '_*'"
-    ):
-        columns[name].append(column)
-    return columns
+    db = Database(study.db, execute_plugins=False)
+    # A study of an earlier format has the newer views as temporary ones.
+    temporary = [view["name"] for view in db.query("SELECT name FROM sqlite_temp_master WHERE type = 'view'")]
+    names = sorted({*db.view_names(), *temporary})
+    return {name: list(View(db, name).columns_dict) for name in names if not name.startswith("_")}
 
 
 def _fill_findings(study: Study) -> None:

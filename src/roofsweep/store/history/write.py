@@ -9,14 +9,17 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
+from sqlite_utils import Database
+
 from roofsweep.errors import StudyError
 from roofsweep.files import locked
 from roofsweep.store.database import script
 from roofsweep.store.history.read import APPLICATION_ID, FORMAT_VERSION, History
-from roofsweep.store.history.records import Acceptance, Night, Record, Setup, Subject
+from roofsweep.store.history.records import Acceptance, Record, Setup, Subject
 
 _SAMPLE_DIGITS = 7
 _SIGNAL_DIGITS = 4
+_KEYS = {"_series": Subject._fields, "_setups": Setup._fields, "_signals": ("name",)}
 
 
 def append(path: Path, records: Iterable[Record] = (), acceptances: Iterable[Acceptance] = ()) -> int:
@@ -72,22 +75,21 @@ def _growing(given: Path) -> Iterator[sqlite3.Connection]:
 
 class _Writer:
     def __init__(self, db: sqlite3.Connection) -> None:
-        self._db = db
+        self._db = Database(db, execute_plugins=False)
         self._ids = {
-            table: {row[1:]: row[0] for row in db.execute(f"SELECT id, {', '.join(columns)} FROM {table}")}
-            for table, columns in (("_series", Subject._fields), ("_setups", Setup._fields), ("_signals", ["name"]))
+            table: {tuple(row[key] for key in keys): row["id"] for row in self._db[table].rows}
+            for table, keys in _KEYS.items()
         }
 
     def add(self, record: Record) -> bool:
-        columns, places = ", ".join(Night._fields), _places(record.night)
-        added = self._db.execute(f"INSERT OR IGNORE INTO _nights ({columns}) VALUES ({places})", record.night)
-        if not added.rowcount:
+        nights = self._db.table("_nights")
+        if nights.count_where("key = ?", [record.night.key]):
             return False
-        night = added.lastrowid
+        night = nights.insert(record.night._asdict()).last_rowid
         rows = [
             (
                 night,
-                self._id("_series", one.subject, one.label),
+                self._id("_series", one.subject, label=one.label),
                 self._id("_setups", one.setup),
                 len(one.samples),
                 one.value,
@@ -98,25 +100,25 @@ class _Writer:
             )
             for one in record.readings
         ]
-        self._db.executemany("INSERT INTO _points VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", sorted(rows))
-        self._db.executemany("INSERT INTO _gaps VALUES (?, ?, ?)", [(night, *gap) for gap in record.gaps.items()])
+        # Joining a year's history adds millions of these, for which `insert_all` takes twice as long.
+        self._db.conn.executemany("INSERT INTO _points VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", sorted(rows))
+        self._db.table("_gaps").insert_all(
+            {"night": night, "variant": variant, "stage": stage} for variant, stage in record.gaps.items()
+        )
         return True
 
-    def _id(self, table: str, key: tuple[Any, ...], *rest: object) -> int:
+    def _id(self, table: str, key: tuple[Any, ...], **other_columns: object) -> int:
         known = self._ids[table]
         if key not in known:
-            row = (len(known), *key, *rest)
-            self._db.execute(f"INSERT INTO {table} VALUES ({_places(row)})", row)
-            known[key] = row[0]
+            self._db.table(table).insert(
+                {"id": len(known), **dict(zip(_KEYS[table], key, strict=True)), **other_columns}
+            )
+            known[key] = len(known)
         return int(known[key])
 
     def _signals(self, signals: Mapping[str, float]) -> str | None:
         by_id = {self._id("_signals", (name,)): value for name, value in signals.items()}
         return _listed([by_id.get(at) for at in range(max(by_id) + 1)], _SIGNAL_DIGITS) if by_id else None
-
-
-def _places(row: Sequence[object]) -> str:
-    return ", ".join("?" * len(row))
 
 
 def _listed(values: Sequence[float | None], digits: int) -> str:
