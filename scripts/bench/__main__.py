@@ -91,7 +91,9 @@ def large_study(work: Path) -> None:
 def write_trace(path: Path, launches: int) -> None:
     with gzip.open(CORPUS / "trace" / "kineto" / "alexnet_a100_2023.json.gz") as file:
         real = [event for event in json.load(file)["traceEvents"] if event.get("cat") == "kernel"]
-    events = [event | {"ts": number} for number, event in zip(range(launches), itertools.cycle(real))]
+    events = list(itertools.islice(itertools.cycle(real), launches))
+    starts = itertools.accumulate((event["dur"] + 5 for event in events), initial=1)
+    events = [event | {"ts": start} for event, start in zip(events, starts, strict=False)]
     path.write_text(json.dumps({"traceEvents": events}))
 
 

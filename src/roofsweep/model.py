@@ -7,6 +7,7 @@ Over a kernel's launches, rates are total over total, percentages are weighted b
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Literal, NamedTuple
 
 from roofsweep.events import Events
@@ -44,6 +45,7 @@ def is_op(name: str) -> bool:
     return name in PLAIN_OPS or re.fullmatch(r"matrix_[a-z0-9_]+", name) is not None
 
 
+@cache
 def is_float_op(op: str) -> bool:
     """Whether `op` is one of the parts that add up to `flop`."""
     return op in VECTOR_FLOAT_OPS or (op.startswith("matrix_") and not op.startswith("matrix_int"))

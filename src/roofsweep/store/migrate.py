@@ -8,11 +8,12 @@ import re
 import sqlite3
 
 from roofsweep.store.database import FORMAT_VERSION, script
+from roofsweep.store.tally import TALLY
 
-_TO_FORMAT_2 = """
+_TO_FORMAT_2 = f"""
 CREATE TEMP VIEW _variants AS SELECT *, NULL AS command, NULL AS last_lines FROM main._variants;
-CREATE TEMP VIEW _runs AS SELECT *, NULL AS metrics, NULL AS "commit", NULL AS dirty, NULL AS span_ns
-    FROM main._runs;
+CREATE TEMP VIEW _runs AS SELECT *, NULL AS metrics, NULL AS "commit", NULL AS dirty, NULL AS span_ns,
+    CASE status WHEN 'ok' THEN {TALLY} END AS tally FROM main._runs r;
 CREATE TEMP VIEW _summaries AS SELECT *, NULL AS unlimited_ns FROM main._summaries;
 """
 _NEW_IN_FORMAT_2 = ("_hotspots", "_source_text", "_activity", "_timelines", "_bounds", "_advice")

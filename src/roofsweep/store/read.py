@@ -14,7 +14,6 @@ from typing import Any, NamedTuple, Self
 from roofsweep.activity.records import Activity
 from roofsweep.errors import StudyError, suggest
 from roofsweep.model import (
-    WINDOW,
     Compiled,
     HotSpots,
     Metric,
@@ -66,16 +65,6 @@ class Shown(NamedTuple):
     total_ns: float
     signals: dict[str, float]
     rates: dict[str, Rate]
-
-
-class Tally(NamedTuple):
-    """A run's launches: how many each kernel has, the time of one mean launch of each, and what the profiler lost."""
-
-    launches: list[int | None]
-    launch_ns: float | None
-    failed_launches: int
-    aborted: bool
-    is_window: bool
 
 
 class KernelRow(NamedTuple):
@@ -248,16 +237,6 @@ class Study:
                 found[name] += ns
         return found
 
-    def tally(self, run: Run) -> Tally:
-        ((counts, launch_ns, lost),) = self._select(
-            "SELECT json_group_array(launches), sum(m.total_ns / launches),"
-            f" (SELECT json_extract(profile, '$.failed_launches', '$.aborted', '$.settings.{WINDOW}')"
-            " FROM _runs WHERE id = ?) FROM _measurements m WHERE id BETWEEN ? AND ? AND slowest",
-            (run.id, run.first_measurement, run.last_measurement),
-        )
-        launches, (failed, aborted, window) = json.loads(counts), json.loads(lost)
-        return Tally(launches, None if None in launches else launch_ns, failed, bool(aborted), bool(window))
-
     def activity(self, run: Run) -> list[Activity]:
         """Of each rank. A run without timestamps has none."""
         return stored_activity(self.db, run.first_measurement)
@@ -315,7 +294,7 @@ class Study:
         rows = self._select(
             "SELECT k.name, json_extract(rest, '$.compiled') AS own FROM _shown s"
             " CROSS JOIN _details USING (measurement) CROSS JOIN _kernels k ON k.id = s.kernel"
-            " WHERE variant = ? AND own IS NOT NULL",
+            " WHERE variant = ? AND instr(rest, '\"compiled\"') AND own IS NOT NULL",
             (self._ids[variant],),
         )
         return {name: Compiled(*json.loads(own)) for name, own in rows}

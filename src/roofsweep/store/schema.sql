@@ -32,6 +32,7 @@ CREATE TABLE _runs (
     metrics TEXT,              -- JSON: its wall time and the numbers that it printed, by name
     "commit" TEXT,             -- the full hash of the code that was measured
     dirty INTEGER,             -- whether the tree differed from it
+    tally TEXT,                -- JSON: the Tally record, which a ranking reads of every run
     span_ns INTEGER,           -- the longest of its ranks'
     profile TEXT               -- JSON: the other fields of the slowest rank's Profile
 );

@@ -125,6 +125,7 @@ class Run(NamedTuple):
     metrics: str | None = None
     commit: str | None = None
     dirty: bool | None = None
+    tally: str | None = None
     span_ns: int | None = None
     id: int | None = None
     confined_to: str | None = None

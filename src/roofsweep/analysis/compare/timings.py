@@ -13,6 +13,7 @@ from roofsweep.analysis.compare.matching import Identity, Matching, match_kernel
 from roofsweep.analysis.compare.statistics import Sample, sample
 from roofsweep.model import Mode
 from roofsweep.store.read import Study, Timing
+from roofsweep.store.tally import tally
 from roofsweep.store.variants import Run, pooled, step_of
 from roofsweep.study.repeats import final_looks, is_final
 from roofsweep.study.settings import Objective
@@ -112,10 +113,10 @@ def like_runs(study: Study, baseline: str, target: str) -> tuple[Runs, Runs]:
 
 @per_study
 def total(study: Study, runs: Runs) -> Total:
-    tallies, resolution_ns = [study.tally(run) for run in runs], resolution_of(runs)
-    counts = [count for tally in tallies for count in tally.launches]
+    tallies, resolution_ns = list(map(tally, runs)), resolution_of(runs)
+    counts = [count for own in tallies for count in own.launches]
     sums, step_ns = [run.total_ns or 0 for run in runs], _step_ns(tallies[0].launches, resolution_ns)
-    each = [tally.launch_ns or 0 for tally in tallies]
+    each = [own.launch_ns or 0 for own in tallies]
     each_step_ns = resolution_ns * math.sqrt(len(tallies[0].launches))
     kernel_time, launch_time = sample(sums, step_ns), None if None in counts else sample(each, each_step_ns)
     goal = study.settings.goal
@@ -133,9 +134,9 @@ def total(study: Study, runs: Runs) -> Total:
         None if None in counts else sum(filter(None, counts)) / len(runs),
         sorted(count or 0 for count in tallies[0].launches),
         step,
-        sum(tally.failed_launches for tally in tallies),
-        any(tally.aborted for tally in tallies),
-        any(tally.is_window for tally in tallies),
+        sum(own.failed_launches for own in tallies),
+        any(own.aborted for own in tallies),
+        any(own.is_window for own in tallies),
     )
 
 

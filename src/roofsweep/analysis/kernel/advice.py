@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Callable, Iterable, Mapping
+from itertools import repeat
 from typing import Literal, NamedTuple
 
 from roofsweep.analysis.kernel.bound import NEAR_PCT, Bound, busy_units, credible, is_counted, roof_loads
@@ -86,7 +87,7 @@ class _Case:
         self.evidence: list[Evidence] = []
 
     def highest(self, quantities: Iterable[str]) -> float:
-        return max((self.loads.get(quantity, 0.0) for quantity in quantities), default=0.0)
+        return max(map(self.loads.get, quantities, repeat(0.0)), default=0.0)
 
     def traffic(self, level: str) -> float | None:
         return self.rates[level].per_s if level in self.rates else None
@@ -98,9 +99,11 @@ class _Case:
         return value
 
     def signal(self, name: str, relation: Relation, threshold: float) -> float:
+        if (value := self.signals.get(name)) is None or not _HOLDS[relation](value, threshold):
+            raise _NoEvidenceError
         basis = binary_basis(name, self.kernel.compiled)
         label = SIGNALS[name].label + (f" ({basis})" if basis else "")
-        return self.require(label, self.signals.get(name), SIGNALS[name].unit, relation, threshold)
+        return self.require(label, value, SIGNALS[name].unit, relation, threshold)
 
     def require_latency_bound(self) -> None:
         busiest = 100 - self.idle if self.bound.kind == "latency" else None

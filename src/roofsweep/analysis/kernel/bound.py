@@ -140,8 +140,10 @@ def above_roof(rates: Sequence[Rate]) -> list[Rate]:
 
 def credible(signals: Mapping[str, float], rates: Sequence[Rate]) -> dict[str, float]:
     """Without the loads that cannot be true, or that are of a unit whose rate cannot be."""
-    impossible = _incredible(signals, rates)
-    return {name: value for name, value in signals.items() if name not in impossible}
+    kept = dict(signals)
+    for name in _incredible(signals, rates):
+        kept.pop(name, None)
+    return kept
 
 
 def _incredible(signals: Mapping[str, float], rates: Sequence[Rate]) -> set[str]:
@@ -169,6 +171,7 @@ def roof_loads(rates: Sequence[Rate]) -> dict[str, float]:
 
 
 def find_bound(rates: Sequence[Rate], measured: Mapping[str, float]) -> Bound:
+    rates = _without_total(rates)  # once, as the merge asks this of every kernel
     bound = _find_bound(rates, measured)
     if bound.limit == "l1" and _is_mostly_shared(busy := bound.busy_pct or bound.pct_of_roof or 0.0, rates, measured):
         bound = _held(bound, "shared", busy)
@@ -242,14 +245,14 @@ def _caveat(rates: Sequence[Rate]) -> str | None:
     return " ".join(notes) or None
 
 
-def _without_total(rates: Sequence[Rate]) -> list[Rate]:
+def _without_total(rates: Sequence[Rate]) -> Sequence[Rate]:
     """`flop` counts as a roof of its own only where it is nearer than those of its parts."""
-    parts = [pct_of_roof(rate) or 0.0 for rate in rates if is_float_op(rate.quantity) and rate.per_s > 0]
-    return [
-        rate
-        for rate in rates
-        if rate.quantity != "flop" or not parts or (pct_of_roof(rate) or 0.0) > max(parts) * (1 + 1e-6)
-    ]
+    for total in rates:
+        if total.quantity == "flop":
+            parts = [pct_of_roof(rate) or 0.0 for rate in rates if is_float_op(rate.quantity) and rate.per_s > 0]
+            if parts and (pct_of_roof(total) or 0.0) <= max(parts) * (1 + 1e-6):
+                return [rate for rate in rates if rate is not total]
+    return rates
 
 
 def _without_repeats(rates: Sequence[Rate], dominant: str | None) -> Sequence[Rate]:

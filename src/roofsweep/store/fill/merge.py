@@ -7,6 +7,7 @@ from dataclasses import asdict, replace
 from itertools import islice
 from pathlib import Path
 
+from roofsweep.garbage import garbage_kept
 from roofsweep.names import labels
 from roofsweep.store.database import creating, script
 from roofsweep.store.fill.copying import copy_runs
@@ -29,7 +30,7 @@ def merge(path: Path, settings: Settings, entries: Sequence[VariantRuns], *, wit
     entries = _with_races(settings, entries)
     pairs = find_pairs([entry.variant for entry in entries], settings.baseline, settings.problem)
     ids = {entry.variant.name: number for number, entry in enumerate(entries, 1)}
-    with creating(path, page_size=32768 if len(entries) > _MANY_VARIANTS else 4096) as db:
+    with garbage_kept(), creating(path, page_size=32768 if len(entries) > _MANY_VARIANTS else 4096) as db:
         db.execute("INSERT INTO _study VALUES (?, ?)", (json.dumps(settings.as_json()), f"roofsweep {__version__}"))
         listed = [(run, ids[variant.name]) for variant, runs in entries for run in runs]
         copied = copy_runs(db, listed, without=["_timelines", *([] if settings.source_text else ["_source_text"])])

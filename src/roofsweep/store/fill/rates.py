@@ -34,7 +34,8 @@ def effective_rates(
             roof = rates[quantity].roof if quantity in rates else None
             rates[quantity] = Rate(quantity, amount / launch_ns * 1e9, "declared", roof)
     for quantity, rate in rates.items():
-        rates[quantity] = rate._replace(roof=declared_roofs.get(quantity) or rate.roof or device_roofs.get(quantity))
+        if (roof := declared_roofs.get(quantity) or rate.roof or device_roofs.get(quantity)) is not rate.roof:
+            rates[quantity] = rate._replace(roof=roof)
     parts = [rate for rate in rates.values() if is_float_op(rate.quantity)]
     if parts and "flop" not in rates:
         total = sum(part.per_s for part in parts)

@@ -17,6 +17,7 @@ from roofsweep.model import Kernel, Launch, Metric, MetricDefinition, Profile, S
 from roofsweep.store.activity import write_activity
 from roofsweep.store.database import KEYS_A_MEASUREMENT
 from roofsweep.store.hotspots import write_hotspots
+from roofsweep.store.tally import TALLY
 from roofsweep.store.timelines import timelines_of, within_limit, write_timelines
 from roofsweep.store.variants import RUN_COLUMNS, Run
 from roofsweep.version import code_digest
@@ -32,6 +33,7 @@ _READING_CODE = (
     "store/fill",
     "store/activity.py",
     "store/hotspots.py",
+    "store/tally.py",
     "store/timelines.py",
     "store/schema.sql",
 )
@@ -132,7 +134,8 @@ def write_run(db: sqlite3.Connection, name: str, recording: Recording) -> Run:
         "aborted": any(profile.aborted for profile in profiles),
     }
     insert_run(db, run, None, _json(rest))
-    return run
+    ((tally,),) = db.execute(f"UPDATE _runs AS r SET tally = {TALLY} WHERE id = ? RETURNING tally", (number,))
+    return run._replace(tally=tally)
 
 
 def _write_events(db: sqlite3.Connection, measurement: int, profiles: Sequence[Profile]) -> int | None:
