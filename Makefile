@@ -12,7 +12,7 @@ test: .venv/has-test
 
 install: .venv/has-everything
 
-lint: .venv/has-everything
+lint: .venv/has-test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy

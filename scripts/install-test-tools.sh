@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
-# Installs the programs that the whole test suite uses: Chromium, Slurm, Open MPI, environment modules, two
-# releases of Nsight Compute, cuobjdump, hipcc and PyTorch. For Debian, as root, with micromamba on PATH.
+# Installs the programs that the whole test suite uses: build tools, Chromium, Slurm, Open MPI, environment modules,
+# hipcc, two releases of Nsight Compute, nvcc, cuobjdump, nvdisasm and PyTorch. For Debian, as root, with micromamba
+# on PATH.
 set -euo pipefail
 
 tools=${ROOFSWEEP_TOOLS:-$HOME/.cache/roofsweep-tools}
@@ -18,18 +19,20 @@ for version in 2026.1.0 2023.1; do
     fi
 done
 
-# It links only the C library, and nothing here needs nvdisasm.
-if [ ! -x "$tools/cuobjdump/bin/cuobjdump" ]; then
-    micromamba create -q -y -p "$tools/cuobjdump" -c conda-forge --no-deps cuda-cuobjdump=13.2
+# The tests take this one only where PATH has none.
+if ! command -v nvcc >/dev/null && [ ! -x "$tools/nvcc/bin/nvcc" ]; then
+    micromamba create -q -y -p "$tools/nvcc" -c conda-forge cuda-nvcc-impl=13.0 cuda-nvtx-dev=13.0
 fi
+
+# cuobjdump reads a program's kernels, and nvdisasm counts the opcodes of debug builds. Each links only the C library.
+for tool in cuobjdump nvdisasm; do
+    if [ ! -x "$tools/$tool/bin/$tool" ]; then
+        micromamba create -q -y -p "$tools/$tool" -c conda-forge --no-deps "cuda-$tool=13.2"
+    fi
+done
 
 # In an environment of its own, as a user's PyTorch is.
 if ! "$tools/torch-2.13.0/bin/python3" -c 'import numpy, nvtx, torch' 2>/dev/null; then
     python3 -m venv "$tools/torch-2.13.0"
     "$tools/torch-2.13.0/bin/pip" install --quiet --disable-pip-version-check torch==2.13.0 numpy nvtx
-fi
-
-# To count the opcodes of debug builds.
-if [ ! -x "$tools/nvdisasm/bin/nvdisasm" ]; then
-    micromamba create -q -y -p "$tools/nvdisasm" -c conda-forge --no-deps cuda-nvdisasm=13.2
 fi

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import settings
 
 from roofsweep.garbage import collect_seldom
-from tests.support.needs import ROOT, need
+from tests.support.needs import TOOLS, corpus_folder, extra
 
 SLOW = ("workflow/", "torch", "selftest", "runner/", "report/html/")
 
@@ -19,6 +19,8 @@ sys.dont_write_bytecode = False
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 # Without a configuration, Slurm's commands look for a cluster in the DNS. Snakemake runs them as it starts.
 os.environ["SLURM_CONF"] = os.devnull
+# Last, so that the machine's own nvcc comes first.
+os.environ["PATH"] += f"{os.pathsep}{TOOLS / 'nvcc' / 'bin'}"
 collect_seldom()
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -34,9 +36,19 @@ def pytest_collection_modifyitems(items):
 @pytest.fixture(scope="session")
 def corpus():
     """The folder of real profiles, which is not part of the project."""
-    folder = Path(os.environ.get("ROOFSWEEP_CORPUS", ROOT.parent / "shared" / "corpus"))
-    need(folder.is_dir(), "needs the corpus of real profiles: set ROOFSWEEP_CORPUS")
-    return folder.resolve()
+    return corpus_folder()
+
+
+@pytest.fixture(scope="session")
+def corpus_2():
+    """More of them, in the folder corpus-2 beside the first."""
+    return corpus_folder("corpus-2")
+
+
+@pytest.fixture(scope="session")
+def package():
+    """NVIDIA's ncu-report, which reads .ncu-rep files."""
+    extra("nvidia")
 
 
 @pytest.fixture(scope="session")

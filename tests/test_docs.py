@@ -5,7 +5,6 @@ import re
 import shlex
 import shutil
 from contextlib import chdir
-from importlib.util import find_spec
 
 import pytest
 import yaml
@@ -20,7 +19,7 @@ from roofsweep.study.schema import SweepKeys
 from roofsweep.study.sweep import read_sweep
 from tests.support import warm
 from tests.support.history import make_history
-from tests.support.needs import ROOT, need
+from tests.support.needs import ROOT, extra
 from tests.support.nights import records
 from tests.support.studies import make_study
 
@@ -78,7 +77,7 @@ def test_commands_on_results_run(readers_folder):
 def test_commands_on_a_sweep_file_run(project, line):
     """As dry runs: the workflow's own tests run it for real."""
     if "slurm" in line:
-        need(find_spec("snakemake_executor_plugin_slurm"), "needs the slurm extra")
+        extra("slurm")
     project.edit("repeats: 2", "study: gemm\nworkloads: {after: {}}")
     shutil.copy(ROOT / "Snakefile", project.folder)
     for name in ("workflow", "profiles"):

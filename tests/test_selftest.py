@@ -5,7 +5,6 @@ import re
 import shlex
 import subprocess
 import time
-from importlib.util import find_spec
 from zipfile import ZipFile
 
 import pytest
@@ -22,7 +21,7 @@ from roofsweep.selftest.trials import COMPILERS, Skipped, Trial, trials
 from roofsweep.study.planner import make_plan
 from tests.support import ncu_standin, nsys_standin, rocprof_standin, rocprofv3_standin
 from tests.support.commands import roofsweep
-from tests.support.needs import ROOT, need, program, torch_python
+from tests.support.needs import ROOT, extra, need, program, torch_python
 from tests.support.project import is_alive, run_jobs
 
 PLANTED = "planted-7f3a9c"
@@ -108,7 +107,7 @@ def test_pytorch_is_found_on_path_and_checked(tools, monkeypatch):
 
 @pytest.mark.usefixtures("quickly")
 def test_a_wrong_count_fails_its_check_and_the_rest_go_on(tools, monkeypatch):
-    need(find_spec("ncu_report"), "needs the nvidia extra")
+    extra("nvidia")
     nsys_standin.install(tools)
     ncu = ncu_standin.install(tools)
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "0")
@@ -246,4 +245,4 @@ def test_an_archive_that_cannot_be_written_is_refused_before_measuring(tmp_path)
 def test_the_kernels_compile(tmp_path):
     flags = ["-O3", "-Werror=all-warnings", "-ldl"]
     subprocess.run([program("nvcc"), session.PROGRAMS / "kernels.cu", *flags, "-o", tmp_path / "out"], check=True)
-    assert b"nvToolsExt.h was not found" not in (tmp_path / "out").read_bytes()
+    need(b"nvToolsExt.h was not found" not in (tmp_path / "out").read_bytes(), "needs NVTX's headers beside nvcc")

@@ -217,7 +217,7 @@ def test_what_is_cached_does_not_keep_a_study_alive(tmp_path):
     assert alive() is None
 
 
-def test_the_flash_attention_pair_matches_despite_its_rename(tmp_path, corpus):
+def test_the_flash_attention_pair_matches_despite_its_rename(tmp_path, corpus, package):
     named = {name: corpus / f"ncu/rtx4060ti_2025.4_tensor_flashattn-{name}.ncu-rep" for name in ("before", "after")}
     found = rows(import_study(tmp_path, **named))["fa3db_full_fwd_kernel"]
     assert found.baseline_label == "fa3_fwd_kernel"

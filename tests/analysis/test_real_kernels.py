@@ -27,7 +27,7 @@ def samples(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def everything(corpus, tmp_path_factory):
+def everything(corpus, package, tmp_path_factory):
     patterns = ("ncu/*rep*", "ncu/csv/*", "rocprof-compute/raw/*/*", "rocprof-compute/db/*", "advisor/*/*.json")
     paths = [path for pattern in (*patterns, "trace/kineto/*") for path in sorted(corpus.glob(pattern))]
     folder = tmp_path_factory.mktemp("corpus")

@@ -1,12 +1,10 @@
 """Parameters from file names, globs, and competitors that share one report."""
 
-from importlib.util import find_spec
-
 import pytest
 
 from roofsweep import open_study
 from tests.support.commands import CASES, imported, roofsweep, trace
-from tests.support.needs import need
+from tests.support.needs import extra
 
 
 @pytest.fixture
@@ -84,7 +82,7 @@ def test_launches_that_were_lost_matter_to_a_kernels_total_alone(tmp_path):
 
 
 def test_the_library_wins_among_the_real_gemms_of_one_report(tmp_path, corpus):
-    need(find_spec("ncu_report"), "needs the nvidia extra")
+    extra("nvidia")
     imported(tmp_path, corpus / "ncu/a10g_2023.1_metrics-all_sgemm-12variants.ncu-rep", "--variants-by", "kernel")
     with open_study(tmp_path) as study:
         best = study.ranking().iloc[0]

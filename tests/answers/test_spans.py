@@ -37,8 +37,8 @@ def test_data_loader_workers_read_faster_by_span(corpus, tmp_path):
     assert "Speed up the input pipeline (up to 30% of the span)" in roofsweep("show", tmp_path, "before")
 
 
-def test_a_real_trace_gives_its_busy_time_and_span(corpus, tmp_path):
-    imported(tmp_path, corpus.with_name("corpus-2") / "nsys" / "t4_2025.3_cupy-nvtx.sqlite")
+def test_a_real_trace_gives_its_busy_time_and_span(corpus_2, tmp_path):
+    imported(tmp_path, corpus_2 / "nsys" / "t4_2025.3_cupy-nvtx.sqlite")
     with open_study(tmp_path) as study:
         (row,) = study.activity().itertuples()
         assert (row.rank, row.busy_ns, row.span_ns, row.copy_ns) == (0, 1_131_742_684, 1_790_607_861, 322_040)

@@ -5,7 +5,6 @@ import os
 import re
 import shutil
 import subprocess
-from importlib.util import find_spec
 
 import pytest
 
@@ -26,7 +25,7 @@ from roofsweep.views.sweep import sweep
 from roofsweep.views.troubles import warnings
 from tests.support import ncu_standin, nsys_standin
 from tests.support.commands import imported, roofsweep
-from tests.support.needs import cuobjdump, need
+from tests.support.needs import cuobjdump, extra
 
 pytestmark = pytest.mark.usefixtures("with_cuobjdump")
 
@@ -385,7 +384,7 @@ def test_a_binarys_figure_is_a_cause_only_against_another_binarys_and_without_co
 
 
 def test_a_counter_run_and_its_timer_each_pair_their_own_names(project, compiled, tmp_path_factory):
-    need(find_spec("ncu_report"), "needs the nvidia extra")
+    extra("nvidia")
     tools = tmp_path_factory.mktemp("tools")
     ncu = ncu_standin.install(tools)
     nsys_standin.install(tools)

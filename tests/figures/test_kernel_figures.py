@@ -21,6 +21,7 @@ from tests.support.figures import (
     variant_speed_of_light,
 )
 from tests.support.legibility import faults, texts, words
+from tests.support.needs import extra
 from tests.support.studies import import_study, make_study, timed, variant
 
 OF_COUNTERS = (variant_roofline, variant_speed_of_light, memory_chart, instruction_mix)
@@ -177,6 +178,8 @@ def test_a_large_study_features_a_few_and_tabulates_all(tmp_path):
     ],
 )
 def test_nothing_overlaps_or_is_cut_off_in_real_profiles(corpus, tmp_path, path):
+    if path.endswith(".ncu-rep"):
+        extra("nvidia")
     study = import_study(tmp_path, real=corpus / path)
     for figure, _ in (*(draw(study, "real") for draw in OF_A_VARIANT), *(draw(study) for draw in OF_A_STUDY)):
         assert "Nothing to draw" not in words(figure)

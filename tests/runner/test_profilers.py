@@ -1,12 +1,10 @@
 """Each vendor's profiler through the runner and into the database, with stand-ins for the tools."""
 
-from importlib.util import find_spec
-
 import pytest
 
 from roofsweep.store.query import view
 from tests.support import advisor_standin, ncu_standin, rocprof_standin
-from tests.support.needs import need
+from tests.support.needs import extra
 
 PROGRAM = """#!/bin/sh
 echo "$1" >>"$EXECUTIONS"
@@ -22,7 +20,7 @@ def sweep(project, workloads):
 
 @pytest.fixture
 def reads_reports():
-    need(find_spec("ncu_report"), "needs the nvidia extra")
+    extra("nvidia")
 
 
 @pytest.mark.usefixtures("reads_reports")

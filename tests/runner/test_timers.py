@@ -1,7 +1,6 @@
 """A light tool times and counters explain. The stand-ins' programs take 4 µs under ncu and 3 µs under nsys."""
 
 import json
-from importlib.util import find_spec
 
 import pytest
 
@@ -10,7 +9,7 @@ from roofsweep.store.fill.pairing import pair_names
 from roofsweep.store.query import view
 from tests.support import ncu_standin, nsys_standin, rocprof_standin, rocprofv3_standin
 from tests.support.commands import roofsweep
-from tests.support.needs import need
+from tests.support.needs import extra
 from tests.support.screens import shown
 from tests.support.studies import import_study
 
@@ -30,7 +29,7 @@ fi
 @pytest.fixture
 def tools(project, tmp_path_factory):
     """The folder of an ncu with no nsys beside it yet."""
-    need(find_spec("ncu_report"), "needs the nvidia extra")
+    extra("nvidia")
     folder = tmp_path_factory.mktemp("tools")
     project.write("gpu.sh", PROGRAM)
     profiler = f"profiler: {{name: ncu, path: '{ncu_standin.install(folder)}'}}"

@@ -1,6 +1,5 @@
 import json
 import zipfile
-from importlib.util import find_spec
 
 import pytest
 
@@ -11,7 +10,7 @@ from roofsweep.store.fill.importing import ImportOptions, import_results
 from roofsweep.store.fill.inputs import Input
 from roofsweep.store.query import view
 from roofsweep.store.read import Study
-from tests.support.needs import need
+from tests.support.needs import extra
 from tests.support.studies import make_study, timed
 
 
@@ -117,7 +116,7 @@ def test_a_swept_study_and_an_imported_one_never_overwrite_each_other(project, t
 
 
 def test_every_corpus_profile_imports_or_is_refused_for_its_true_reason(corpus, tmp_path):
-    need(find_spec("ncu_report"), "needs the nvidia extra")
+    extra("nvidia")
     outcome = import_results(tmp_path, [Input(corpus)])
     assert {error.path.name: error.problem[:19] for error in outcome.refused} == {
         "a100_2022.4_full_failed-launch-nan.ncu-rep": "every launch failed",

@@ -54,7 +54,6 @@ class Commit(NamedTuple):
 
 def make_history(project, story=STORY, sweep=SWEEP):
     """The commits of `main`, oldest first and a day apart. The sweep file is not committed, and git ignores it."""
-    program("git")
     program("cc")
     project.write("sweep.yaml", sweep)
     project.write(".gitignore", "results/\n.snakemake/\nsweep.yaml\n")

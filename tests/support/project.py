@@ -17,6 +17,7 @@ from roofsweep.driver.rounds import finish_rounds
 from roofsweep.store.read import Study
 from roofsweep.study.planner import make_plan
 from tests.support import warm
+from tests.support.needs import program
 
 PROGRAM = Path(__file__).with_name("program.sh")
 DATABASE = "results/sweep/study.db"
@@ -105,7 +106,7 @@ class Project:
 
     def git(self, *arguments):
         identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
-        done = subprocess.run(["git", *identity, *arguments], cwd=self.folder, capture_output=True, text=True)
+        done = subprocess.run([program("git"), *identity, *arguments], cwd=self.folder, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
         return done.stdout.strip()
 

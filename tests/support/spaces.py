@@ -2,18 +2,16 @@
 
 import gzip
 import json
-import os
 import random
 from functools import cache
-from pathlib import Path
 from typing import NamedTuple
 
 from roofsweep.analysis.rounds.search import next_picks
 from roofsweep.study.matrix import Axis, unquoted_value
 from roofsweep.study.space import Space
-from tests.support.needs import ROOT, need
+from tests.support.needs import CORPUS, corpus_folder
 
-FOLDER = Path(os.environ.get("ROOFSWEEP_CORPUS", ROOT.parent / "shared" / "corpus")).with_name("corpus-2") / "tuning"
+FOLDER = CORPUS.resolve().with_name("corpus-2") / "tuning"
 NAMES = ("convolution_A100", "convolution_MI250X", "dedispersion_MI250X")
 
 
@@ -31,9 +29,8 @@ class TimedSpace(NamedTuple):
 
 @cache
 def load(name):
-    path = FOLDER / f"{name}.json.gz"
-    need(path.is_file(), "needs corpus-2 beside the corpus")
-    return read(path)
+    corpus_folder("corpus-2")
+    return read(FOLDER / f"{name}.json.gz")
 
 
 def read(path):

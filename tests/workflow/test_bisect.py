@@ -209,7 +209,7 @@ def test_bad_input_names_the_cure(project, bisect):
     assert "Drop one" in bisect("main~1", "main", "--kernel", "work", "--objective", "wall", status=2).stderr
 
 
-def test_only_the_culprit_and_its_parent_get_counter_runs(project, bisect, tmp_path):
+def test_only_the_culprit_and_its_parent_get_counter_runs(project, bisect, package, tmp_path):
     ncu = ncu_standin.install(tmp_path / "tools")
     sweep = f"profiler: {{name: ncu, path: '{ncu}'}}\ntimer: trace\nrun: sh kernel.sh\ncounters: {{best: 1}}"
     commits = scripted(project, ["./program.sh a 1000", "./program.sh b 1000", "./program.sh c 2000"], sweep)

@@ -67,6 +67,7 @@ def reading(project):
 
 
 def test_sixteen_kinds_of_input_are_noticed_and_nothing_else_is(project, monkeypatch):
+    program("cc")
     program("make")
     path = os.environ["PATH"]
 
@@ -133,6 +134,7 @@ def test_a_header_is_noticed_after_the_builds_were_deleted(compiled):
 )
 def test_headers_are_seen_through_build_tools(compiled, tool, build):
     program(tool)
+    program("make")  # which cmake drives
     compiled.write("src/Makefile", "k: k.c")
     compiled.write("src/CMakeLists.txt", "cmake_minimum_required(VERSION 3.16)\nproject(k C)\nadd_executable(k k.c)")
     compiled.edit("cc -g src/k.c -o {build_dir}/k", build)

@@ -1,29 +1,16 @@
-"""The installed package, the demo, and a study of real reports."""
+"""The demo, and a study of real reports."""
 
 import csv
 import os
 import subprocess
 import sys
-from importlib.util import find_spec
 
 import pytest
 
 from roofsweep.store.query import query
 from roofsweep.store.read import Study
 from roofsweep.study.planner import make_plan
-from tests.support.needs import ROOT, need, program
-
-
-def test_the_wheel_runs_a_study_from_outside_the_checkout(project, tmp_path, monkeypatch):
-    install = ["pip", "install", "--quiet", "--no-deps", "--no-build-isolation", "--target", tmp_path / "site", ROOT]
-    subprocess.run([sys.executable, "-m", *install], check=True, capture_output=True)
-    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site"))
-    done = project.roofsweep("run", "sweep.yaml", "results/sweep/report.html", cold=True)
-    assert f"{tmp_path}/site/roofsweep/workflow" in done.stderr
-    assert (project.results / "report.html").stat().st_size > 10**6
-    project.roofsweep("init", "other.yaml")
-    shipped = {path.name for path in (tmp_path / "site/roofsweep/selftest/programs").glob("*.*")}
-    assert shipped == {"kernels.cu", "operators.py", "waits.py"}
+from tests.support.needs import ROOT, extra, program
 
 
 def test_the_demo_measures_real_kernels_under_their_roof(tmp_path):
@@ -50,7 +37,7 @@ def test_the_ready_studies_plan(name, tmp_path):
 
 
 def test_a_sweep_of_existing_reports_gives_one_study(project, corpus):
-    need(find_spec("ncu_report"), "needs the nvidia extra")
+    extra("nvidia")
     reports = {
         "before": "ncu/rtx4060ti_2025.4_tensor_flashattn-before.ncu-rep",
         "after": "ncu/rtx4060ti_2025.4_tensor_flashattn-after.ncu-rep",

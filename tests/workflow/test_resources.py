@@ -1,7 +1,6 @@
 """What Snakemake's Slurm plugin makes of a sweep file's resources, without a cluster."""
 
 import shlex
-from importlib.util import find_spec
 from types import SimpleNamespace
 
 import pytest
@@ -12,7 +11,7 @@ from roofsweep.driver.wiring import Wiring
 from roofsweep.errors import RunError
 from roofsweep.profilers.failures import raise_if_program_failed
 from roofsweep.profilers.ncu.collecting.failures import diagnose
-from tests.support.needs import need
+from tests.support.needs import extra
 
 NODES = """
 cpu* 512000 (null)
@@ -39,7 +38,7 @@ def resources(project, keys, stage="profile", executor="slurm", defaults=None):
 
 
 def sbatch_options(asked):
-    need(find_spec("snakemake_executor_plugin_slurm"), "needs the slurm extra")
+    extra("slurm")
     from snakemake_executor_plugin_slurm import get_submit_command, set_gres_string, validate_slurm_extra
 
     job = SimpleNamespace(resources=asked, threads=1)

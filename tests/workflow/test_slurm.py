@@ -6,14 +6,13 @@ import shutil
 import signal
 import subprocess
 import tempfile
-from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
 import yaml
 
 from tests.support import ncu_standin
-from tests.support.needs import ROOT, need, program
+from tests.support.needs import ROOT, extra, need, program
 from tests.support.project import NOISE, finished, is_alive, wait_until
 
 SWEEP = """
@@ -39,8 +38,10 @@ QUICK_POLLING = ("--slurm-init-seconds-before-status-checks", "1", "--seconds-be
 
 @pytest.fixture(scope="module")
 def running_cluster():
-    need(shutil.which("slurmctld", path=f"{os.environ['PATH']}:/usr/sbin"), "needs Slurm: see scripts/test-cluster.sh")
-    need(os.geteuid() == 0 and find_spec("snakemake_executor_plugin_slurm"), "needs root and the slurm extra")
+    for name in ("slurmctld", "slurmd", "munged", "sbatch"):
+        need(shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin"), f"needs {name}: see scripts/test-cluster.sh")
+    need(os.geteuid() == 0, "needs root, to start a cluster")
+    extra("slurm")
     with tempfile.TemporaryDirectory() as folder:  # a short path, for munge's socket
         subprocess.run([ROOT / "scripts" / "test-cluster.sh", "start", folder], check=True)
         yield Path(folder)

@@ -1,17 +1,10 @@
 from functools import cache
-from importlib.util import find_spec
 
 import pytest
 
 from roofsweep.profilers.ncu import read
 from roofsweep.selection import Selection
 from tests.support.ncu_reports import raw_csv
-from tests.support.needs import need
-
-
-@pytest.fixture(scope="session")
-def package():
-    need(find_spec("ncu_report"), "needs the ncu-report package: install roofsweep[nvidia]")
 
 
 @pytest.fixture(scope="session")

@@ -7,7 +7,7 @@ import pytest
 from roofsweep.analysis.kernel.kinds import is_debug_build
 from roofsweep.profilers.ncu.formulas.machine_code import signals
 from roofsweep.profilers.ncu.recording import WARP_OPCODES, WARP_OPCODES_IN_FULL, Readings
-from tests.support.needs import TOOLS, need, program
+from tests.support.needs import nvdisasm, program
 
 KERNELS = """
 #define KERNEL extern "C" __global__ void
@@ -54,11 +54,9 @@ def test_bare_opcodes_do_not_tell_of_divisions_or_widths():
 
 def compiled(folder, *flags):
     """Each kernel's signals, as if each of its instructions ran once."""
-    nvdisasm = TOOLS / "nvdisasm" / "bin" / "nvdisasm"
-    need(nvdisasm.exists(), "needs nvdisasm: run scripts/install-test-tools.sh")
     (folder / "k.cu").write_text(KERNELS)
     subprocess.run([program("nvcc"), "-cubin", *flags, "k.cu"], cwd=folder, check=True)
-    listing = subprocess.check_output([nvdisasm, "-c", folder / "k.cubin"], text=True)
+    listing = subprocess.check_output([nvdisasm(), "-c", folder / "k.cubin"], text=True)
     parts = re.split(r"^\.text\.(\S+):", listing, flags=re.MULTILINE)
     opcodes = re.compile(r"/\*[0-9a-f]{4}\*/\s+(?:@\S+ )?(?!NOP)([A-Z][\w.]*)")
     return {

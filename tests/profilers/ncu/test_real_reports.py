@@ -1,7 +1,6 @@
 import csv
 import subprocess
 import sys
-from importlib.util import find_spec
 from itertools import pairwise
 
 import pytest
@@ -16,7 +15,7 @@ from roofsweep.profilers.ncu.names import kernel_name
 from roofsweep.selection import Selection
 from roofsweep.signals import SIGNALS
 from tests.support.ncu_reports import rates
-from tests.support.needs import ncu_samples, need, real_ncu
+from tests.support.needs import extra, ncu_samples, real_ncu
 
 SGEMM = "a10g_2023.1_roofline"
 # Launches that were timed, and launches that failed.
@@ -308,6 +307,6 @@ def test_a_details_page_with_labels_gives_the_roofline(corpus, real, read_text):
 
 
 def test_the_roofline_hint_names_only_what_the_report_lacks(corpus):
-    need(find_spec("ncu_report"), "needs the nvidia extra")
+    extra("nvidia")
     (profile,) = reader("ncu").read(corpus / "ncu" / "rtx4060ti_2025.4_tensor_flashattn-after.ncu-rep", Selection())
     assert profile.hints["roofline"].endswith("to add FP16.")

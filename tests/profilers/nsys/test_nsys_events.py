@@ -11,7 +11,6 @@ from roofsweep.events import Label, Track
 from roofsweep.profilers.nsys import profiles, pruning, read
 from roofsweep.profilers.nsys.export import ALLOCATIONS, CALLS, COPIES, FILLS, KERNELS, SAMPLED_METRICS, SAMPLES
 from roofsweep.selection import Selection
-from tests.support.needs import need
 from tests.support.nsys_exports import PID, Launch, Range, global_id, write_export
 from tests.support.timelines import busy_and_span, counted, of_kind
 
@@ -54,10 +53,8 @@ def exported(tmp_path):
 
 
 @pytest.fixture
-def real(corpus):
-    folder = corpus.with_name("corpus-2") / "nsys"
-    need(folder.is_dir(), "needs corpus-2 beside the corpus")
-    return folder
+def real(corpus_2):
+    return corpus_2 / "nsys"
 
 
 def test_a_real_export_gives_its_busy_time_and_span(real):

@@ -18,17 +18,14 @@ from roofsweep.store.fill.importing import import_results
 from roofsweep.store.fill.inputs import Input
 from roofsweep.store.read import Study
 from tests.support import nsys_standin
-from tests.support.needs import need
 from tests.support.nsys_exports import GPU, PID, Launch, Range, write_export
 
 PLANTED = "planted-token-4711"
 
 
 @pytest.fixture
-def real(corpus):
-    folder = corpus.with_name("corpus-2") / "nsys"
-    need(folder.is_dir(), "needs corpus-2 beside the corpus")
-    return folder
+def real(corpus_2):
+    return corpus_2 / "nsys"
 
 
 @pytest.fixture

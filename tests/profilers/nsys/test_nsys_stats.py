@@ -11,7 +11,7 @@ from roofsweep.model import Launch
 from roofsweep.profilers.nsys import read
 from roofsweep.profilers.nsys.collect import beside
 from roofsweep.selection import Selection
-from tests.support.needs import NCU_VERSIONS, ROOT, need, real_ncu
+from tests.support.needs import NCU_VERSIONS, ROOT, real_ncu
 
 CSV = (ROOT / "tests" / "cases" / "nsys_kern_sum.csv").read_text()
 TEXT = (ROOT / "tests" / "cases" / "nsys_stats.txt").read_text()
@@ -125,9 +125,8 @@ def test_bad_tables_are_refused_with_the_cause(profiles_of, content, message):
 
 
 @pytest.mark.parametrize("version", NCU_VERSIONS)
-def test_what_the_real_nsys_prints_of_a_real_export_gives_its_launches_and_time(corpus, tmp_path, version):
-    source = corpus.with_name("corpus-2") / "nsys" / "rtx4070_2026.1_jax-nvtx.sqlite"
-    need(source.exists(), "needs corpus-2 beside the corpus")
+def test_what_the_real_nsys_prints_of_a_real_export_gives_its_launches_and_time(corpus_2, tmp_path, version):
+    source = corpus_2 / "nsys" / "rtx4070_2026.1_jax-nvtx.sqlite"
     shutil.copyfile(source, tmp_path / "a.sqlite")
     forms = {"gpu_trace": ("csv", "column"), "gpu_kern_sum": ("table",), "gpu_kern_gb_sum": ("column",)}
     asked = [(f"cuda_{name}", form) for name, own in (forms | {"gpu_sum": ("tsv",)}).items() for form in own]

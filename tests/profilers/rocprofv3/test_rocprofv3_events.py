@@ -8,7 +8,6 @@ import pytest
 from roofsweep.events import Track
 from roofsweep.profilers.rocprofv3 import read
 from roofsweep.selection import Selection
-from tests.support.needs import need
 from tests.support.rocprofv3_files import CPUS, FIRST_TIMESTAMP, FORMATS, QUEUED_NS, Recorded
 from tests.support.timelines import busy_and_span, counted, of_kind
 
@@ -17,10 +16,8 @@ AT = FIRST_TIMESTAMP
 
 
 @pytest.fixture
-def real(corpus):
-    folder = corpus.with_name("corpus-2") / "rocprofv3"
-    need(folder.is_dir(), "needs corpus-2 beside the corpus")
-    return folder
+def real(corpus_2):
+    return corpus_2 / "rocprofv3"
 
 
 @pytest.mark.parametrize(

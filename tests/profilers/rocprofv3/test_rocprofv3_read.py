@@ -16,7 +16,7 @@ from roofsweep.store.fill.importing import import_results
 from roofsweep.store.fill.inputs import Input
 from roofsweep.store.fill.sources import find_sources
 from roofsweep.store.read import Study
-from tests.support.needs import ROOT, need
+from tests.support.needs import ROOT
 from tests.support.rocprof_files import Launch, write_workload
 from tests.support.rocprofv3_files import FIRST_TIMESTAMP, FORMATS, Recorded
 
@@ -52,10 +52,8 @@ def edit(path, statement):
 
 
 @pytest.fixture
-def real(corpus):
-    folder = corpus.with_name("corpus-2") / "rocprofv3"
-    need(folder.is_dir(), "needs corpus-2 beside the corpus")
-    return folder
+def real(corpus_2):
+    return corpus_2 / "rocprofv3"
 
 
 def test_every_real_file_gives_its_launches_and_time_and_the_folder_counts_each_run_once(real):

@@ -1,7 +1,6 @@
 """What the page shows of real NVIDIA, AMD and Intel profiles, against the database."""
 
 from collections import Counter
-from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -11,7 +10,7 @@ from roofsweep.analysis.compare.differences import differences
 from roofsweep.analysis.kernel.diagnosis import VariantDiagnosis
 from roofsweep.units import duration, prefixed, ratio
 from tests.report.html.driving import VIEWS, Report
-from tests.support.needs import need
+from tests.support.needs import extra
 from tests.support.studies import import_study
 
 FILES = {
@@ -27,7 +26,7 @@ vendors = pytest.mark.parametrize("name", ["nvidia", "amd", "intel"])
 
 @pytest.fixture(scope="module")
 def opened(browser, corpus, tmp_path_factory):
-    need(find_spec("ncu_report"), "needs the ncu-report package")
+    extra("nvidia")
     paths = {name: corpus / path for name, path in FILES.items()}
     return Report(browser, import_study(tmp_path_factory.mktemp("real"), **paths))
 

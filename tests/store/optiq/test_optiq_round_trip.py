@@ -46,6 +46,8 @@ def exported(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("optiq")
     if request.param in REAL:
         paths = [request.getfixturevalue("corpus") / name for name in REAL[request.param]]
+        if any(path.suffix == ".ncu-rep" for path in paths):
+            request.getfixturevalue("package")
     else:
         write, options = MADE_UP[request.param]
         paths = [folder / "input"]
