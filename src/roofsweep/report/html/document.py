@@ -15,20 +15,24 @@ from roofsweep.views.page.index import Index
 from roofsweep.views.page.packing import named, packed
 
 _ASSETS = Path(__file__).with_name("assets")
-_RELATIVE_IMPORT = re.compile(r'from "\.[./\w]*/(\w+\.js)"')
+_RELATIVE_IMPORT = re.compile(r'(from |import\()"\.[./\w]*/(\w+\.js)"')
 _START = 'import "main.js";'
 
 
 def render(index: Index, parts: Mapping[str, str]) -> str:
-    """`parts` are packed already, and the page unpacks each when it first needs it."""
-    scripts = {"imports": json.dumps({"imports": _modules()}), "start": _START}
+    """`parts` are packed already, and the page unpacks each when it first needs it.
+
+    A study without timestamps gets none of the Timeline view's script and styles.
+    """
+    files = [path for path in sorted(_ASSETS.rglob("*.*")) if "timelines" in parts or path.parent.name != "timeline"]
+    scripts = {"imports": json.dumps({"imports": _modules(files)}), "start": _START}
     return (
         Environment(autoescape=True, trim_blocks=True)
-        .from_string(_asset("page.html"))
+        .from_string((_ASSETS / "page.html").read_text(encoding="utf-8"))
         .render(
             study=index,
             parts={"index": packed(named(index)), **parts},
-            style=_asset("style.css"),
+            style="".join(path.read_text(encoding="utf-8") for path in files if path.suffix == ".css"),
             plotly=_plotly(),
             allowed=" ".join(map(_hash_source, scripts.values())),
             **scripts,
@@ -36,15 +40,11 @@ def render(index: Index, parts: Mapping[str, str]) -> str:
     )
 
 
-def _asset(name: str) -> str:
-    return (_ASSETS / name).read_text(encoding="utf-8")
-
-
-def _modules() -> dict[str, str]:
+def _modules(files: list[Path]) -> dict[str, str]:
     """An import map of data URLs. Nothing is relative to such a URL, so modules go by their file names."""
     modules = {}
-    for path in sorted(_ASSETS.rglob("*.js")):
-        source = _RELATIVE_IMPORT.sub(r'from "\1"', path.read_text(encoding="utf-8")) + f"//# sourceURL={path.name}"
+    for path in (path for path in files if path.suffix == ".js"):
+        source = _RELATIVE_IMPORT.sub(r'\1"\2"', path.read_text(encoding="utf-8")) + f"//# sourceURL={path.name}"
         modules[path.name] = f"data:text/javascript;charset=utf-8;base64,{base64.b64encode(source.encode()).decode()}"
     return modules
 

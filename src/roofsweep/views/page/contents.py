@@ -4,6 +4,7 @@ from roofsweep.analysis.compare.featuring import featured
 from roofsweep.analysis.kernel.diagnosis import VariantDiagnosis
 from roofsweep.analysis.roofline.charts import SharedLines
 from roofsweep.store.read import Study
+from roofsweep.views.page.events import TimelinePart
 from roofsweep.views.page.history import HistoryPart, history_part
 from roofsweep.views.page.index import Held, Index, study_index
 from roofsweep.views.page.metrics import Catalogs, Definition, VendorMetrics
@@ -11,6 +12,7 @@ from roofsweep.views.page.packing import named, packed
 from roofsweep.views.page.pairs import ChosenKernels, Pairs
 from roofsweep.views.page.ranges import CommitLine, commit_lines
 from roofsweep.views.page.sweep import SweepCharts, sweep_charts
+from roofsweep.views.page.timelines import ActivityPart, TimelineIndex, timeline_parts
 from roofsweep.views.page.variants import VariantPart, variant_part
 
 MOST_BYTES = 40_000_000
@@ -27,6 +29,9 @@ PARTS = {
     "metrics": VendorMetrics,
     "catalog": list[Definition],
     "history": HistoryPart,
+    "timelines": TimelineIndex,
+    "activity": ActivityPart,
+    "timeline": TimelinePart,
 }
 
 _MOST_RANKED_FIRST = 500
@@ -57,6 +62,7 @@ def gather(study: Study) -> tuple[Index, dict[str, str]]:
     parts |= {f"catalog-{number}": packed(named(catalog)) for number, catalog in enumerate(catalogs.of_vendors())}
     if history := history_part(study):
         parts["history"] = packed(named(history))
+    parts |= timeline_parts(study, ids, order)
     return study_index(study, held, catalogs.of_own()), parts
 
 

@@ -15,6 +15,9 @@ import { summaryView } from "./views/summary.js";
 import { tableView } from "./views/table.js";
 import { workloadView } from "./views/workload.js";
 
+/** Only a study with timestamps has this view's modules. */
+const timelineView = async () => (await import("./timeline/timeline.js")).timelineView();
+
 /** @type {Record<string, [string, () => Promise<Child[]>]>} */
 const VIEWS = {
   study: ["Study", studyView],
@@ -25,6 +28,7 @@ const VIEWS = {
   comparison: ["Comparison", comparisonView],
   workload: ["Workload details", workloadView],
   ...(document.getElementById("history") && { history: ["History", historyView] }),
+  ...(document.getElementById("timelines") && { timeline: ["Timeline", timelineView] }),
 };
 const THEMES = ["auto", "light", "dark"];
 const THEME = "roofsweep:theme";

@@ -125,6 +125,8 @@ interface GridOptions<Row> {
   /** By column. */
   filters?: Map<string, string>;
   onfilter?: () => void;
+  /** Is told the rows that pass the filters. */
+  onrows?: (rows: NoInfer<Row>[]) => void;
   height?: number;
   /** The text for no rows. */
   nothing?: string;

@@ -169,7 +169,8 @@ class Grid {
 
   fillBody() {
     const rows = this.shownRows();
-    const selected = this.options.onselect
+    this.options.onrows?.(rows);
+    const selected = this.options.onselect && this.options.selected
       ? rows.findIndex((row) => this.options.rowKey(row) === this.options.selected)
       : -1;
     const shown = rows.filter((_, at) => at < this.state.most || at === selected);

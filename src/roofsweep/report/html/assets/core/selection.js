@@ -32,6 +32,17 @@ const CHOICES = {
   threshold: "threshold",
   spreads: "spreads",
   trend: "trend",
+  zoom: "zoom",
+  range: "range of time",
+  event: "event",
+  off: "hidden tracks",
+  find: "search",
+  mark: "bookmark",
+  density: "density",
+  align: "range",
+  occurrence: "occurrence",
+  group: "grouping",
+  where: "filter",
 };
 const STEPS_IN_HISTORY = ["view", "problem", "variant", "baseline"];
 let listener = () => {};
@@ -93,10 +104,10 @@ export function strayChoices() {
 
 /**
  * The URL's fragment after `changes`. A null removes a choice, and a list makes several.
- * @param {Changes} changes
+ * @param {Changes} changes @param {string} [fragment]
  */
-export function address(changes) {
-  const next = current();
+export function address(changes, fragment = location.hash) {
+  const next = new URLSearchParams(fragment.slice(1));
   for (const [name, value] of Object.entries(changes)) {
     next.delete(name);
     for (const one of [value ?? []].flat()) next.append(name, String(one));
@@ -119,6 +130,17 @@ function go(fragment) {
 
 /** @param {Changes} changes */
 export const choose = (changes) => go(address(changes));
+
+/**
+ * Puts into the URL, and into the page's links, what the view shows already.
+ * @param {Changes} changes
+ */
+export function keep(changes) {
+  for (const link of document.querySelectorAll('a[href^="#"]')) {
+    link.setAttribute("href", address(changes, link.getAttribute("href")));
+  }
+  history.replaceState(null, "", address(changes));
+}
 
 /**
  * The page's own links count as choices, and not as links that somebody sent.
@@ -166,7 +188,7 @@ export const toKernel = (label) => ({ kernel: label, ...(chosen("kernel") === ""
  * The changes that select a variant. What was chosen for the last one goes.
  * @param {string} name @returns {Changes}
  */
-export const toVariant = (name) => ({ variant: name, problem: null, baseline: null, baseline_kernel: null });
+export const toVariant = (name) => ({ variant: name, problem: null, baseline: null, baseline_kernel: null, zoom: null, range: null });
 
 /** @param {string} problem @returns {Changes} */
 export const toProblem = (problem) => ({ ...toVariant(null), problem, overlay: null });

@@ -2,8 +2,8 @@
 
 import { axis, chartCard, colour, hoverText, literal, seriesColour } from "../core/chart.js";
 import { segments, select } from "../core/controls.js";
-import { study } from "../core/data.js";
-import { card, empty, h } from "../core/dom.js";
+import { part, study } from "../core/data.js";
+import { card, empty, h, prose } from "../core/dom.js";
 import { duration, isNumber, shortened, timeUnit } from "../core/format.js";
 import { gridCard } from "../core/grid.js";
 import { address, choose, chosenKernel, oneOf, toKernel } from "../core/selection.js";
@@ -144,6 +144,13 @@ function barChart({ variant, kernel, rows, pick }) {
   return chartCard(head, { id: "bars", height: HEIGHT, data: [bars], layout, on: { click } });
 }
 
+/** @param {Variant} variant */
+async function activityCard(variant) {
+  const activity = await part("activity", variant.id);
+  const tools = h("a", { href: address({ view: "timeline" }) }, "Timeline");
+  return activity && card({ title: "Activity", tools }, h("p.lead", null, prose(activity.sentence)));
+}
+
 export async function summaryView() {
   const { variant, kernel } = await chosenKernel();
   if (!kernel) return [contextBar(variant), nothingMeasured(variant)];
@@ -171,5 +178,6 @@ export async function summaryView() {
         )
       : card(system, leftOut(variant, "details", "speed_of_light")),
   ];
-  return [contextBar(variant, kernel), topTable(top), rows.length > 1 ? [shares, limits] : [limits, shares]];
+  const charts = rows.length > 1 ? [shares, limits] : [limits, shares];
+  return [contextBar(variant, kernel), await activityCard(variant), topTable(top), charts];
 }
