@@ -21,7 +21,7 @@ _CELLS = """table => {
 class Report:
     """`faults` collects console errors, exceptions, dialogs, and requests for anything but the file itself."""
 
-    def __init__(self, browser, study, beside=None):
+    def __init__(self, browser, study, beside=None, fragment=""):
         """`beside` is a report that is open in another tab of the same window."""
         self.study = study
         self.path = study.path.with_name("report.html")
@@ -34,7 +34,7 @@ class Report:
         self.page.on("pageerror", lambda error: self.faults.append(error.stack))
         self.page.on("dialog", lambda dialog: self.faults.append(dialog.message) or dialog.dismiss())
         self.page.on("request", self._check_request)
-        self.page.goto(self.path.as_uri())
+        self.page.goto(self.path.as_uri() + fragment)
         self.settle()
 
     def _check_request(self, request):

@@ -22,6 +22,8 @@ from tests.support.counted import counted, kernel
 from tests.support.nights import records
 from tests.support.studies import make_study, timed, variant
 
+TIMELINE_PARTS = {"timelines", "activity", "timeline"}
+
 
 @pytest.fixture(scope="module")
 def study(tmp_path_factory):
@@ -131,6 +133,15 @@ def test_the_declarations_are_those_of_the_python_types():
 
 def test_the_page_has_only_declared_parts_and_no_declarations(study):
     html = page(study)
-    assert {name.partition("-")[0] for name in parts(html)} == set(contents.PARTS)
+    assert {name.partition("-")[0] for name in parts(html)} == set(contents.PARTS) - TIMELINE_PARTS
     modules = json.loads(re.search(r'"importmap">(.*?)</script', html)[1])["imports"]
     assert {Path(name).suffix for name in modules} == {".js"}
+
+
+def test_a_study_without_timestamps_has_none_of_the_timeline_s_script_and_styles(study):
+    html = page(study)
+    modules = json.loads(re.search(r'"importmap">(.*?)</script', html)[1])["imports"]
+    own = {path.name for path in Path(document.__file__).with_name("assets").glob("timeline/*.js")}
+    assert "timeline.js" in own
+    assert not own & set(modules)
+    assert ".topology" not in html

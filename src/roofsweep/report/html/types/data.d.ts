@@ -9,6 +9,9 @@ declare namespace Data {
     metrics: VendorMetrics;
     catalog: Array<Definition>;
     history: HistoryPart;
+    timelines: TimelineIndex;
+    activity: ActivityPart;
+    timeline: TimelinePart;
   }
   interface Place {
     problem: string;
@@ -534,5 +537,83 @@ declare namespace Data {
   interface HistoryPart {
     view: HistoryView | null;
     problem: string | null;
+  }
+  interface TimelineIndex {
+    kept: Array<string>;
+  }
+  interface Part {
+    key: string;
+    label: string;
+    ns: number;
+    pct: number;
+  }
+  interface Remedy {
+    rule: string;
+    title: string;
+    text: string;
+    gain_pct: number | null;
+  }
+  interface GapRow {
+    start_ns: number;
+    duration_ns: number;
+    key: string;
+    cause: string;
+    around: string | null;
+  }
+  interface RankRow {
+    rank: number;
+    device: string | null;
+    launches: number;
+    span_ns: number;
+    busy_ns: number;
+    compute_ns: number;
+    idle_ns: number;
+    copy_ns: number | null;
+  }
+  interface Beside {
+    baseline: string;
+    baseline_colours: Array<[string, number]>;
+    target_colours: Array<[string, number]>;
+  }
+  interface ActivityPart {
+    sentence: string;
+    span_ns: number;
+    parts: Array<Part>;
+    notes: Array<string>;
+    advice: Array<Remedy>;
+    gaps: Array<GapRow>;
+    ranks: Array<RankRow>;
+    why_no_events: string | null;
+    colours: Array<[string, number]>;
+    beside: Array<Beside>;
+  }
+  interface EventLabel {
+    kind: "kernel" | "copy" | "fill" | "call" | "range" | "operator" | "counter" | "allocation";
+    name: string;
+    full_name: string | null;
+    kernel: string | null;
+    is_counted: boolean;
+    direction: "host to device" | "device to host" | "device to device" | "peer to peer" | "host to host" | "other" | null;
+    is_pageable: boolean;
+    arguments: Array<[string, number | string]>;
+  }
+  interface TrackEvents {
+    kind: "kernel" | "copy" | "fill" | "call" | "range" | "operator" | "counter" | "allocation";
+    node: string | null;
+    process: string;
+    device: string | null;
+    lane: string;
+    steps: Array<number>;
+    durations: Array<number>;
+    labels: Array<number>;
+    amounts: Array<number | null> | null;
+    calls: Array<number | null> | null;
+  }
+  interface TimelinePart {
+    source: string;
+    notes: Array<string>;
+    kernel_span: [number, number];
+    labels: Array<EventLabel>;
+    tracks: Array<TrackEvents>;
   }
 }

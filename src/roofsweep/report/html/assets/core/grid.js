@@ -170,9 +170,10 @@ class Grid {
   fillBody() {
     const rows = this.shownRows();
     this.options.onrows?.(rows);
-    const selected = this.options.onselect && this.options.selected
-      ? rows.findIndex((row) => this.options.rowKey(row) === this.options.selected)
-      : -1;
+    const selected =
+      this.options.onselect && this.options.selected
+        ? rows.findIndex((row) => this.options.rowKey(row) === this.options.selected)
+        : -1;
     const shown = rows.filter((_, at) => at < this.state.most || at === selected);
     /** @param {Column<Row>} column */
     const largest = (column) => rows.reduce((most, row) => Math.max(most, Math.abs(cellValue(column, row)) || 0), 0);

@@ -188,7 +188,14 @@ export const toKernel = (label) => ({ kernel: label, ...(chosen("kernel") === ""
  * The changes that select a variant. What was chosen for the last one goes.
  * @param {string} name @returns {Changes}
  */
-export const toVariant = (name) => ({ variant: name, problem: null, baseline: null, baseline_kernel: null, zoom: null, range: null });
+export const toVariant = (name) => ({
+  variant: name,
+  problem: null,
+  baseline: null,
+  baseline_kernel: null,
+  zoom: null,
+  range: null,
+});
 
 /** @param {string} problem @returns {Changes} */
 export const toProblem = (problem) => ({ ...toVariant(null), problem, overlay: null });

@@ -7,15 +7,16 @@ import { instant } from "./ruler.js";
 import { change } from "./stage.js";
 import { padded, spanText } from "./viewport.js";
 
-const GAPS_HEIGHT = 168;
+const GAPS_HEIGHT = 196;
 const TIME = { unit: "ns", numeric: true, format: duration };
 
 /** @param {string} key */
 const swatch = (key) => h("span.swatch", { "data-part": key });
 
-/** @param {ActivitySide} side @param {number} longest @param {boolean} isNamed */
-function spanBar({ variant, activity }, longest, isNamed) {
-  const parts = activity.parts.map(({ key, label, ns, pct }) => {
+/** @param {ActivitySide} side @param {number} longest @param {string[]} order @param {boolean} isNamed */
+function spanBar({ variant, activity }, longest, order, isNamed) {
+  const ordered = activity.parts.toSorted((one, other) => order.indexOf(one.key) - order.indexOf(other.key));
+  const parts = ordered.map(({ key, label, ns, pct }) => {
     const title = `${label}: ${duration(ns)} (${percent(pct)})`;
     return h("span", { "data-part": key, title, style: { width: `${pct}%` } }, pct >= 8 && duration(ns));
   });
@@ -50,7 +51,7 @@ function spanCard(sides, span) {
     h(
       "div.spans",
       null,
-      sides.map((side) => spanBar(side, longest, sides.length > 1)),
+      sides.map((side) => spanBar(side, longest, [...labels.keys()], sides.length > 1)),
     ),
     h("div.toolbar.legend", null, legend),
     activity.notes.length > 0 && note(prose(activity.notes.join(" "))),
@@ -86,7 +87,12 @@ function gapsCard(stage, sides) {
     { title: "The host was in", field: "around", kind: "name", blank: "", tip: (gap) => gap.around },
   ];
   return gridCard(
-    { title: "Longest gaps", about: stage && "Click one to zoom to it.", span: 5, file: `${sides.at(-1).variant.name} gaps` },
+    {
+      title: "Longest gaps",
+      about: stage && "Click one to zoom to it.",
+      span: 5,
+      file: `${sides.at(-1).variant.name} gaps`,
+    },
     {
       id: "gaps",
       columns,
@@ -100,7 +106,8 @@ function gapsCard(stage, sides) {
 }
 
 /** @param {ActivitySide[]} sides */
-function ranksCard(sides) {
+export function ranksCard(sides) {
+  if (sides.every(({ activity }) => activity.ranks.length === 1)) return null;
   const rows = sides.flatMap(({ variant, activity }) => activity.ranks.map((rank) => ({ ...rank, variant })));
   /** @type {Column<(typeof rows)[number]>[]} */
   const columns = [
@@ -121,9 +128,5 @@ function ranksCard(sides) {
 /** The baseline comes first. Without a `stage`, there is nothing to zoom. @param {ActivitySide[]} sides @param {Stage | null} stage */
 export function activityCards(sides, stage) {
   const hasGaps = sides.some(({ activity }) => activity.gaps.length);
-  return [
-    spanCard(sides, hasGaps ? 7 : 12),
-    hasGaps && gapsCard(stage, sides),
-    sides.some(({ activity }) => activity.ranks.length > 1) && ranksCard(sides),
-  ];
+  return [spanCard(sides, hasGaps ? 7 : 12), hasGaps && gapsCard(stage, sides)];
 }

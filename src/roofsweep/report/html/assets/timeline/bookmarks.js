@@ -39,7 +39,10 @@ export const bookmarkChips = ({ bookmarks, viewport }) =>
     return h(
       "span.chip",
       null,
-      button(`⚑ ${at + 1}  ${name}`, () => viewport.jump(span), { name: `Go to bookmark ${at + 1}`, kind: "quiet clip" }),
+      button(`⚑ ${at + 1}  ${name}`, () => viewport.jump(span), {
+        name: `Go to bookmark ${at + 1}`,
+        kind: "quiet clip",
+      }),
       button("×", remove, { name: `Remove bookmark ${at + 1}`, kind: "icon" }),
     );
   });

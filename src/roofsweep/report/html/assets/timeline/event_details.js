@@ -23,7 +23,8 @@ const facts = (pairs) =>
 /** @param {Stage} stage @param {TimedEvent} event @returns {Child[][]} */
 function links(stage, { call, started, start }) {
   /** @param {TimedEvent} other @param {string} key */
-  const link = (other, key) => button(clipped(labelOf(other).name, 48), () => goTo(stage, other), { key, kind: "link" });
+  const link = (other, key) =>
+    button(clipped(labelOf(other).name, 48), () => goTo(stage, other), { key, kind: "link" });
   const more = started?.length > MOST_STARTED && `and ${number(started.length - MOST_STARTED)} more`;
   return [
     call && ["Launched by", link(call, "launch call")],
@@ -35,7 +36,8 @@ function links(stage, { call, started, start }) {
 /** @param {Stage} stage @param {TimedEvent} event */
 async function analysis(stage, event) {
   const [{ run }, label] = [event.track, labelOf(event)];
-  const kernel = label.kernel && (await loadVariant(run.variant.name)).kernels.find((one) => one.label === label.kernel);
+  const kernel =
+    label.kernel && (await loadVariant(run.variant.name)).kernels.find((one) => one.label === label.kernel);
   const uncounted = label.kind === "kernel" && !label.is_counted && note("The variant's times leave this launch out.");
   if (!kernel) return uncounted;
   const changes = { ...(run !== stage.target && toVariant(run.variant.name)), kernel: kernel.label };

@@ -34,13 +34,23 @@ function eventColumns({ runs, paints }) {
   const level = (event) => (event.track.isLevel ? event.amount : null);
   const hasLevels = runs.some((run) => run.shown.some((track) => track.isLevel));
   return [
-    { title: "Variant", value: (event) => event.track.run.variant.name, only: runs.length > 1 ? undefined : "csv" },
+    {
+      title: "Variant",
+      value: (event) => event.track.run.variant.name,
+      kind: "reading",
+      only: runs.length > 1 ? undefined : "csv",
+    },
     { title: "Name", value: GROUPINGS.name[1], cell, kind: "name", tip: fullName, also: fullName },
     { title: "Full name", value: fullName, only: "csv" },
     { title: "Kind", value: (event) => event.track.kind },
     { title: "Node", value: (event) => event.track.node, only: "csv" },
     { title: "Process", value: (event) => event.track.process, only: "csv" },
-    { title: "Track", value: ({ track }) => `${track.device ?? "Host"} · ${track.lane}`, tip: GROUPINGS.track[1] },
+    {
+      title: "Track",
+      value: ({ track }) => `${track.device ?? "Host"} · ${track.lane}`,
+      kind: "reading",
+      tip: GROUPINGS.track[1],
+    },
     { ...TIME, title: "Start", value: startOf, format: (ns) => instant(ns, 1000) },
     { ...TIME, title: "Duration", value: durationOf },
     { ...BYTES, title: "Size", value: bytesOf },

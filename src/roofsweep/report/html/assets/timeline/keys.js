@@ -26,7 +26,9 @@ function stepInRow(stage, step) {
   const event = stage.selected.at(-1);
   const lane = event ? event.track.lanes[event.depth] : stage.target.shown[0]?.lanes[0];
   if (!lane) return;
-  const at = event ? lane.events.indexOf(event) + step : firstFrom(lane.reach, stage.viewport.span[0] - stage.target.shift);
+  const at = event
+    ? lane.events.indexOf(event) + step
+    : firstFrom(lane.reach, stage.viewport.span[0] - stage.target.shift);
   if (lane.events[at]) goTo(stage, lane.events[at]);
 }
 

@@ -140,7 +140,9 @@ export function workMinimap(stage, canvas) {
       );
     return { move, end: () => viewport.save() };
   };
-  onDrag(canvas, begin, (click) => viewport.jump(viewport.panned(time(click) - viewport.span[0] - viewport.length / 2)));
+  onDrag(canvas, begin, (click) =>
+    viewport.jump(viewport.panned(time(click) - viewport.span[0] - viewport.length / 2)),
+  );
   onWheel(stage, canvas, () => undefined, false);
   return canvas;
 }

@@ -45,7 +45,8 @@ export function ruler(stage) {
     write(pen, `${duration(viewport.length)} in sight`, 8, HEIGHT / 2, GUTTER - 16);
     for (const time of times) {
       pen.fillRect(Math.round(x(time)), HEIGHT - 9, 1, 9);
-      pen.fillText(instant(time, step, Math.max(...viewport.span.map(Math.abs))), x(time) + 4, HEIGHT / 2);
+      const text = instant(time, step, Math.max(...viewport.span.map(Math.abs)));
+      if (x(time) + 4 + pen.measureText(text).width < sheet.width) pen.fillText(text, x(time) + 4, HEIGHT / 2);
     }
     shadeRange(sheet, stage, theme.accent);
     pen.font = BOLD;

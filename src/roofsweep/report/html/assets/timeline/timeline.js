@@ -5,7 +5,7 @@ import { loadVariant, part, variants } from "../core/data.js";
 import { card, empty, h } from "../core/dom.js";
 import { address, choose, chosen, chosenVariantName, toVariant } from "../core/selection.js";
 import { contextBar } from "../parts/context.js";
-import { activityCards } from "./activity.js";
+import { activityCards, ranksCard } from "./activity.js";
 import { alignmentControls } from "./alignment.js";
 import { detailsCard } from "./event_details.js";
 import { tableCards } from "./event_table.js";
@@ -47,11 +47,12 @@ export async function timelineView() {
   const earlier = baseline && (await part("activity", baseline.id));
   const sides = [earlier && { variant: baseline, activity: earlier }, { variant, activity }].filter(Boolean);
   const bar = contextBar(variant, null, { more: control });
-  if (activity.why_no_events) return [bar, activityCards(sides, null), await noEvents(activity.why_no_events)];
+  if (activity.why_no_events)
+    return [bar, activityCards(sides, null), ranksCard(sides), await noEvents(activity.why_no_events)];
   const runs = await Promise.all((pair ? [baseline, variant] : [variant]).map(loadRun));
   const stage = chosenStage(runs, pair ? [pair.baseline_colours, pair.target_colours] : [activity.colours]);
   const alone = earlier?.why_no_events ? [`${name}: ${earlier.why_no_events}`] : [];
   const { events, groups } = tableCards(stage);
   const tracks = tracksCard(stage, alignmentControls(runs), alone);
-  return [bar, activityCards(sides, stage), tracks, events, await detailsCard(stage), groups];
+  return [bar, activityCards(sides, stage), tracks, events, await detailsCard(stage), groups, ranksCard(sides)];
 }

@@ -49,6 +49,10 @@ function branches(stage, tracks, path) {
 /** @param {Stage} stage */
 export function topology(stage) {
   const tracks = stage.runs.flatMap((run) => run.tracks);
-  const tree = h("div.scroll", { key: "topology", role: "group", "aria-label": "Topology" }, branches(stage, tracks, []));
+  const tree = h(
+    "div.scroll",
+    { key: "topology", role: "group", "aria-label": "Topology" },
+    branches(stage, tracks, []),
+  );
   return h("div.topology", null, tree);
 }

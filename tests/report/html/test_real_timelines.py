@@ -1,0 +1,67 @@
+"""The Timeline view's controls on real NVIDIA and AMD traces, against the database."""
+
+import pytest
+
+from tests.report.html.timeline_driving import TimelineReport
+from tests.support.needs import need
+from tests.support.studies import import_study
+
+PAIRS = {
+    "nsys": ("corpus-2/nsys/2gpu_2026.2_nvtx-before.sqlite", "corpus-2/nsys/2gpu_2026.2_nvtx-after.sqlite"),
+    "resnet": tuple(f"trace/kineto/resnet50_v100_{one}.json.gz" for one in ("before_workers0", "after_workers4")),
+    "amd": ("trace/kineto/graph_decode_mi300x.json.gz", "corpus-2/rocprofv3/rocpd/flydsl_gfx1250_results.db"),
+}
+
+
+@pytest.fixture(scope="module", params=PAIRS)
+def opened(request, browser, corpus, tmp_path_factory):
+    old, new = ((corpus.parent if name.startswith("corpus-2") else corpus) / name for name in PAIRS[request.param])
+    need(old.exists() and new.exists(), "needs corpus-2 beside the corpus")
+    return TimelineReport(browser, import_study(tmp_path_factory.mktemp("real"), before=old, after=new))
+
+
+def test_each_side_s_kernels_are_those_of_the_database(report):
+    report.go("timeline", variant="after", baseline="before", group="kind", where="Kind:kernel")
+    shown = {row["Variant"]: (int(row["Events"]), int(row["Total (ns)"])) for row in report.csv("Groups")}
+    for name in ("before", "after"):
+        ranks = report.study.activity(report.study.runs(name)[0])
+        assert shown[name] == (sum(one.launches for one in ranks), sum(one.busy_ns + one.overlap_ns for one in ranks))
+
+
+def test_every_control_works(report):
+    """The filter keeps the table short, which saves most of the time."""
+    report.go("timeline", variant="after", baseline="before", where="Name:= nothing")
+    report.click(report.card("Longest gaps").locator("tbody tr").first)
+    gap, zoom = report.span("range"), report.span()
+    assert gap[1] - gap[0] == max(int(row["Idle (ns)"]) for row in report.csv("Longest gaps"))
+    report.keys("w", "d")
+    report.drag("Tracks of after", 0.6, 0.5)
+    assert zoom[0] < report.span()[0] < zoom[1]
+    report.press("Bookmark what is in sight")
+    marked = report.span()
+    report.click_at("Minimap", 0.5, 10)
+    report.drag("Ruler", 0.2, 0.4)
+    assert report.share(report.span("range")[1]) == pytest.approx(0.4, abs=0.01)
+    report.press("Go to bookmark 1")
+    assert report.span() == marked
+
+    report.press("Fit all events")
+    everything = report.in_sight("before")
+    assert everything == sum(len(one.events) for one in report.study.timelines(report.study.runs("before")[0]))
+    report.click(report.box("before"))
+    assert report.in_sight("before") == 0
+    report.select("Density of", "all")
+    assert report.in_sight("before") == everything
+
+    longest = report.study.kernel_rows("after")[0]
+    report.type("Search events", longest.kernel)
+    report.press("Next hit")
+    assert report.hits.startswith("1 of ")
+    assert report.card("Event").locator("b").text_content() == longest.label
+    assert report.page.get_by_role("link", name="Roofline and advice").is_visible()
+    if report.page.get_by_role("combobox", name="Align at").count():
+        report.page.get_by_role("combobox", name="Align at").select_option(index=1)
+        report.settle()
+        report.go(**report.chosen | {"where": "Start:= 0", "off": []})
+        starting = {row["Variant"] for row in report.csv("Events") if row["Name"] == report.chosen["align"]}
+        assert starting == {"before", "after"}
