@@ -22,9 +22,10 @@ from functools import partial
 from pathlib import Path
 
 from bisecting import bisecting
-from measuring import ROOFSWEEP, STEP, Cost, best_of, measure, opening_times, row
+from measuring import CORPUS, ROOFSWEEP, STEP, Cost, best_of, measure, opening_times, row
 from searching import search
 from settling import settling
+from timeline import timeline
 from tracking import tracking
 
 from roofsweep.driver.attempt import Attempt, Preparation
@@ -33,7 +34,6 @@ from roofsweep.study.planner import make_plan
 from tests.support.project import PROGRAM
 from tests.support.replay import write_replay
 
-CORPUS = Path(os.environ.get("ROOFSWEEP_CORPUS", Path(__file__).resolve().parents[3] / "shared" / "corpus"))
 TOOLS = Path(os.environ.get("ROOFSWEEP_TOOLS", Path.home() / ".cache" / "roofsweep-tools"))
 RECORDED_ANALYZE_S = 20
 COPYING_SWEEP = "profiler: trace\nrun: cp trace.json {trace}\nenv: {POINT: '{point}'}\n"
@@ -245,7 +245,7 @@ if __name__ == "__main__":
         sys.exit("The benchmark needs the corpus of real profiles: set ROOFSWEEP_CORPUS.")
     print("| Work | roofsweep | Baseline | Ratio | At most |\n|---|--:|--:|--:|---|")
     parts = (imports, large_study, nothing_to_do, working_files, rounds, overhead, launches, million_launches, renames)
-    for part in (*parts, limits, search, bisecting, tracking):
+    for part in (*parts, timeline, limits, search, bisecting, tracking):
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             with tempfile.TemporaryDirectory() as folder:
                 part(Path(folder))

@@ -1,5 +1,6 @@
 """Timing a command, and printing a row beside its baseline."""
 
+import os
 import resource
 import shutil
 import subprocess
@@ -17,6 +18,7 @@ from playwright.sync_api import sync_playwright
 
 from roofsweep.units import number
 
+CORPUS = Path(os.environ.get("ROOFSWEEP_CORPUS", Path(__file__).resolve().parents[3] / "shared" / "corpus"))
 ROOFSWEEP = (sys.executable, "-m", "roofsweep")
 STEP = (sys.executable, str(Path(__file__).with_name("steps.py")))
 

@@ -144,4 +144,4 @@ def test_a_study_without_timestamps_has_none_of_the_timeline_s_script_and_styles
     own = {path.name for path in Path(document.__file__).with_name("assets").glob("timeline/*.js")}
     assert "timeline.js" in own
     assert not own & set(modules)
-    assert ".topology" not in html
+    assert ".span-bar" not in html

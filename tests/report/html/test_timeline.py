@@ -47,9 +47,9 @@ def test_the_view_opens_without_plotly_and_words_the_activity_as_python_does(rep
     report.go("timeline", variant="after")
     assert report.page.evaluate("typeof Plotly") == "undefined"
     summary, text = activity_summary(report.study, "after"), report.card("Activity").text_content()
-    assert summary.sentence.startswith("In a span of 1.19 ms, the GPU is busy for 540 µs")
+    assert summary.sentence.startswith("In a span of 1.19 ms, the device is busy for 540 µs")
     said = [summary.sentence, *summary.notes, *(one.title for one in summary.advice)]
-    assert all(sentence.replace("`", "") in text for sentence in said)
+    assert all(sentence in text for sentence in said)
     before, after = (report.canvas(f"Span of {name}").bounding_box()["width"] for name in ("before", "after"))
     assert after / before == pytest.approx(1190 / 2340, abs=0.01)
 
@@ -121,13 +121,13 @@ def test_buttons_and_keys_zoom_and_pan_and_the_tabs_keep_the_place(alone):
 
 
 def test_the_tree_hides_tracks_from_the_canvas_the_table_and_the_histogram(alone):
-    assert alone.in_sight("after") == 16
+    assert alone.in_sight("after") == 18
     alone.click(alone.box("after / Process 40 / Host"))
     assert set(alone.column("Events", "Kind")) == {"kernel", "copy"}
     assert alone.box("after").evaluate("box => box.indeterminate")
     assert alone.in_sight("after") == 6
     alone.select("Density of", "all")
-    assert alone.in_sight("after") == 16
+    assert alone.in_sight("after") == 18
     alone.click(alone.box("after / Process 40 / Device 0 / stream 7 / kernels"))
     assert alone.pixel(TRACKS, 40 * US, 22)[3] == 0
     alone.click(alone.box("after"))
@@ -210,7 +210,7 @@ def test_search_steps_through_its_hits_and_a_link_holds_the_place(alone):
 
 def test_an_event_s_name_stays_text(alone):
     alone.page.mouse.move(*alone.place(TRACKS, 0.14, KERNELS_Y))
-    assert alone.page.get_by_role("tooltip").locator("b").text_content() == MARKUP
+    assert alone.page.get_by_role("tooltip").locator("small").text_content() == MARKUP
     alone.select("Align at", MARKUP)
     alone.type("Search events", MARKUP)
     alone.press("Next hit")
@@ -220,10 +220,10 @@ def test_an_event_s_name_stays_text(alone):
     assert (alone.hits, alone.value("Align at")) == ("2 of 6", MARKUP)
     assert alone.card("Event").locator("b").text_content() == MARKUP
     assert alone.page.get_by_role("button", name="Go to bookmark 1").text_content().endswith(MARKUP)
-    assert alone.column("Events", "Name").count(MARKUP) == 6
-    assert alone.column("Groups", "Name").count(MARKUP) == 2
+    assert alone.column("Events", "Name").count(MARKUP) == 3
+    assert alone.column("Groups", "Name").count(MARKUP) == 1
     assert MARKUP in alone.column("Longest gaps", "The host was in")
-    assert [row["Name"] for row in alone.csv("Events")].count(f"'{MARKUP}") == 6
+    assert [row["Full name"] for row in alone.csv("Events")].count(f"'{MARKUP}") == 6
     assert not alone.page.locator("img").count()
 
 
@@ -244,7 +244,10 @@ def test_a_variant_whose_events_were_not_kept_has_its_activity_and_says_how_to_k
 
 def test_the_summary_links_to_the_view(report):
     """Its charts are left undrawn, since Plotly takes a second to start."""
-    card = "async () => (await (await import('summary.js')).summaryView()).flat(9).find((one) => one?.ariaLabel === 'Activity')"  # noqa: E501
+    card = """async () => {
+      const cards = await (await import("summary.js")).summaryView();
+      return cards.find((one) => one?.ariaLabel === "Activity");
+    }"""
     report.go("timeline", variant="after")
     found = report.page.evaluate_handle(card)
     assert "In a span of 1.19 ms" in found.text_content()

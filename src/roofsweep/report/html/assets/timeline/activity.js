@@ -47,7 +47,7 @@ function spanCard(sides, span) {
   const legend = [...labels].map(([key, label]) => h("span", null, swatch(key), label));
   return card(
     { title: "Activity", about: `of ${variant.name}, in its median timing run`, span },
-    h("p.lead", null, prose(activity.sentence)),
+    h("p.lead", null, activity.sentence),
     h(
       "div.spans",
       null,

@@ -85,7 +85,8 @@ function showTooltip(tooltip, event, { clientX, clientY }) {
   tooltip.hidden = !event;
   if (!event) return;
   const figures = figuresOf(event).map((figure) => h("div", null, figure.join(": ")));
-  refill(tooltip, [h("b", null, clipped(labelOf(event).name, 200)), figures]);
+  const { name, full_name } = labelOf(event);
+  refill(tooltip, [h("b", null, clipped(name, 200)), figures, full_name && h("small", null, clipped(full_name, 200))]);
   tooltip.style.left = `${Math.min(clientX + 14, innerWidth - tooltip.offsetWidth - 24)}px`;
   tooltip.style.top = `${Math.min(clientY + 18, innerHeight - tooltip.offsetHeight - 8)}px`;
 }

@@ -3,7 +3,7 @@
 import { axis, chartCard, colour, hoverText, literal, seriesColour } from "../core/chart.js";
 import { segments, select } from "../core/controls.js";
 import { part, study } from "../core/data.js";
-import { card, empty, h, prose } from "../core/dom.js";
+import { card, empty, h } from "../core/dom.js";
 import { duration, isNumber, shortened, timeUnit } from "../core/format.js";
 import { gridCard } from "../core/grid.js";
 import { address, choose, chosenKernel, oneOf, toKernel } from "../core/selection.js";
@@ -148,7 +148,7 @@ function barChart({ variant, kernel, rows, pick }) {
 async function activityCard(variant) {
   const activity = await part("activity", variant.id);
   const tools = h("a", { href: address({ view: "timeline" }) }, "Timeline");
-  return activity && card({ title: "Activity", tools }, h("p.lead", null, prose(activity.sentence)));
+  return activity && card({ title: "Activity", tools }, h("p.lead", null, activity.sentence));
 }
 
 export async function summaryView() {
