@@ -91,6 +91,13 @@ def test_a_wait_counts_only_on_a_thread_that_launches(thread, expected):
     assert idle_us(scene) == expected
 
 
+@pytest.mark.parametrize(("start", "cause"), [(150, "synchronisation"), (210, "host")])
+def test_freeing_memory_is_a_wait_only_while_a_kernel_runs(start, cause):
+    scene = first().kernel(5010, 10, called=5000)
+    scene.call("cudaFree", start, 4700)
+    assert idle_us(scene) == {cause: 4800, "launch": 10}
+
+
 def test_a_kernel_that_was_queued_long_ago_waits_for_something():
     assert idle_us(first().kernel(1200, 10, called=100)) == {"synchronisation": 950, "launch": 50}
 
@@ -118,7 +125,9 @@ def test_a_copy_within_the_device_costs_only_its_own_time():
         (stepping(500, 1000, place="enumerate(DataLoader)"), ["input_pipeline"]),
         (stepping(500, 1000, place="XlaCompile"), ["warm_up"]),
         (stepping(500, 1000, place="plan"), ["host_work"]),
+        (stepping(500, 1000, place="IO"), ["host_work"]),
         (stepping(500, 1000, steps=2), ["one_gap"]),
+        (stepping(5, 20, steps=2), ["graphs"]),
         (stepping(5000, 20), []),
     ],
 )

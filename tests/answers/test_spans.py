@@ -1,5 +1,7 @@
 """What the headline, the gate and the database say of the time between kernels."""
 
+import json
+
 import pytest
 
 from roofsweep import open_study
@@ -69,6 +71,35 @@ def test_a_gain_that_the_span_does_not_show_is_named_beside_the_idle_time(tmp_pa
         "after is fastest; its span is no shorter than that of before; the GPU is idle for over 99% of the span"
     )
     assert rows(study)["(total)"].span_speedup == pytest.approx(1.0013, abs=1e-4)
+
+
+def test_a_longer_start_up_does_not_take_the_win_from_faster_kernels(tmp_path):
+    def compiling(kernel_us, pause_us):
+        return [stepping(kernel_us + run, pause_us, steps=2, place="compile").profiles() for run in range(5)]
+
+    before_after(tmp_path, compiling(1000, 300_000), compiling(500, 600_000))
+    assert headline(tmp_path) == (
+        "after is fastest; the GPU is idle for over 99% of the span, mostly while the host compiles"
+    )
+
+
+@pytest.mark.parametrize(
+    ("device", "is_gpu"),
+    [
+        ("AMD EPYC 9R14", False),
+        ("AMD Ryzen 7 7840U w/ Radeon 780M Graphics", False),
+        ("Intel(R) Xeon(R) Platinum 8480C", False),
+        ("Apple M2", False),
+        ("AMD Instinct MI300X", True),
+        ("Intel(R) Data Center GPU Max 1550", True),
+    ],
+)
+def test_a_cpu_is_not_idle_between_its_kernels(tmp_path, device, is_gpu):
+    events = [{"ph": "X", "cat": "kernel", "name": "k", "ts": 1000 * step, "dur": 100} for step in range(4)]
+    (tmp_path / "a.json").write_text(json.dumps({"deviceProperties": [{"name": device}], "traceEvents": events}))
+    said = roofsweep("show", imported(tmp_path / "study", tmp_path / "a.json"))
+    assert ("the GPU is idle for 87%" in said, "idle" in said, "Record the" in said) == (is_gpu,) * 3
+    assert ("kernels run for 400 µs, and 2.7 ms (87%) passes between them" in said) != is_gpu
 
 
 def test_where_the_two_agree_the_span_goes_unmentioned(tmp_path):

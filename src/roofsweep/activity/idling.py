@@ -13,7 +13,8 @@ from roofsweep.activity.records import Cause, Gap, Place
 from roofsweep.events import NO_LINK, Events
 
 COPY_CALL = re.compile(r"memcpy|memorycopy|memory_(async_)?copy", re.IGNORECASE)
-_WAIT_CALL = re.compile(r"Synchronize|^(cuda|hip|cuMem)Free(_v\d)?$|signal_wait")
+_WAIT_CALL = re.compile(r"Synchronize|signal_wait")
+_FREE_CALL = re.compile(r"^(cuda|hip|cuMem)Free(_v\d)?$")
 _NUMBERED = re.compile(r"(?<=\S)[# ]\d+$")
 
 # A queued kernel starts within this time, unless it waits for something.
@@ -94,6 +95,10 @@ class _Host:
         self._threads = {(tracks[number].process, tracks[number].lane) for number in launching}
         calls = list(chain.from_iterable(by_track[number] for number in launching))
         copies, waits = self._named(calls, COPY_CALL), self._named(calls, _WAIT_CALL)
+        # Freeing memory waits for the device. With no kernel running it is the host's work: libraries start up in it.
+        if frees := self._named(calls, _FREE_CALL):
+            running = Cover(events, kernels)
+            waits += [at for at in frees if running.within(events.start_ns[at], events.start_ns[at] + 1)]
         # A copy within the device is only queued, like a kernel.
         queued = {events.link[at] for at in transfers if events[at].label.direction == "device to device"}
         copies = [at for at in copies if events.link[at] not in queued]

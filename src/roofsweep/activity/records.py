@@ -65,5 +65,10 @@ class Activity(NamedTuple):
         return self.span_ns - self.busy_ns - self.idle_ns
 
     @property
+    def has_host(self) -> bool:
+        """Whether the kernels run on a device that a host feeds. A CPU is not idle between its own kernels."""
+        return self.device != "cpu" and (self.is_gpu or bool(self.copies) or bool(self.idle.keys() - {"unknown"}))
+
+    @property
     def idle_share(self) -> float:
         return self.idle_ns / self.span_ns if self.span_ns else 0.0

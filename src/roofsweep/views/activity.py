@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from roofsweep.activity.records import Activity
-from roofsweep.analysis.activity.advice import Remedy, imbalance, main_gap, remedies
+from roofsweep.analysis.activity.advice import Remedy, imbalance, remedies
 from roofsweep.analysis.activity.choice import kept_runs, median_run, named_by
-from roofsweep.analysis.activity.spans import CAUSES, place_of, slowest_rank
+from roofsweep.analysis.activity.spans import CAUSES, compiling_ns, main_gap, place_of, slowest_rank
 from roofsweep.analysis.compare.timings import has_window
 from roofsweep.store.read import Study
 from roofsweep.store.variants import Run
@@ -62,9 +62,12 @@ def activity_summary(study: Study, variant: str) -> ActivitySummary | None:
 def idle_clause(study: Study, variant: str) -> str | None:
     """For a headline, where the device is mostly idle. A benchmark that is ranked by the launch may idle at will."""
     own = slowest_rank(study, median_run(study, variant))
-    if not own or own.idle_share <= _MOSTLY or own.device == "cpu" or study.settings.objective == "launch_time":
+    if not own or own.idle_share <= _MOSTLY or not own.has_host or study.settings.objective == "launch_time":
         return None
-    return f"{_device(own)} is idle for {_idle_share(own)} of the span" + ", mostly in one gap" * bool(main_gap(own))
+    clause = f"{_device(own)} is idle for {_idle_share(own)} of the span"
+    if 2 * compiling_ns(own) > own.idle_ns:
+        return f"{clause}, mostly while the host compiles"
+    return f"{clause}, mostly in one gap" if main_gap(own) else clause
 
 
 def timeline_warnings(study: Study) -> Iterator[str]:
@@ -85,6 +88,9 @@ def _idle_share(own: Activity) -> str:
 
 
 def _sentence(own: Activity) -> str:
+    if not own.has_host:
+        between = f", and {duration(own.idle_ns)} ({_idle_share(own)}) passes between them" if own.idle_ns else ""
+        return f"In a span of {duration(own.span_ns)}, kernels run for {duration(own.busy_ns)}{between}."
     text = f"In a span of {duration(own.span_ns)}, {_device(own)} is busy for {duration(own.busy_ns)}"
     if not own.idle_ns:
         return f"{text}, and never idle."
@@ -98,7 +104,7 @@ def _sentence(own: Activity) -> str:
 
 def _parts(own: Activity) -> Iterator[Part]:
     parts = [("busy", "kernels", own.busy_ns), ("uncounted", "kernels that do not count", own.uncounted_ns)]
-    parts += [(cause, f"idle: {CAUSES[cause]}", ns) for cause, ns in own.idle.items()]
+    parts += [(key, f"idle: {CAUSES[key]}" if own.has_host else "between kernels", ns) for key, ns in own.idle.items()]
     return (Part(key, label, ns, 100 * ns / own.span_ns) for key, label, ns in parts if ns)
 
 
@@ -109,7 +115,7 @@ def _notes(study: Study, run: Run, own: Activity, ranks: list[Activity]) -> Iter
         yield f"Kernels overlap, so their times add up to {duration(own.overlap_ns)} more than the busy time."
     for copies in own.copies:
         size = (
-            f" of {prefixed(copies.bytes, 'B')} in all, at {prefixed(copies.bytes_per_s, 'B/s')},"
+            f" of {prefixed(copies.bytes, 'B')}, at {prefixed(copies.bytes_per_s, 'B/s')},"
             if copies.bytes_per_s
             else ""
         )
@@ -119,7 +125,8 @@ def _notes(study: Study, run: Run, own: Activity, ranks: list[Activity]) -> Iter
     if found := imbalance(ranks):
         apart = ", apart from collectives" if any(rank.compute_ns != rank.busy_ns for rank in ranks) else ""
         yield (
-            f"The figures are of rank {own.rank}, the slowest of {counted(len(ranks), 'rank')}. The imbalance: kernels take from "
-            f"{duration(found.least.compute_ns)} (rank {found.least.rank}) to {duration(found.most.compute_ns)} "
-            f"(rank {found.most.rank}){apart}: the most is {percent(100 * found.excess)} above the mean."
+            f"The figures are of rank {own.rank}, the slowest of {counted(len(ranks), 'rank')}. The imbalance: "
+            f"kernels take from {duration(found.least.compute_ns)} (rank {found.least.rank}) to "
+            f"{duration(found.most.compute_ns)} (rank {found.most.rank}){apart}: the most is "
+            f"{percent(100 * found.excess)} above the mean."
         )

@@ -5,14 +5,13 @@ from collections.abc import Iterator, Sequence
 from statistics import fmean
 from typing import NamedTuple
 
-from roofsweep.activity.records import Activity, Cause, Gap
-from roofsweep.analysis.activity.spans import place_of, short_place
+from roofsweep.activity.records import Activity, Cause
+from roofsweep.analysis.activity.spans import compiling_ns, main_gap, place_of, short_place
 from roofsweep.units import counted, duration, percent
 
 _WORTH_ADVICE = 0.1  # of the span
-_LOADING = re.compile(r"loader|dataset|iterator|\b(input|load|read|io)\b", re.IGNORECASE)
-_COMPILING = re.compile(r"compil|autotun|\bjit\b|ModuleLoad|LibraryLoad", re.IGNORECASE)
-_LEAVE_OUT = "leave it out with `kernels: {range}` or `{skip}`."
+_LOADING = re.compile(r"loader|dataset|iterator|\b(input|load|read)\b", re.IGNORECASE)
+_LEAVE_OUT = "leave it out with `range` or `skip` under `kernels`."
 
 
 class Remedy(NamedTuple):
@@ -47,15 +46,10 @@ def imbalance(ranks: Sequence[Activity]) -> Imbalance | None:
 
 def remedies(slowest: Activity, ranks: Sequence[Activity]) -> list[Remedy]:
     """The largest gain first."""
-    found = [*_for_idling(slowest), *_for_ranks(ranks)]
+    found = [*(_for_idling(slowest) if slowest.has_host else ()), *_for_ranks(ranks)]
     if not any(one.rule.endswith("copies") for one in found) and _host_copies_ns(slowest) > slowest.span_ns:
         found.append(_copies(slowest, None))
     return sorted(found, key=lambda one: -(one.gain_pct or 0))
-
-
-def main_gap(own: Activity) -> Gap | None:
-    """The one that holds most of the idle time, if there is one."""
-    return own.gaps[0] if own.gaps and 2 * own.gaps[0].duration_ns > own.idle_ns else None
 
 
 def _for_idling(own: Activity) -> Iterator[Remedy]:
@@ -80,7 +74,7 @@ def _for_cause(own: Activity, cause: Cause, idle_ns: int) -> Remedy:
     if cause == "launch":
         each = duration((own.busy_ns + own.overlap_ns) / own.launches)
         text = f"There are {counted(own.launches, 'launch')}, which take {each} on average."
-        caution = "A profiler makes each launch slower, so expect to gain less."
+        caution = "Those in a graph already gain only by fusion. A profiler slows each launch, so expect to gain less."
         return Remedy("graphs", "Capture the launches in a graph, or fuse kernels", f"{text} {caution}", gain_pct)
     if cause == "copies":
         return _copies(own, gain_pct)
@@ -89,8 +83,8 @@ def _for_cause(own: Activity, cause: Cause, idle_ns: int) -> Remedy:
         return Remedy("fewer_waits", "Synchronise less often", text, gain_pct)
     if cause == "unknown":
         text = "The trace lacks the launch calls that would tell why no kernel ran."
-        return Remedy("record_calls", "Record the runtime's calls", text + where, gain_pct)
-    if 2 * sum(one.idle_ns for one in own.places if _COMPILING.search(one.name)) >= idle_ns:
+        return Remedy("record_calls", "Record the runtime's calls", text + where, None)
+    if 2 * compiling_ns(own) >= idle_ns:
         return Remedy("warm_up", "Warm up before measuring", f"The host is compiling: {_LEAVE_OUT}", gain_pct)
     if place and _LOADING.search(place):
         text = f"The next launch waits for {place}. Run that beside the kernels, with more workers or by prefetching."

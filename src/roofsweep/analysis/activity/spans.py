@@ -1,9 +1,10 @@
 """The span as a second opinion on kernel time, and why two spans differ."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from roofsweep.activity.records import Activity, Cause
+from roofsweep.activity.records import Activity, Cause, Gap
 from roofsweep.analysis.cache import per_study
 from roofsweep.analysis.compare.statistics import Estimate, Sample, estimate, leaning, sample
 from roofsweep.analysis.compare.timings import Runs, has_window, resolution_of
@@ -23,6 +24,8 @@ CAUSES: dict[Cause, str] = {
 _PLAIN_DIFFERENCE = 0.1
 _NOTABLE_PART = 0.25
 _LONGEST_NAME = 64
+_SHORTEST_START_UP_NS = 1_000_000
+_COMPILING = re.compile(r"compil|autotun|\bjit\b|ModuleLoad|LibraryLoad", re.IGNORECASE)
 
 
 class Disagreement(NamedTuple):
@@ -44,6 +47,20 @@ def slowest_rank(study: Study, run: Run | None) -> Activity | None:
     return max(study.activity(run), key=lambda own: own.span_ns, default=None) if run else None
 
 
+def main_gap(own: Activity) -> Gap | None:
+    """The one that holds most of the idle time, if it is long enough to be start-up."""
+    gap = own.gaps[0] if own.gaps else None
+    return gap if gap and 2 * gap.duration_ns > own.idle_ns and gap.duration_ns >= _SHORTEST_START_UP_NS else None
+
+
+def compiling_ns(own: Activity) -> int:
+    return sum(place.idle_ns for place in own.places if _COMPILING.search(place.name))
+
+
+def _may_hold_start_up(own: Activity | None) -> bool:
+    return own is not None and (bool(main_gap(own)) or 2 * compiling_ns(own) > own.idle_ns)
+
+
 def span_sample(runs: Runs) -> Sample | None:
     spans = [run.span_ns for run in runs if run.span_ns]
     return sample(spans, resolution_of(runs)) if runs and len(spans) == len(runs) else None
@@ -62,6 +79,9 @@ def disagreement(study: Study, sides: tuple[Runs, Runs]) -> Disagreement | None:
     if not by_kernels.speedup or not by_span.speedup:
         return None
     if leaning(by_kernels.speedup, threshold) == leaning(by_span.speedup, threshold):
+        return None
+    # How long two programs take to start or to compile says nothing against their kernels.
+    if all(_may_hold_start_up(slowest_rank(study, median_of(runs))) for runs in sides):
         return None
     is_replicated = by_span.verdict != "unreplicated"
     if _is_plain(by_span, threshold):
@@ -90,7 +110,8 @@ def span_causes(study: Study, sides: tuple[Runs, Runs]) -> Iterator[str]:
         return bool(moved_ns) and (after_ns - before_ns) / moved_ns >= _NOTABLE_PART
 
     if explains(old.idle_ns, new.idle_ns):
-        yield f"idle time {duration(old.idle_ns)} to {duration(new.idle_ns)}{_idle_cause(old, new)}"
+        what = "idle time" if old.has_host or new.has_host else "time between kernels"
+        yield f"{what} {duration(old.idle_ns)} to {duration(new.idle_ns)}{_idle_cause(old, new)}"
     if explains(new.overlap_ns, old.overlap_ns):
         yield f"overlap between kernels {duration(old.overlap_ns)} to {duration(new.overlap_ns)}"
     if explains(old.uncounted_ns, new.uncounted_ns):

@@ -12,6 +12,7 @@ _TRACERS = {
     "rocprofiler-sdk_version": ("rocprofiler-sdk", "AMD"),
 }
 _VENDORS = {"NVIDIA": r"NVIDIA|Tesla|GeForce|Quadro", "AMD": r"AMD|Radeon", "Intel": r"Intel"}
+_CPU = re.compile(r"\b(CPU|Processor|EPYC|Ryzen|Xeon|Core|Grace)\b", re.IGNORECASE)
 _SETTINGS = ("record_shapes", "with_stack", "with_flops", "with_modules", "profile_memory")
 _VERSIONS = ("cuda_runtime_version", "cuda_driver_version", "hip_runtime_version", "hip_driver_version")
 _PROPERTIES = {
@@ -26,7 +27,7 @@ _PROPERTIES = {
 def describe(profile: Profile, header: dict[str, Any], device: int | None) -> None:
     properties = _device_properties(header, device)
     profile.device = str(properties["name"]) if properties.get("name") else None
-    profile.vendor = next((name for name, words in _VENDORS.items() if re.search(words, profile.device or "")), None)
+    profile.vendor = _gpu_vendor(profile.device or "")
     for key, (tracer, vendor) in _TRACERS.items():
         if key in header:
             profile.tool_version, profile.vendor = f"{tracer} {header[key]}", vendor
@@ -40,6 +41,13 @@ def describe(profile: Profile, header: dict[str, Any], device: int | None) -> No
     if isinstance(distributed := header.get("distributedInfo"), dict):
         rank = number(distributed.get("rank")) or 0
         profile.rank = int(rank) if 0 <= rank < 2**31 else 0
+
+
+def _gpu_vendor(device: str) -> str | None:
+    """The same firms make CPUs, which a program that times its own kernels may name."""
+    if _CPU.search(device):
+        return None
+    return next((name for name, words in _VENDORS.items() if re.search(words, device)), None)
 
 
 def _device_properties(header: dict[str, Any], device: int | None) -> dict[str, Any]:

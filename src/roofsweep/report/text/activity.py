@@ -18,7 +18,7 @@ def activity_blocks(view: ActivitySummary) -> Iterator[Block]:
     yield Heading(f"Activity of {view.variant}")
     yield Paragraph(view.sentence)
     lines = [*view.notes, *(remedy.sentence for remedy in view.advice)]
-    if view.slowest.idle_share >= _NOTABLE_IDLING:
+    if view.slowest.has_host and view.slowest.idle_share >= _NOTABLE_IDLING:
         rows = [{"part of the span": p.label, "time": duration(p.ns), "share": percent(p.pct)} for p in view.parts]
         yield Grid([dict(row) for row in rows], right=("time", "share"))
         lines.insert(0, _longest_gaps(view.slowest.gaps[:_MOST_GAPS]))

@@ -123,7 +123,8 @@ def _by_label(study: Study, places: Mapping[str, int]) -> Colours:
 
 def _beside(study: Study, baseline: str, target: str) -> Beside:
     """The target keeps its own colours, and a kernel that only the baseline has gets one that the target lacks."""
-    old, new = {}, _places(study, target)
+    old: dict[str, int] = {}
+    new = _places(study, target)
     unused = count(len(new))
     for match in matched(study, *like_runs(study, baseline, target)).matches:
         places = [new[name] for name in match.target if name in new]
