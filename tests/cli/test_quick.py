@@ -143,6 +143,7 @@ def test_a_crash_before_a_pipe_fails_the_run(write):
         ("-n before ./old -- ./new 1", ["before", "new"]),
         ("./old ./old", ["old", "old (2)"]),
         ("-m t=1,2 ./old './new {t}'", ["old", "new,t=1", "new,t=2"]),
+        ("-m t=1,2 --build 'cc -D{t} gemm.c -o {build_dir}/k' ./old {build_dir}/k", ["old", "k,t=1", "k,t=2"]),
     ],
 )
 def test_several_commands_are_workloads(write, line, variants):
@@ -168,6 +169,7 @@ def test_several_commands_are_workloads(write, line, variants):
         ("-r often ./gemm", "error: repeats"),
         ("--build true ./gemm", "--source"),
         ("-m n=1,2 --build 'cc -DN={n} gemm.c -o gemm' ./gemm", "Build into {build_dir}"),
+        ("--build 'cc gemm.c -o {build_dir}/gemm' ./gemm", "no command uses what is built"),
         ("./gemmm", "Did you mean 'gemm'?"),
         ("gemm", "Write ./gemm"),
         ("./gemm 4096", "put `--` before its command"),
@@ -182,6 +184,13 @@ def test_a_mistake_gets_its_cure_and_leaves_nothing(write, line, said):
     before = set(Path().iterdir())
     assert said in write(line, status=2)
     assert set(Path().iterdir()) == before
+
+
+def test_a_builds_sources_are_its_text_files_and_not_its_outputs(write):
+    Path("Makefile").write_text("gemm.o: gemm.c")
+    Path("gemm.o").write_bytes(b"\x7fELF\0")
+    write("--build 'make gemm.o && cc gemm.c gemm.o -o gemm' ./gemm")
+    assert "sources: [Makefile, gemm.c]\n" in Path("quick.yaml").read_text()
 
 
 def test_only_an_unedited_file_is_replaced(write):

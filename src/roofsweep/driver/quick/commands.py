@@ -28,6 +28,10 @@ class Command(NamedTuple):
     env: dict[str, str]
 
     @property
+    def templates(self) -> list[str]:
+        return [*self.words, *self.env.values()]
+
+    @property
     def needs_shell(self) -> bool:
         return tuple(self.words[:-1]) == _SHELL
 

@@ -5,13 +5,13 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import pairwise
-from os.path import isfile
+from pathlib import Path
 from typing import Any
 
 from roofsweep.driver.quick.commands import Command, placeholders, template, workload_names
 from roofsweep.driver.quick.parameters import Axis, first_value
 from roofsweep.errors import SweepError, suggest
-from roofsweep.files import shell_words
+from roofsweep.files import read_source, shell_words
 from roofsweep.profilers import collector_class
 from roofsweep.study.matrix import check_name
 from roofsweep.study.template import fill_text
@@ -42,30 +42,47 @@ class Request:
 def sweep_keys(request: Request) -> dict[str, Any]:
     """In the order in which they are written. The planner checks them, as it does those of any sweep file."""
     build, check = template(request.build or ""), template(request.check or "")
-    used = [placeholders(build, check, *own.words, *own.env.values()) for own in request.commands]
+    shared = {"build": build, "check": check}
+    spared = [_not_needed_by(command, shared) for command in request.commands]
+    if all(spared):
+        raise SweepError(
+            "--build builds into {build_dir}, but no command uses what is built there. "
+            "Write the program as {build_dir}/NAME."
+        )
+    used = [
+        placeholders(*(text for key, text in shared.items() if key not in without), *command.templates)
+        for command, without in zip(request.commands, spared, strict=True)
+    ]
     _check_placeholders(request, [name for names in used for name in names])
+    problem = [name for given in request.problem for name in given.split(",")]
     keys: dict[str, Any] = {
         "profiler": request.timer,
         "sources": list(request.sources) or (build and _sources_of(build, request.matrix)),
-        "build": build,
-        "check": check,
+        **shared,
     }
     if len(request.commands) == 1 and request.matrix and not request.names:
         keys |= _running(request.commands[0])
     else:
         keys["workloads"] = {}
         names = workload_names(request.commands, request.names)
-        for name, command, own in zip(names, request.commands, used, strict=True):
-            unused = [parameter for parameter in request.matrix if parameter not in (*own, *request.problem)]
-            keys["workloads"][name] = _running(command) | ({"matrix": dict.fromkeys(unused)} if unused else {})
+        for name, command, own, without in zip(names, request.commands, used, spared, strict=True):
+            unused = dict.fromkeys(parameter for parameter in request.matrix if parameter not in (*own, *problem))
+            keys["workloads"][name] = _running(command) | without | ({"matrix": unused} if unused else {})
     keys |= {
         "matrix": dict(request.matrix),
-        "problem": [name for given in request.problem for name in given.split(",")],
+        "problem": problem,
         "baseline": request.baseline and _baseline(request.baseline),
         "repeats": request.repeats,
         "timeout": request.timeout,
     }
     return {key: value for key, value in keys.items() if value}
+
+
+def _not_needed_by(command: Command, shared: Mapping[str, str]) -> dict[str, None]:
+    """A command that takes nothing from {build_dir}, such as a rival's program, is not measured once for each build."""
+    if "build_dir" not in placeholders(shared["build"]) or "build_dir" in placeholders(*command.templates):
+        return {}
+    return {key: None for key, text in shared.items() if "build_dir" in placeholders(text)}
 
 
 def _check_placeholders(request: Request, used: Sequence[str]) -> None:
@@ -108,14 +125,20 @@ def _baseline(given: str) -> str | dict[str, str]:
 
 
 def _sources_of(build: str, matrix: Mapping[str, Axis]) -> list[str]:
-    """The files that the build names. Its fingerprint finds the rest, such as headers."""
+    """The text files that the build names. Its fingerprint finds the rest, such as headers."""
     first = {name: first_value(axis) for name, axis in matrix.items()}
     found = []
     for before, word in pairwise(["", *shell_words(build)]):
         with suppress(ValueError):  # a word that holds {build_dir} is no source
-            if before not in ("-o", ">") and not word.startswith("/") and isfile(fill_text(word, first)):  # noqa: PTH113
+            if before not in ("-o", ">") and not word.startswith("/") and _is_text(fill_text(word, first)):
                 found.append(word)
-        found += filter(isfile, _BUILD_FILES.get(word, ()))
+        found += filter(_is_text, _BUILD_FILES.get(word, ()))
     if not found:
         raise SweepError("--build names no file, so an edit would go unnoticed. Name what it reads with --source.")
     return list(dict.fromkeys(found))
+
+
+def _is_text(name: str) -> bool:
+    """An object file or a program is more likely the output of an earlier build."""
+    text = read_source(Path(name))
+    return text is not None and "\0" not in text
