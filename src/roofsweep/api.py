@@ -116,7 +116,7 @@ class Study:
 
         return frames.of_kernels(self._study, "hotspots", variant, kernel)
 
-    def roofline(self, variant: str | None = None, **options: Any) -> "DataFrame":
+    def roofline(self, variant: str | Sequence[str] | None = None, **options: Any) -> "DataFrame":
         """The points that `figure("roofline")` draws with the same options, and the reason for any that it cannot."""
         from roofsweep.drawing import figure_view
 
@@ -147,11 +147,23 @@ class Study:
         remarks = merged(found.regressions), merged(found.broken), merged(found.warnings)
         return Gate(not found.exit_status, found.exit_status, *remarks)
 
-    def figure(self, name: str, variant: str | None = None, **options: Any) -> "Figure":
-        """Any figure of `roofsweep draw`, with its options: kernel, op, levels, legend, metric, pie and bars."""
-        from roofsweep.drawing import draw_figure
+    def figure(self, name: str, variant: str | Sequence[str] | None = None, **options: Any) -> "Figure":
+        """Any figure of `roofsweep draw`. `variant` is a name, a glob, or a list of those.
 
-        return draw_figure(self._study, name, variant, **options).figure
+        These options choose what is shown: problem, kernel, objective, metric, panel, op, levels, pie and bars.
+        These set how it looks: size, font_size, title, notes, legend, xlabel, ylabel, xlim and ylim.
+
+            study.figure("sweep", panel="tile", size="3.3x2.2in", title="", notes=False).savefig("tile.pdf")
+        """
+        from warnings import warn
+
+        from roofsweep.drawing import draw_on_request
+        from roofsweep.views.figure_options import FigureOptions
+
+        drawing, warnings = draw_on_request(self._study, name, FigureOptions.read(**{"variants": variant} | options))
+        for warning in warnings:
+            warn(warning, stacklevel=2)
+        return drawing.figure
 
 
 def open_study(path: Path | str, *, objective: str | None = None, same_job: bool = False) -> Study:

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from roofsweep.analysis.compare.ranking import has_no_time
+from roofsweep.drawing import font_warning
 from roofsweep.report.text.overview import terminal
 from roofsweep.report.text.tables import console
 from roofsweep.store.read import Study
@@ -18,6 +19,8 @@ class Conclusion(NamedTuple):
 def conclude(folder: Path) -> Conclusion:
     with Study(folder) as study:
         view = overview(study)
+        if lack := font_warning(study):
+            view = view._replace(warnings=[*view.warnings, lack])
         failed = bool(view.failures) or has_no_time(study)
     screen = console()
     with screen.capture() as captured:

@@ -4,15 +4,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, get_args
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from roofsweep.analysis.compare.commits import line_of
-from roofsweep.errors import StudyError, suggest
+from roofsweep.errors import StudyError, listed, suggest
 from roofsweep.files import write_text
 from roofsweep.garbage import garbage_kept
-from roofsweep.model import LEVELS, PLAIN_OPS, is_op
 from roofsweep.store.read import Study
-from roofsweep.study.settings import Legend
+from roofsweep.views.figure_options import FigureOptions
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -37,8 +36,21 @@ VARIANT_FIGURES = {
     "instruction-mix": ("instruction_mix", "instruction_mix"),
 }
 
-_PLOT_CHOICES: dict[str, Sequence[str]] = {"levels": LEVELS, "legend": get_args(Legend)}
-_PLOT_OPTIONS = ("op", "metric", *_PLOT_CHOICES)
+# The options that choose what is shown: the figures that take each, and why the others do not.
+_TAKEN_BY = {
+    "op": ({"roofline"}, "only a roofline is drawn for one op"),
+    "levels": ({"roofline"}, "only a roofline is drawn for chosen memory levels"),
+    "legend": ({"roofline", "sweep"}, "it has no legend"),
+    "metric": ({"sweep"}, "only the sweep figure can show a metric in place of time"),
+    "panel": ({"sweep"}, "only the sweep figure has panels to choose from"),
+    "pie": ({"top-kernels"}, "only top-kernels has a pie"),
+    "bars": ({"top-kernels"}, "only the bars of top-kernels can be chosen"),
+    "kernel": (VARIANT_FIGURES.keys() - {"top-kernels"}, "it shows all kernels"),
+    "problem": (STUDY_FIGURES.keys(), "it is of one variant"),
+    "objective": (STUDY_FIGURES.keys(), "it is of one variant, and so ranks nothing"),
+}
+# The first release took these for every figure, and scripts that pass them keep working.
+_ONLY_WARNED_OF = ("op", "levels", "legend", "metric")
 
 
 class Drawing(NamedTuple):
@@ -48,66 +60,148 @@ class Drawing(NamedTuple):
     table: "DataFrame"
 
 
-def figure_view(study: Study, name: str, variant: str | None = None, **options: Any) -> Any:
-    """`options` are those of `plots`, and a variant's figure takes `kernel`, or `pie` and `bars`. None is not given."""
-    if name not in STUDY_FIGURES | VARIANT_FIGURES:
-        raise StudyError(f"there is no figure '{name}'. {suggest(name, STUDY_FIGURES | VARIANT_FIGURES)}")
-    own = {option: value for option, value in options.items() if value}
-    if plots := {option: own.pop(option) for option in _PLOT_OPTIONS if option in own}:
-        study = _with_plots(study, plots)
-    if unfit := own.keys() - (
-        {"pie", "bars"} if name == "top-kernels" else {"kernel"} if name in VARIANT_FIGURES else set()
-    ):
-        raise StudyError(f"the option `{min(unfit)}` does not apply to {name}.")
-    if not variant and (own or name not in STUDY_FIGURES):
-        if len(study.variants) > 1:
-            raise StudyError(
-                f"this {name} figure is of one variant. Name it with --variant. {suggest('', study.variants)}"
-            )
-        (variant,) = study.variants
-    if variant and name not in VARIANT_FIGURES:
-        raise StudyError(f"there is no figure '{name}' of a variant. {suggest('', VARIANT_FIGURES)}")
-    module, function = (VARIANT_FIGURES if variant else STUDY_FIGURES | (_RANGE_FIGURES if line_of(study) else {}))[
-        name
-    ]
-    view = getattr(import_module(f"roofsweep.views.{module}"), function)
-    return view(study, study.variant(variant).name, **own) if variant else view(study)
+def figure_view(study: Study, name: str, variant: str | Sequence[str] | None = None, **options: Any) -> Any:
+    """`options` are the fields of `FigureOptions`, as a user types them."""
+    return _view(study, name, FigureOptions.read(**{"variants": variant} | options))
 
 
 def draw_figure(study: Study, name: str, variant: str | None = None, **options: Any) -> Drawing:
+    """Where there is nothing to draw, the figure says why: every study has the same files."""
     from roofsweep.figures import draw
 
-    view = figure_view(study, name, variant, **options)
-    return Drawing(draw(view), view.table)
+    chosen = FigureOptions.read(variants=variant, **options)
+    view = _view(study, name, chosen)
+    return Drawing(draw(view, chosen).figure, view.table)
 
 
 @garbage_kept()
-def write_figure(paths: Iterable[Path], study: Study, name: str, variant: str | None = None, **options: Any) -> None:
-    """Each path gets the figure, or its numbers if it ends in .csv."""
+def write_figure(paths: Iterable[Path], study: Study, name: str, variant: str | None = None) -> None:
+    """With the study's own options."""
+    _write(paths, *draw_figure(study, name, variant))
+
+
+def draw_on_request(study: Study, name: str, options: FigureOptions) -> tuple[Drawing, list[str]]:
+    """With the warnings to pass on to the user. Where there is nothing to draw, the error says why."""
+    from roofsweep.figures import draw
+    from roofsweep.views.captions import Nothing
+
+    view = _view(study, name, options)
+    if isinstance(view, Nothing):
+        raise StudyError("\n".join([f"there is no data for a {name} figure.", *view.reasons]))
+    page = draw(view, options)
+    return Drawing(page.figure, view.table), [*_unused(name, options), *page.warnings]
+
+
+@garbage_kept()
+def write_on_request(paths: Sequence[Path], study: Study, name: str, options: FigureOptions) -> list[str]:
+    """Returns the warnings. A table alone is written even if nothing can be drawn, since it has the reasons."""
+    if any(path.suffix != ".csv" for path in paths):
+        drawing, warnings = draw_on_request(study, name, options)
+        _write(paths, *drawing)
+        return warnings
+    if styles := options.given("size", "font_size", "title", "xlabel", "ylabel", "xlim", "ylim"):
+        raise StudyError(f"the option `{min(styles)}` does not apply to a CSV file. Add a .pdf, .svg or .png file.")
+    _write(paths, None, _view(study, name, options).table)
+    return _unused(name, options)
+
+
+def font_warning(study: Study) -> str | None:
+    """What to install, if the study's figures have names that no installed font can write."""
+    names = "".join([study.settings.name, *study.settings.metrics, *study.variants, *study.kernel_names()])
+    if names.isascii():
+        return None
+    from roofsweep.figures.fonts import lack_of_fonts
+
+    return lack_of_fonts(names)
+
+
+def _write(paths: Iterable[Path], figure: "Figure | None", table: "DataFrame") -> None:
     from roofsweep.figures.canvas import save
     from roofsweep.report.text.tables import as_csv
 
-    figure, table = draw_figure(study, name, variant, **options)
     for path in paths:
-        if path.suffix == ".csv":
-            write_text(path, as_csv(table))
-        else:
+        if figure and path.suffix != ".csv":
             save(figure, path)
+        else:
+            write_text(path, as_csv(table))
 
 
-def _with_plots(study: Study, plots: dict[str, Any]) -> Study:
+def _view(study: Study, name: str, options: FigureOptions) -> Any:
+    if name not in STUDY_FIGURES | VARIANT_FIGURES:
+        raise StudyError(f"there is no figure '{name}'. {suggest(name, STUDY_FIGURES | VARIANT_FIGURES)}")
+    if refused := [reason for option, reason in _unfit(name, options).items() if option not in _ONLY_WARNED_OF]:
+        raise StudyError(refused[0])
+    study = _with_settings(study, options)
+    chosen = _chosen_variants(study, options)
+    if _is_of_one_variant(study, name, options, chosen):
+        (variant,) = chosen or study.variants
+        if options.objective:
+            raise StudyError(f"the option `objective` does not apply to the {name} of one variant: it ranks nothing.")
+        return _function(*VARIANT_FIGURES[name])(study, variant, **options.given("kernel", "pie", "bars"))
+    if name in _RANGE_FIGURES and line_of(study):
+        if unfit := options.given("variants", "panel"):
+            raise StudyError(
+                f"the option `{min(unfit)}` does not apply to a git range, which is drawn along all commits."
+            )
+        return _function(*_RANGE_FIGURES[name])(study, chosen)
+    return _function(*STUDY_FIGURES[name])(study, chosen, **options.given("kernel", "panel"))
+
+
+def _function(module: str, function: str) -> Any:
+    return getattr(import_module(f"roofsweep.views.{module}"), function)
+
+
+def _unfit(name: str, options: FigureOptions) -> dict[str, str]:
+    return {
+        option: f"the option `{option}` does not apply to {name}: {reason}."
+        for option, (figures, reason) in _TAKEN_BY.items()
+        if options.given(option) and name not in figures
+    }
+
+
+def _unused(name: str, options: FigureOptions) -> list[str]:
+    return [f"{reason} It has no effect." for reason in _unfit(name, options).values()]
+
+
+def _with_settings(study: Study, options: FigureOptions) -> Study:
     """A sweep file's metric that no variant has only gets a note, but one that is asked for here is refused."""
-    from roofsweep.views.sweep import metric_values
+    plots = options.given("op", "levels", "legend", "metric")
+    if options.objective:
+        study, plots = study.with_judging(options.objective), {"metric": None} | plots
+    if plots:
+        study = study.with_settings(plots=replace(study.settings.plots, **plots))
+    if options.metric:
+        from roofsweep.views.sweep import metric_values
 
-    if "levels" in plots:
-        plots["levels"] = [plots["levels"]] if isinstance(plots["levels"], str) else list(plots["levels"])
-    if "op" in plots and not is_op(plots["op"]):
-        raise StudyError(f"'{plots['op']}' is no op. {suggest(plots['op'], [*PLAIN_OPS, 'matrix_fp16'])}")
-    for option, choices in _PLOT_CHOICES.items():
-        given = plots.get(option, [])
-        if odd := [one for one in ([given] if isinstance(given, str) else given) if one not in choices]:
-            raise StudyError(f"'{odd[0]}' is no choice for `{option}`. {suggest(odd[0], choices)}")
-    study = study.with_settings(plots=replace(study.settings.plots, **plots))
-    if "metric" in plots:
-        metric_values(study, plots["metric"])
+        metric_values(study, options.metric)
     return study
+
+
+def _chosen_variants(study: Study, options: FigureOptions) -> tuple[str, ...] | None:
+    """In the study's order. None stands for all."""
+    if not options.given("variants", "problem"):
+        return None
+    chosen = set(study.variants)
+    if options.variants:
+        chosen = {name for one in options.variants for name in study.matching(one) or [study.variant(one).name]}
+    if options.problem:
+        if options.problem not in study.problems:
+            known = f"Choose from: {listed(study.problems)}" if any(study.problems) else "It sets no `problem`."
+            raise StudyError(f"the study has no problem '{options.problem}'. {known}")
+        chosen &= {variant.name for variant in study.problems[options.problem]}
+        if not chosen:
+            raise StudyError(f"none of the chosen variants is of the problem '{options.problem}'.")
+    return tuple(name for name in study.variants if name in chosen)
+
+
+def _is_of_one_variant(study: Study, name: str, options: FigureOptions, chosen: Sequence[str] | None) -> bool:
+    if name not in VARIANT_FIGURES:
+        return False
+    count = len(chosen or study.variants)
+    if name in STUDY_FIGURES and not options.kernel:
+        return bool(options.variants) and count == 1
+    if count > 1 and (name != "roofline" or not chosen):
+        what = f"the {name} figure{' of a kernel' * (name in STUDY_FIGURES)} is of one variant"
+        cure = f", but {count:,} were chosen. Draw each by itself." if chosen else ". Name it with --variant."
+        raise StudyError(f"{what}{cure} {suggest('', chosen or study.variants)}")
+    return count == 1

@@ -6,7 +6,7 @@ import pytest
 from roofsweep.analysis.kernel.diagnosis import VariantDiagnosis
 from roofsweep.errors import StudyError
 from roofsweep.figures import canvas
-from roofsweep.figures.page import SMALL, fit_label, text_width
+from roofsweep.figures.text import SMALL, fit_label, text_width
 from roofsweep.model import Roof
 from roofsweep.store.variants import Declared, Failure
 from roofsweep.study.settings import Plots

@@ -6,6 +6,8 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.path import Path
 from matplotlib.transforms import Affine2D
 
+from roofsweep.figures.canvas import styled
+
 
 def texts(figure):
     ticks = [label for axes in figure.axes for label in (*axes.get_xticklabels(), *axes.get_yticklabels())]
@@ -16,6 +18,7 @@ def words(figure):
     return " ".join(text.get_text() for text in texts(figure))
 
 
+@styled()
 def faults(figure):
     """The texts that are cut off, and the pairs that overlap."""
     figure.set_dpi(150)

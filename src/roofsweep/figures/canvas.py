@@ -1,6 +1,7 @@
 """What all figures share: the style and the palette."""
 
 import io
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -31,10 +32,15 @@ _STYLE: dict[Any, Any] = {
     "axes.axisbelow": True,
     "grid.color": "#E5E7EB",
     "grid.linewidth": 0.6,
-    "savefig.dpi": 150,
+    # A matplotlibrc must not move the axes or trim the file, which has an exact size.
+    "figure.autolayout": False,
+    "figure.constrained_layout.use": False,
+    "savefig.bbox": "standard",
     "svg.hashsalt": "roofsweep",
-    "pdf.fonttype": 42,
+    "pdf.fonttype": 42,  # TrueType: publishers refuse Type 3
+    "ps.fonttype": 42,
     "text.parse_math": False,  # a `$` in a kernel's name is text
+    "text.hinting": "no_hinting",  # so text is as wide in a PNG as it was measured to be
     "text.usetex": False,
 }
 
@@ -65,20 +71,29 @@ def tint(colour: str, strength: float) -> str:
 @contextmanager
 def styled() -> Iterator[None]:
     """Figures are made and saved inside this."""
-    with mpl.rc_context(_STYLE):
+    with mpl.rc_context(_STYLE), warnings.catch_warnings():
+        # Matplotlib warns of each letter. fonts.py says it once, with the cure.
+        warnings.filterwarnings("ignore", r"Glyph \d+ .*missing from|Matplotlib currently does not support")
         yield
 
 
 class StyledFigure(Figure):
     """Keeps our style when a caller draws or saves it later, and shows itself in a notebook without pyplot."""
 
+    saved_dpi = 150
+
     def draw(self, renderer: RendererBase) -> None:
         with styled():
             super().draw(renderer)
 
     def savefig(self, *arguments: Any, **options: Any) -> None:
+        options.setdefault("dpi", self.saved_dpi)
         with styled():
             super().savefig(*arguments, **options)
+
+    def get_tightbbox(self, *arguments: Any, **options: Any) -> Any:
+        with styled():
+            return super().get_tightbbox(*arguments, **options)
 
     def _repr_png_(self) -> bytes:
         self.savefig(image := io.BytesIO(), format="png")

@@ -1,37 +1,45 @@
 """A kernel's instruction mix, and how it ran: occupancy, unit activity and stalls."""
 
+import math
 from collections.abc import Sequence
-
-from matplotlib.figure import Figure
 
 from roofsweep.analysis.kernel.execution import Fact
 from roofsweep.analysis.kernel.instructions import MixLine, with_rest
-from roofsweep.figures.bars import HEADING, ROW, Bar, draw_list, draw_missing, list_height
+from roofsweep.figures.bars import HEADING, Bar, draw_list, draw_missing, list_height
 from roofsweep.figures.canvas import GREY, PALETTE, REST
-from roofsweep.figures.page import Box, Page, fit, text_width
+from roofsweep.figures.page import Box, Page
+from roofsweep.figures.text import fit, text_width
 from roofsweep.model import Share
 from roofsweep.units import percent, prefixed
 from roofsweep.views.instruction_mix import InstructionMix
 
-_WIDTH, _SPACE = 720, 24
+_WIDTH, _LEAST_FOR_TWO, _SPACE, _BETWEEN = 720, 480, 24, 12
 _MOST_ROWS = 10
 _ROWS_OF_A_REASON = 3
 _COLOURS = {"compute": PALETTE[0], "memory": PALETTE[1], "atomic": PALETTE[3], "control": PALETTE[2], "other": REST}
 
 
-def draw(view: InstructionMix) -> Figure:
-    shown = view.kernel
-    mixes = _mix_bars(shown.mix), _mix_bars(shown.mix_detail)
-    shares = _share_bars(shown.record.units, PALETTE[5]), _share_bars(shown.record.stalls, PALETTE[4])
-    second, third = (list_height(max(len(bars) or _ROWS_OF_A_REASON for bars in pair)) + 14 for pair in (mixes, shares))
-    facts = shown.execution
-    height = second + third + (list_height((len(facts) + 1) // 2) if facts else 0)
-    page = Page(view.caption, _WIDTH, height)
-    _draw_pair(page, 0, ("Instructions by class", "By the vendor's names"), mixes, view.no_mix)
-    _draw_pair(page, second, ("Unit activity", "Stall reasons"), shares, view.no_execution)
+def draw(page: Page, view: InstructionMix) -> None:
+    shown, facts = view.kernel, view.kernel.execution
+    lists = [
+        ("Instructions by class", _mix_bars(shown.mix), view.no_mix),
+        ("By the vendor's names", _mix_bars(shown.mix_detail), view.no_mix),
+        ("Unit activity", _share_bars(shown.record.units, PALETTE[5]), view.no_execution),
+        ("Stall reasons", _share_bars(shown.record.stalls, PALETTE[4]), view.no_execution),
+    ]
+    columns = _columns(page.set_width(_WIDTH))
+    rows = [lists[at : at + len(columns)] for at in range(0, len(lists), len(columns))]
+    heights = [list_height(page, max(len(bars) or _ROWS_OF_A_REASON for _, bars, _ in row)) + _BETWEEN for row in rows]
+    page.set_height(sum(heights) + (list_height(page, math.ceil(len(facts) / len(columns))) if facts else -_BETWEEN))
+    for at, row in enumerate(rows):
+        for column, (heading, bars, reason) in zip(columns, row, strict=True):
+            box = column._replace(top=sum(heights[:at]))
+            if bars:
+                draw_list(page, box, heading, bars)
+            else:
+                draw_missing(page, box, heading, reason)
     if facts:
-        _draw_facts(page, second + third, facts)
-    return page.figure
+        _draw_facts(page, columns, sum(heights), facts)
 
 
 def _mix_bars(lines: Sequence[MixLine]) -> list[Bar]:
@@ -46,24 +54,16 @@ def _share_bars(shares: Sequence[Share], colour: str) -> list[Bar]:
     return [Bar(share.name, share.pct, [percent(share.pct)], colour) for share in largest]
 
 
-def _halves(top: float) -> tuple[Box, Box]:
-    half = (_WIDTH - _SPACE) / 2
-    return Box(0, top, half, 0), Box(half + _SPACE, top, half, 0)
+def _columns(width: float) -> list[Box]:
+    half = (width - _SPACE) / 2
+    return [Box(0, 0, half, 0), Box(half + _SPACE, 0, half, 0)] if width >= _LEAST_FOR_TWO else [Box(0, 0, width, 0)]
 
 
-def _draw_pair(page: Page, top: float, headings: Sequence[str], lists: Sequence[list[Bar]], reason: str) -> None:
-    for box, heading, bars in zip(_halves(top), headings, lists, strict=True):
-        if bars:
-            draw_list(page, box, heading, bars)
-        else:
-            draw_missing(page, box, heading, reason)
-
-
-def _draw_facts(page: Page, top: float, facts: Sequence[Fact]) -> None:
-    page.heading(0, top + 6, "Occupancy and launch", _WIDTH)
-    rows = (len(facts) + 1) // 2
-    names = max(text_width(fact.name) for fact in facts) + 12
+def _draw_facts(page: Page, columns: Sequence[Box], top: float, facts: Sequence[Fact]) -> None:
+    page.heading(0, top + 6, "Occupancy and launch", page.width)
+    rows = math.ceil(len(facts) / len(columns))
+    names = min(max(text_width(fact.name) for fact in facts), 0.6 * columns[0].width)
     for position, fact in enumerate(facts):
-        box, y = _halves(top)[position // rows], top + HEADING + ROW * (position % rows + 0.5)
-        page.text(box.left, y, fact.name, color=GREY)
-        page.text(box.left + names, y, fit(fact.shown, box.width - names))
+        box, y = columns[position // rows], top + HEADING + page.row * (position % rows + 0.5)
+        page.text(box.left, y, fit(fact.name, names), color=GREY)
+        page.text(box.left + names + 8, y, fit(fact.shown, box.width - names - 8))

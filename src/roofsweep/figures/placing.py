@@ -16,11 +16,14 @@ Floats = NDArray[np.float64]
 # What it costs to cover each kind of mark. A place that costs TEXT or more is not taken.
 TEXT = 1000.0
 MARKER = 400.0
+ARROW = 120.0
 DOT = 25.0
 LINE = 12.0
 
 _SHORTER_FORM = 45.0
 _REACH = 48
+# How much further from its line a label goes, to pass over the markers that lie on the line.
+_CLEAR_OF_MARKERS = 1.7
 _STEP = 3.0
 
 
@@ -75,10 +78,18 @@ class Room:
             return math.inf
         return float(self._costs[self._touches(rectangles).any(axis=0)].sum())
 
-    def beside(self, anchors: Sequence[XY], radius: float, width: float, height: float, side: int = 1) -> Spot | None:
+    def beside(
+        self,
+        anchors: Sequence[XY],
+        radius: float,
+        width: float,
+        height: float,
+        side: int = 1,
+        rivals: Sequence[XY] = (),
+    ) -> Spot | None:
         """Takes the best place for a label near one of `anchors`: to the right if `side` is 1, to the left if -1.
 
-        None if every place would cover text.
+        It lies nearer its anchor than any of the `rivals`. None if there is no such place that covers no text.
         """
         offsets = _offsets(radius, width, height) * (side, 1, 1)
         origins = np.repeat(np.array(anchors), len(offsets), axis=0)
@@ -86,6 +97,9 @@ class Room:
         rectangles = np.hstack([centres - (width / 2, height / 2), centres + (width / 2, height / 2)])  # noqa: RUF005
         costs = np.tile(offsets[:, 2], len(anchors)) + self._touches(rectangles) @ self._costs
         costs[~self._inside(rectangles)] = math.inf
+        if rivals:
+            nearest = _distances(rectangles[:, None, :], np.array(rivals)).min(axis=1)
+            costs[nearest < _distances(rectangles, origins)] = math.inf
         best: tuple[float, int, tuple[XY, XY] | None] = (TEXT, -1, None)
         for at in np.argsort(costs, kind="stable")[:24]:
             if costs[at] >= best[0]:
@@ -132,8 +146,8 @@ class Room:
         best: tuple[float, int, Floats] = (TEXT, -1, above)
         for form, width in enumerate(widths):
             steps = np.linspace(4 - width / 2, width / 2 - 4, int(width / _STEP) + 1)[:, None] * direction
-            for (rank, share), side in product(enumerate(shares), (1, -1)):
-                cost = form * _SHORTER_FORM + rank + 8 * (side < 0) + 3 * max(width - length, 0)
+            for (rank, share), side in product(enumerate(shares), (1, -1, _CLEAR_OF_MARKERS)):
+                cost = form * _SHORTER_FORM + rank + 8 * (side < 0) + 20 * (side > 1) + 3 * max(width - length, 0)
                 if cost < best[0]:
                     middle = start + direction * (width / 2 + 4 + share * (length - width - 8)) + above * side * 7.5
                     cost += self.cost(squares(middle + steps, 4.6 / np.abs(above).sum()))
@@ -145,9 +159,9 @@ class Room:
         return form, Spot(*centres.mean(axis=0))
 
     def _crossing(self, leader: tuple[XY, XY]) -> float:
-        """A leader may pass over markers, which cannot be helped in a heap of them, but not through text."""
+        """A leader may pass over markers, which cannot be helped in a heap of them, but not text or arrows."""
         costs = self._costs[self._touches(squares(along(*leader)[:-1], 0.3)).any(axis=0)]
-        return float(np.where(costs >= TEXT, TEXT, np.minimum(costs, LINE) / 2).sum())
+        return float(np.where((costs >= TEXT) | (costs == ARROW), costs, np.minimum(costs, LINE) / 2).sum())
 
     def _touches(self, rectangles: Floats) -> NDArray[np.bool_]:
         ours, theirs = rectangles[:, None, :], self._taken[None, :, :]
@@ -159,6 +173,10 @@ class Room:
         box = self.box
         low, high = rectangles[:, :2] >= (box.left + 1, box.top), rectangles[:, 2:] <= (box.right, box.bottom - 1)
         return np.asarray(low.all(axis=1) & high.all(axis=1))
+
+
+def _distances(rectangles: Floats, points: Floats) -> Floats:
+    return np.asarray(np.linalg.norm(np.clip(points, rectangles[..., :2], rectangles[..., 2:]) - points, axis=-1))
 
 
 def _spread(ys: Floats, steps: Floats) -> Floats:

@@ -11,26 +11,29 @@ from matplotlib.colors import to_rgb
 from matplotlib.lines import Line2D
 from matplotlib.patches import FancyArrowPatch
 from matplotlib.path import Path
-from matplotlib.ticker import NullLocator
 
 from roofsweep.analysis.roofline.charts import Chart, Placed, RoofLine
 from roofsweep.analysis.roofline.moves import Move
 from roofsweep.analysis.roofline.points import KernelRates, RooflinePoint
 from roofsweep.figures import placing
 from roofsweep.figures.canvas import LEVEL_COLOURS, REST, marker_scale, tint
-from roofsweep.figures.page import INK, SMALL, TEXT, Box, Page, fit, fit_label, text_width
+from roofsweep.figures.page import INK, Box, Page
 from roofsweep.figures.placing import XY, Floats, Room, along, squares
+from roofsweep.figures.scales import log_ticks
+from roofsweep.figures.text import SMALL, fit, fit_label, text_width
 from roofsweep.model import LEVELS
 from roofsweep.names import op_unit, quantity_label
 from roofsweep.units import number, prefixed
 
 _ROOF = "#374151"
 _SHADE = "#F3F7FB"
-_LABEL_HEIGHT = 9.5
+_LABEL_HEIGHT, _LEAST_LABEL = 9.5, 64
 _MOST_VECTOR_DOTS = 300
 _MOST_OBSTACLES = 300
+# In points of a curve, about 2 apart. A shorter arrow would be all head.
+_LEAST_CURVE = 4
 # With what each costs. A rising arrow had better bend left, since labels go to the right.
-_BENDS = ((0, 0), (0.3, 10), (0.5, 20), (0.7, 30), (-0.3, 450), (-0.5, 460))
+_BENDS = ((0, 0), (0.3, 10), (0.5, 20), (0.7, 30), (1.0, 60), (-0.3, 450), (-0.5, 460), (-0.8, 480))
 
 
 class Mark(NamedTuple):
@@ -60,47 +63,47 @@ def limits_of(charts: Sequence[Chart], right_share: float) -> tuple[XY, XY]:
     xs = [math.log10(point.intensity) for point in points]
     ys = [math.log10(point.ops_per_s) for point in points]
     ridges = [peak - slope for peak in peaks for slope in slopes]
-    left = min([min(xs) - 0.5, *(ridge - 0.9 for ridge in ridges)])
-    right = max([max(xs) + 0.5, left + (max(xs) - left) / (1 - right_share), *(ridge + 0.9 for ridge in ridges)])
+    left = min([min(xs) - 0.3, *(ridge - 0.6 for ridge in ridges)])
+    flat = [max(ridges) + 0.4, min(ridges) + 0.9] if ridges else []
+    right = max([max(xs) + 0.3, left + (max(xs) - left) / (1 - right_share), *flat])
     top = max([*ys, *peaks] if peaks or not slopes else [*ys, min(slopes) + max(xs)])
-    bottom = min([*ys, top - 1.2])
-    margin = 0.11 * (top - bottom)
+    bottom = min([*ys, top - 0.6])
+    margin = 0.12 * (top - bottom)
     return (left, right), (bottom - margin, top + margin)
 
 
 def label_width(label: str, chart_width: float) -> float:
-    return min(text_width(label, SMALL), 0.36 * chart_width)
+    return min(text_width(label, SMALL), 0.46 * chart_width)
 
 
 class ChartPainter:
-    def __init__(self, page: Page, box: Box, chart: Chart, limits: tuple[XY, XY], by_level: bool) -> None:
+    def __init__(self, page: Page, cell: Box, box: Box, chart: Chart, limits: tuple[XY, XY], by_level: bool) -> None:
         self.room = Room(box)
         self._page, self._box, self._chart, self._by_level = page, box, chart, by_level
         self._peaks, self._slopes = _heights([chart])
-        self._x, self._y = limits
+        self._cell, (self._x, self._y) = cell, limits
         self._axes = page.axes(box)
         self._leaders: list[tuple[XY, XY]] = []
 
     def draw(self, look: Callable[[KernelRates], Mark], moves: Sequence[Move]) -> None:
         self._draw_axes()
         self._shade()
-        looks = [(placed, look(placed.kernel)) for placed in self._chart.kernels]
+        looks = [(shown, look(one.kernel)) for one in self._chart.kernels if (shown := self._within(one)).points]
         roofs = [(line, ends) for line in self._chart.roofs if (ends := self._draw_roof(line))]
         self._draw_points(looks)
-        arrows = [(move, self._draw_arrow(move, look)) for move in moves]
+        arrows = [(move, self._draw_arrow(move, look)) for move in moves if all(map(self._shows, _ends(move)))]
         for line, ends in roofs:
             self._label_roof(line, *ends)
-        named = {placed.kernel[:2]: (placed, self._fitted(own)) for placed, own in looks if own.label}
+        named = {placed.kernel[:2]: (placed, own) for placed, own in looks if own.label}
         # Where there is no room for an arrow, the speed-up follows its target's name.
         inline = [move for move, curve in arrows if len(curve) == 1 and move.target.kernel[:2] in named]
-        for move in inline:
-            placed, own = named[move.target.kernel[:2]]
-            named[placed.kernel[:2]] = placed, own._replace(label=f"{own.label}: {move.label}")
+        suffixes = {move.target.kernel[:2]: f": {move.label}" for move in inline}
+        named = {
+            key: (placed, self._fitted(placed, own, suffixes.get(key, ""))) for key, (placed, own) in named.items()
+        }
         unlabelled = self._label_heaps(list(named.values()))
         for move, curve in (arrow for arrow in arrows if arrow[0] not in inline):
-            middle = [curve[round(share * (len(curve) - 1))] for share in (0.4, 0.3, 0.55)]
-            outward = -1 if middle[0][0] < (curve[0][0] + curve[-1][0]) / 2 - 2 else 1
-            self._label([(x, y) for x, y in middle], 1.5, move.label, outward, weight="bold")
+            self._label_arrow(move, curve, [other for _, other in arrows if other is not curve and len(other) > 1])
         for placed, own in unlabelled:
             spots = sorted(map(self._at, placed.points))
             self._label(
@@ -108,6 +111,13 @@ class ChartPainter:
             )
         leaders = LineCollection(self._leaders, colors=REST, linewidths=0.6, transform=self._page.transform)
         self._axes.add_collection(leaders, autolim=False)
+
+    def _shows(self, point: RooflinePoint) -> bool:
+        (left, right), (bottom, top) = self._x, self._y
+        return left <= math.log10(point.intensity) <= right and bottom <= math.log10(point.ops_per_s) <= top
+
+    def _within(self, placed: Placed) -> Placed:
+        return placed._replace(points=list(filter(self._shows, placed.points)))
 
     def _place(self, x: float, y: float) -> XY:
         """From powers of ten to the page."""
@@ -120,19 +130,14 @@ class ChartPainter:
     def _draw_axes(self) -> None:
         axes, box, unit = self._axes, self._box, op_unit(self._chart.op)
         axes.set(xscale="log", yscale="log", xlim=[10**x for x in self._x], ylim=[10**y for y in self._y])
-        for axis, limits, length, shown in (
-            (axes.xaxis, self._x, box.width / 46, _intensity),
-            (axes.yaxis, self._y, box.height / 26, prefixed),
-        ):
-            ticks = _ticks(*limits, length)
-            axis.set_minor_locator(NullLocator())
-            axis.set_ticks(ticks, [shown(tick) for tick in ticks])
+        log_ticks(self._page, axes.xaxis, _intensity)
+        log_ticks(self._page, axes.yaxis, prefixed)
         axes.grid()
         levels = {point.level for placed in self._chart.kernels for point in placed.points}
         bytes_at = f"{quantity_label(levels.pop())} byte" if len(levels) == 1 else "byte"
-        self._page.text(box.left + box.width / 2, box.bottom + 24, f"Intensity ({unit} per {bytes_at})", ha="center")
-        name = f"{quantity_label(self._chart.op)} ({unit}/s)"
-        self._page.text(box.left - 37, box.top + box.height / 2, name, TEXT, ha="center", va="center", rotation=90)
+        self._page.x_label(box, box.bottom + 24, f"Arithmetic intensity ({unit} per {bytes_at})", self._cell)
+        name, short = (f"{quantity_label(self._chart.op)}{word} ({unit}/s)" for word in (" performance", ""))
+        self._page.y_label(box, box.left - 34, name if text_width(name) <= box.height else short, self._cell)
 
     def _colour(self, line: RoofLine) -> str:
         quantity = line.roof.quantity
@@ -147,11 +152,11 @@ class ChartPainter:
         (left, right), (bottom, top), value = self._x, self._y, math.log10(line.roof.per_s)
         if line.roof.quantity in LEVELS:
             highest = max(self._peaks, default=top)
-            ends = [(x, x + value) for x in (max(left, bottom - value), min(right, highest - value))]
+            ends = [(x, x + value) for x in (max(left, bottom - value), min(right, min(highest, top) - value))]
         else:
             ridges = [value - slope for slope in self._slopes]
             ends = [(max(left, min(ridges, default=left)), value), (right, value)]
-        if ends[0][0] >= ends[1][0]:
+        if ends[0][0] >= ends[1][0] or (line.roof.quantity not in LEVELS and not bottom <= value <= top):
             return None
         xs, ys = 10 ** np.array(ends).T
         earlier = self._chart.roofs[: self._chart.roofs.index(line)]
@@ -228,20 +233,17 @@ class ChartPainter:
             return [(point, look) for point in points]
         xs = [self._at(point)[0] for point in points]
         hidden = [sum(abs(x - other) < 2 for other in xs[:position]) for position, x in enumerate(xs)]
-        return [(p, look._replace(diameter=look.diameter + 3.5 * n)) for p, n in zip(points, hidden, strict=True)]
+        return [(p, look._replace(diameter=look.diameter * (1 + 0.4 * n))) for p, n in zip(points, hidden, strict=True)]
 
     def _draw_arrow(self, move: Move, look: Callable[[KernelRates], Mark]) -> Floats:
         """Straight, or bent around what lies between its ends. Returns points on it."""
-        ends = [
-            np.array(self._at(next(point for point in placed.points if point.level == move.level)))
-            for placed in (move.baseline, move.target)
-        ]
+        ends = [np.array(self._at(point)) for point in _ends(move)]
         gaps = [look(placed.kernel).diameter / 2 + 1.5 for placed in (move.baseline, move.target)]
         curves = [(cost, _curve(ends[0], ends[1], bend, gaps)) for bend, cost in _BENDS]
-        if not (curves := [(cost, curve) for cost, curve in curves if len(curve) > 2]):
+        if not (curves := [(cost, curve) for cost, curve in curves if len(curve) > _LEAST_CURVE]):
             return np.array([(ends[0] + ends[1]) / 2])
-        _, curve = min(curves, key=lambda one: one[0] + min(self.room.cost(squares(one[1][2:-4], 1)), 1e6))
-        self.room.take(squares(curve, 1.2), placing.LINE * 2)
+        _, curve = min(curves, key=lambda one: one[0] + min(self.room.cost(squares(one[1][2:-4], 2)), 1e6))
+        self.room.take(squares(curve, 1.2), placing.ARROW)
         transform = self._page.transform
         shaft = LineCollection(
             [curve[:-1]], colors=INK, linewidths=0.9, linestyles=[(0, (3.5, 2))], transform=transform
@@ -253,9 +255,18 @@ class ChartPainter:
         self._axes.add_artist(head)
         return curve
 
-    def _fitted(self, look: Mark) -> Mark:
-        label = look.label or ""
-        return look._replace(label=fit_label(label, label_width(label, self._box.width), SMALL))
+    def _label_arrow(self, move: Move, curve: Floats, others: Sequence[Floats]) -> None:
+        """On its outer side, and nearer to it than to the others, or it would be read as theirs."""
+        middle = [curve[round(share * (len(curve) - 1))] for share in (0.4, 0.3, 0.55, 0.2, 0.7)]
+        outward = -1 if middle[0][0] < (curve[0][0] + curve[-1][0]) / 2 - 2 else 1
+        rivals = [(x, y) for other in others for x, y in other] if len(curve) > 1 else []
+        self._label([(x, y) for x, y in middle], 1.5, move.label, outward, rivals, weight="bold")
+
+    def _fitted(self, placed: Placed, look: Mark, suffix: str) -> Mark:
+        """The name is cut to fit to the right of its points, unless that would leave too little of it."""
+        label, room = look.label or "", self._box.right - max(map(self._at, placed.points))[0] - look.diameter / 2 - 19
+        width = min(label_width(label, self._box.width), max(room - text_width(suffix, SMALL), _LEAST_LABEL))
+        return look._replace(label=fit_label(label, width, SMALL) + suffix)
 
     def _label_heaps(self, named: Sequence[tuple[Placed, Mark]]) -> list[tuple[Placed, Mark]]:
         """Points too close for a label each get a column of labels, in their order. Returns those still to label."""
@@ -271,14 +282,22 @@ class ChartPainter:
             rest += [] if spots else heap
         return [named[at] for at in sorted(rest)]
 
-    def _label(self, anchors: Sequence[XY], radius: float, text: str, side: int = 1, **style: object) -> None:
+    def _label(
+        self, anchors: Sequence[XY], radius: float, text: str, side: int = 1, rivals: Sequence[XY] = (), **style: object
+    ) -> None:
         width = text_width(text, SMALL, bold="weight" in style) + 2
-        if spot := self.room.beside(anchors, radius, width, _LABEL_HEIGHT, side):
+        if spot := self.room.beside(anchors, radius, width, _LABEL_HEIGHT, side, rivals):
             self._write(spot, text, **style)
+        else:
+            self._page.warn("Some labels found no room on the chart. Draw it larger, or with fewer variants or levels.")
 
     def _write(self, spot: placing.Spot, text: str, **style: object) -> None:
         self._page.text(spot.x, spot.y, text, SMALL, ha="center", **style)
         self._leaders += [spot.leader] if spot.leader else []
+
+
+def _ends(move: Move) -> list[RooflinePoint]:
+    return [point for placed in (move.baseline, move.target) for point in placed.points if point.level == move.level]
 
 
 def _curve(start: Floats, end: Floats, bend: float, gaps: Sequence[float]) -> Floats:
@@ -292,14 +311,6 @@ def _curve(start: Floats, end: Floats, bend: float, gaps: Sequence[float]) -> Fl
     curve = (1 - t) ** 2 * start + 2 * t * (1 - t) * control + t**2 * end
     clear = (np.hypot(*(curve - start).T) > gaps[0]) & (np.hypot(*(curve - end).T) > gaps[1])
     return np.asarray(curve[clear])
-
-
-def _ticks(low: float, high: float, most: float) -> list[float]:
-    """At 1, 2 and 5 where there is room, and else at every power of ten or every few."""
-    span = high - low
-    leads = (1, 2, 5) if span * 3.4 <= most else (1,)
-    powers = [power for power in range(math.floor(low), math.ceil(high) + 1) if power % math.ceil(span / most) == 0]
-    return [lead * 10.0**power for power in powers for lead in leads if low <= power + math.log10(lead) <= high]
 
 
 def _intensity(value: float) -> str:

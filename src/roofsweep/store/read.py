@@ -207,6 +207,10 @@ class Study:
         """The paths that its runs were read from. A sweep's own are relative to the study's folder."""
         return [report for (report,) in self._select("SELECT DISTINCT report FROM _runs WHERE report IS NOT NULL")]
 
+    def kernel_names(self) -> list[str]:
+        """Of all variants."""
+        return [name for (name,) in self._select("SELECT name FROM _kernels")]
+
     def drivers(self, variant: str) -> list[str]:
         """The driver's versions, by whichever of the variant's profilers tell them."""
         rows = self._select(

@@ -9,7 +9,7 @@ from pandas import DataFrame
 from roofsweep.names import quantity_label
 from roofsweep.store.read import Study
 from roofsweep.store.variants import Variant
-from roofsweep.units import some
+from roofsweep.units import counted, some
 from roofsweep.views.search import extent
 
 _MOST_REASONS = 6
@@ -38,10 +38,11 @@ def subtitle(variant: Variant, *parts: str | None) -> str:
     return " · ".join(filter(None, (variant.device, *parts)))
 
 
-def study_subtitle(study: Study, *parts: str) -> str:
-    devices = {variant.device for variant in study.variants.values() if variant.device}
+def study_subtitle(study: Study, *parts: str, only: Sequence[str] | None = None) -> str:
+    devices = {device for name in only or study.variants if (device := study.variants[name].device)}
     device = devices.pop() if len(devices) == 1 else None
-    return " · ".join(filter(None, (device, extent(study), *parts)))
+    count = f"{len(only):,} of {counted(len(study.variants), 'variant')}" if only else extent(study)
+    return " · ".join(filter(None, (device, count, *parts)))
 
 
 def failure_notes(variant: Variant) -> list[Note]:

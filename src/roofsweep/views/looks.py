@@ -25,10 +25,16 @@ class Look(NamedTuple):
 
 
 @per_study
-def variant_looks(study: Study) -> dict[str, Look]:
-    """Where several workloads are swept, each has one colour, and the markers tell its variants apart."""
+def variant_looks(study: Study, only: tuple[str, ...] | None = None) -> dict[str, Look]:
+    """Where several workloads are swept, each has one colour, and the markers tell its variants apart.
+
+    A figure of `only` a few variants gives each a marker, even if it is one of the crowd in the study's figures.
+    """
     problems = problems_of(study, list(study.variants))
-    chosen = _chosen(study, len(set(problems.values())) or 1)
+    charts = len(set(problems.values())) or 1
+    chosen = _chosen(study, charts)
+    if only and len(only) <= SHAPES * charts and not chosen.issuperset(only):
+        chosen = set(only)
     names = {variant: without_problem(variant, problems.get(variant, "")) for variant in study.variants}
     shapes = dict(
         zip(dict.fromkeys(names[one] for one in study.variants if one in chosen), range(SHAPES), strict=False)

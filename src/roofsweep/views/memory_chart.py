@@ -75,7 +75,7 @@ def memory_chart(study: Study, variant: str, kernel: str | None = None) -> Memor
     if shown is None:
         table = table if kernels else table.reindex([0]).assign(reason=hint)
         return Nothing(Caption(title, subtitle(found.variant)), [hint], table)
-    what = subtitle(found.variant, shown.times.label, f"{duration(shown.times.total_ns)} in all")
+    what = subtitle(found.variant, shown.times.label, f"{duration(shown.times.total_ns)} in total")
     caption = Caption(title, what, [*failure_notes(found.variant), *_notes(found, shown, kernels)])
     return MemoryChart(caption, memory_layout(shown.record), shown.levels, table)
 

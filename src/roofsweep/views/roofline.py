@@ -57,10 +57,7 @@ class Rooflines(NamedTuple):
 
 def variant_roofline(study: Study, variant: str, kernel: str | None = None) -> Rooflines | Nothing:
     """Each kernel is on the chart of its dominant op, unless `plots.op` names one for all."""
-    own, kernels = study.variant(variant), kernel_rates(study, variant)
-    if kernel:
-        name = find_kernel({one.kernel: one.label for one in kernels}, kernel, f"'{variant}'")
-        kernels = [one for one in kernels if one.kernel == name]
+    own, kernels = study.variant(variant), _kernels(study, variant, kernel)
     roofline = arrange(study, kernels, [variant])
     caption = Caption(
         f"Roofline: {variant}",
@@ -68,7 +65,7 @@ def variant_roofline(study: Study, variant: str, kernel: str | None = None) -> R
     )
     left_out = by_reason((out.kernel.label if out.kernel else out.variant, out.reason) for out in roofline.left_out)
     if not roofline.charts:
-        return Nothing(caption, [note.text for note in left_out], roofline.table())
+        return Nothing(caption, _why_nothing(roofline, left_out), roofline.table())
     top = sorted(_drawn(roofline), key=lambda one: -one.total_ns)[:TOP]
     labels = {one[:2]: one.label for one in top if len(_drawn(roofline)) <= TOP}
     notes = [*failure_notes(own), *(Note(warning, True) for warning in warnings_of(kernels))]
@@ -90,27 +87,29 @@ def variant_roofline(study: Study, variant: str, kernel: str | None = None) -> R
     )
 
 
-def study_roofline(study: Study) -> Rooflines | Nothing:
+def study_roofline(study: Study, only: tuple[str, ...] | None = None, kernel: str | None = None) -> Rooflines | Nothing:
     """Matched kernels share an op, and arrows join them. In a large study most variants are dots."""
-    kernels = [one for one in kernel_rates(study) if not study.variants[one.variant].disqualified]
-    looks = variant_looks(study)
-    chosen = {name for name, look in looks.items() if look.shape is not None}
-    counts = Counter(kernel.variant for kernel in kernels)
-    matched = matches(study, chosen)
-    roofline = arrange(study, kernels, list(study.variants), [match[:2] for match in matched])
+    names, looks = list(only or study.variants), variant_looks(study, only)
+    sound = [name for name in names if not study.variants[name].disqualified]
+    kernels = [one for name in sound for one in _kernels(study, name, kernel)]
+    chosen = {name for name in names if looks[name].shape is not None}
+    counts = Counter(one.variant for one in kernels)
+    matched = matches(study, chosen, bridge=bool(only))
+    roofline = arrange(study, kernels, names, [match[:2] for match in matched])
     arrows = [list(moves(chart, matched)) for chart in roofline.charts]
     every_arrow = [move for own in arrows for move in own]
-    caption = Caption(f"Roofline: {study.settings.name}", study_subtitle(study))
+    caption = Caption(f"Roofline: {study.settings.name}", study_subtitle(study, kernel or "", only=only))
     left_out, table = by_reason(_by_variant(roofline.left_out)), _with_moves(roofline.table(), every_arrow)
     if not roofline.charts:
-        return Nothing(caption, [note.text for note in left_out], table)
-    warnings = [Note(warning, True) for warning in study_roof_warnings(study)]
+        return Nothing(caption, _why_nothing(roofline, left_out), table)
+    above = warnings_of(kernels, name_variants=True) if only else study_roof_warnings(study)
+    warnings = [Note(warning, True) for warning in above]
     return Rooflines(
         caption._replace(notes=[*warnings, *_basis_notes(study, roofline, every_arrow), *left_out]),
         roofline.charts,
         arrows,
         "variant",
-        _variant_series(study, chosen & {kernel.variant for kernel in _drawn(roofline)}),
+        _variant_series(study, looks, chosen & {one.variant for one in _drawn(roofline)}),
         {one[:2]: looks[one.variant].name if one.variant in chosen else one.variant for one in kernels},
         {key: label for chart in roofline.charts for key, label in _study_labels(chart, chosen, counts).items()},
         study.settings.plots.legend,
@@ -118,16 +117,30 @@ def study_roofline(study: Study) -> Rooflines | Nothing:
     )
 
 
+def _kernels(study: Study, variant: str, wanted: str | None) -> list[KernelRates]:
+    kernels = kernel_rates(study, variant)
+    if not wanted:
+        return kernels
+    name = find_kernel({one.kernel: one.label for one in kernels}, wanted, f"'{variant}'")
+    return [one for one in kernels if one.kernel == name]
+
+
+def _why_nothing(roofline: Roofline, left_out: Sequence[Note]) -> list[str]:
+    """A reason that holds for everything needs no names."""
+    reasons = {out.reason for out in roofline.left_out}
+    return list(reasons) if len(reasons) == 1 else [note.text for note in left_out]
+
+
 def _drawn(roofline: Roofline) -> list[KernelRates]:
     return [placed.kernel for chart in roofline.charts for placed in chart.kernels]
 
 
-def _variant_series(study: Study, marked: set[str]) -> dict[str, Marked]:
+def _variant_series(study: Study, looks: dict[str, Look], marked: set[str]) -> dict[str, Marked]:
     """A series that is one variant has its time in the ranking."""
     times = {place.variant: place.time_ns for contest in contests(study) for place in contest.places}
     return {
         look.name: Marked(look, times[variant] if look.name == variant else None)
-        for variant, look in variant_looks(study).items()
+        for variant, look in looks.items()
         if variant in marked
     }
 

@@ -87,13 +87,15 @@ def variant_speed_of_light(study: Study, variant: str, kernel: str | None = None
     return SpeedOfLightView(caption, heading, shown, [grid] if grid else [], {}, table)
 
 
-def study_speed_of_light(study: Study) -> SpeedOfLightView | Nothing:
+def study_speed_of_light(study: Study, only: tuple[str, ...] | None = None) -> SpeedOfLightView | Nothing:
     """Each variant over all its kernels. The table holds every variant and figure."""
-    drawn = set(featured(study, _MOST_VARIANTS))
+    names = only or study.variants
+    drawn = set(only[:_MOST_VARIANTS] if only else featured(study, _MOST_VARIANTS))
     rows, left_out, notes = [], [], []
     groups: dict[str, dict[str, _Figures]] = defaultdict(dict)
     problems = problems_of(study, list(study.variants))
-    for name, variant in study.variants.items():
+    for name in names:
+        variant = study.variants[name]
         system = [] if variant.disqualified else stored_system_speed_of_light(study, name)
         reason = "" if system else _why_none(study, name)
         rows += _rows(name, ALL_KERNELS, system, reason)
@@ -110,10 +112,11 @@ def study_speed_of_light(study: Study) -> SpeedOfLightView | Nothing:
     left_out += [(name, _NO_PEAKS) for heading, own in groups.items() if not _grid(heading, own) for name in own]
     if not grids:
         return Nothing(Caption(title), [note.text for note in by_reason(left_out)], table)
-    if hidden := len(study.variants) - len(left_out) - sum(len(grid.rows) for grid in grids):
-        notes.append(Note(f"The baseline and the {best_word(study)} are shown; {hidden:,} more are in the table."))
-    caption = Caption(title, study_subtitle(study, _MEASURE), [*dict.fromkeys(notes), *by_reason(left_out)])
-    return SpeedOfLightView(caption, "", [], grids, variant_looks(study), table)
+    if hidden := len(names) - len(left_out) - sum(len(grid.rows) for grid in grids):
+        which = f"The first {_MOST_VARIANTS}" if only else f"The baseline and the {best_word(study)}"
+        notes.append(Note(f"{which} are shown; {hidden:,} more are in the table."))
+    caption = Caption(title, study_subtitle(study, _MEASURE, only=only), [*dict.fromkeys(notes), *by_reason(left_out)])
+    return SpeedOfLightView(caption, "", [], grids, variant_looks(study, only), table)
 
 
 def _why_none(study: Study, variant: str) -> str:

@@ -10,12 +10,14 @@ from roofsweep.analysis.compare.baselines import baselines
 from roofsweep.analysis.compare.changes import TOTAL, Change, Comparison
 from roofsweep.analysis.compare.comparing import compare_pair
 from roofsweep.analysis.compare.wording import finding, statistic
+from roofsweep.errors import StudyError
 from roofsweep.store.read import Study
 from roofsweep.units import counted, duration
-from roofsweep.views.captions import Caption, Note, clipped, study_subtitle
+from roofsweep.views.captions import Caption, Note, clipped, some_names, study_subtitle
 from roofsweep.views.frames import comparisons
 from roofsweep.views.looks import Look, variant_looks
 from roofsweep.views.search import naming, short_name
+from roofsweep.views.sweep import of_variants
 from roofsweep.views.sweep_sheet import SweepSheet, ranking_sheet
 from roofsweep.views.troubles import warning_notes
 
@@ -47,18 +49,22 @@ class Speedups(NamedTuple):
     table: DataFrame
 
 
-def speedups(study: Study) -> Speedups | SweepSheet:
-    pairs = [compare_pair(study, baseline, target) for target, baseline in baselines(study).items()]
-    title = f"Comparison: {study.settings.name}"
+def speedups(study: Study, only: tuple[str, ...] | None = None) -> Speedups | SweepSheet:
+    """`only` chooses the targets. Each keeps its own baseline."""
+    targets = {target: baseline for target, baseline in baselines(study).items() if not only or target in only}
+    if only and not targets:
+        raise StudyError(f"there is no baseline to compare {some_names(only)} with. Choose a variant that has one.")
+    pairs = [compare_pair(study, baseline, target) for target, baseline in targets.items()]
+    title, table = f"Comparison: {study.settings.name}", of_variants(comparisons(study), only, "target")
     if not any(pair.total.speedup for pair in pairs):
-        return ranking_sheet(study, title, _why_empty(study, pairs), comparisons(study))
+        return ranking_sheet(study, title, _why_empty(study, pairs), table, only)
     detailed = len(pairs) <= _MOST_DETAILED_PAIRS and any(len(pair.kernels) > 1 for pair in pairs)
-    groups = list(_by_kernel(pairs) if detailed else _by_baseline(study, pairs))
+    groups = list(_by_kernel(pairs) if detailed else _by_baseline(study, pairs, variant_looks(study, only)))
     notes = [_legend(study, pairs, [one.row for _, own in groups for one in own], detailed), *warning_notes(study)]
-    caption = Caption(title, study_subtitle(study, "speed-up over the baseline"), notes)
+    caption = Caption(title, study_subtitle(study, "speed-up over the baseline", only=only), notes)
     goal = study.settings.goal
     axis = f"Times better in {goal.name}" if goal.is_printed else "Speed-up (baseline time / target time)"
-    return Speedups(caption, groups, study.settings.compare.threshold, axis, comparisons(study))
+    return Speedups(caption, groups, study.settings.compare.threshold, axis, table)
 
 
 def _why_empty(study: Study, pairs: Sequence[Comparison]) -> str:
@@ -82,27 +88,26 @@ def _by_kernel(pairs: Sequence[Comparison]) -> Iterator[tuple[str, list[Speedup]
         )
 
 
-def _by_baseline(study: Study, pairs: Sequence[Comparison]) -> Iterator[tuple[str, list[Speedup]]]:
+def _by_baseline(
+    study: Study, pairs: Sequence[Comparison], looks: dict[str, Look]
+) -> Iterator[tuple[str, list[Speedup]]]:
     """Where not all fit, the largest gains and the largest losses."""
     every = sorted(pairs, key=lambda pair: (bool(pair.total.withheld), -(pair.total.speedup or 0)))
     groups = defaultdict(list)
     for pair in every:
         groups[pair.total.baseline].append(pair)
     if len(groups) > _MOST_BASELINES or (len(groups) > 1 and len(groups) == len(pairs)):
-        yield "each against its own baseline", _totals(study, _extremes(every, _MOST_ROWS))
+        yield "each against its own baseline", _totals(study, _extremes(every, _MOST_ROWS), looks)
         return
     for baseline in filter(groups.__contains__, study.variants):
         yield (
             f"against {clipped(short_name(study, baseline), 80)}",
-            _totals(study, _extremes(groups[baseline], _MOST_ROWS // len(groups))),
+            _totals(study, _extremes(groups[baseline], _MOST_ROWS // len(groups)), looks),
         )
 
 
-def _totals(study: Study, pairs: Sequence[Comparison]) -> list[Speedup]:
-    return [
-        Speedup(short_name(study, pair.total.target), pair.total, variant_looks(study)[pair.total.target])
-        for pair in pairs
-    ]
+def _totals(study: Study, pairs: Sequence[Comparison], looks: dict[str, Look]) -> list[Speedup]:
+    return [Speedup(short_name(study, pair.total.target), pair.total, looks[pair.total.target]) for pair in pairs]
 
 
 def _extremes(pairs: Sequence[Comparison], most: int) -> list[Comparison]:
@@ -118,7 +123,7 @@ def _legend(study: Study, pairs: Sequence[Comparison], rows: Sequence[Change], d
     if any(row.low for row in rows):
         notes.append("Thin lines are 95% intervals over runs.")
     if any(row.verdict == "unreplicated" for row in rows):
-        notes.append("Hollow points have under three runs a side, and so no interval.")
+        notes.append("Hollow points have under three runs on a side, and so no interval.")
     more = sum(len(pair.kernels) for pair in pairs if len(pair.kernels) > 1) - (len(rows) - len(pairs))
     if detailed and more:
         notes.append(f"The longest kernels are shown; comparison.csv has {more:,} more.")

@@ -170,6 +170,10 @@ def sweep_table(study: Study) -> DataFrame:
     return frames.with_parameters(study, concat([table.iloc[:, :at], shown, table.iloc[:, at:]], axis=1))
 
 
+def of_variants(table: DataFrame, only: Sequence[str] | None, column: str = "variant") -> DataFrame:
+    return table[table[column].isin(only)].reset_index(drop=True) if only else table
+
+
 def lines(points: Sequence[SweepPoint], parameter: str, problem: str = "", sampled: bool = False) -> Lines:
     swept = [point for point in points if parameter in point.params]
     values = _ordered([point.params[parameter] for point in swept])

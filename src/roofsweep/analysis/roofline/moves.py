@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from roofsweep.analysis.compare.baselines import steps
+from roofsweep.analysis.compare.baselines import baselines, steps
 from roofsweep.analysis.compare.changes import Change, Comparison
 from roofsweep.analysis.compare.comparing import compare_pair
 from roofsweep.analysis.compare.wording import both_ratios
@@ -47,13 +47,15 @@ class Move(NamedTuple):
         return (both_ratios(row) if row.withheld else speedup) + (f" ({', '.join(notes)})" if notes else "")
 
 
-def matches(study: Study, variants: Collection[str]) -> list[KernelStep]:
+def matches(study: Study, variants: Collection[str], bridge: bool = False) -> list[KernelStep]:
     """The matched kernels of each step among `variants`.
 
     Of the steps from a baseline into a sweep of one workload's parameters, only that to the fastest is kept.
+    With `bridge`, a step that starts outside `variants` starts at its target's baseline instead.
     """
     fans = defaultdict(list)
-    for baseline, target in steps(study):
+    for before, target in steps(study):
+        baseline = baselines(study).get(target, before) if bridge and before not in variants else before
         if (
             baseline in variants
             and target in variants
