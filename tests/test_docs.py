@@ -104,8 +104,9 @@ def test_sweep_files_are_valid(tmp_path, page, block):
 def test_sql_and_python_examples_run(readers_folder, capsys):
     with chdir(readers_folder), Study("results/gemm") as study:
         assert all(len(query(study, sql)) for _, sql in blocks("sql"))
-        (example,) = (block for page, block in blocks("python") if page.name == "database.md")
-        exec(example, {})
+        for name in ("database.md", "figures.md"):
+            (example,) = (block for page, block in blocks("python") if page.name == name)
+            exec(example, {})
     assert "unreplicated" in capsys.readouterr().out
 
 

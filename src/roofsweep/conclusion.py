@@ -20,7 +20,7 @@ def conclude(folder: Path) -> Conclusion:
     with Study(folder) as study:
         view = overview(study)
         if lack := font_warning(study):
-            view = view._replace(warnings=[*view.warnings, lack])
+            view = view._replace(warnings=[lack, *view.warnings])
         failed = bool(view.failures) or has_no_time(study)
     screen = console()
     with screen.capture() as captured:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from roofsweep.figures.canvas import GREY, PALETTE
 from roofsweep.figures.page import INK, TRACK, Box, Page
-from roofsweep.figures.text import SMALL, TEXT, fit, text_width, wrap
+from roofsweep.figures.text import SMALL, TEXT, fit, fit_labels, text_width, wrap
 
 HEADING = 18.0
 
@@ -54,12 +54,12 @@ def draw_list(page: Page, box: Box, heading: str, bars: Sequence[Bar], headers: 
     for edge, header in zip(edges, headers, strict=False):
         page.text(edge, box.top + 6, header, SMALL, ha="right", color=GREY)
     places = [Box(track.left, track.top + page.row * row, track.width, page.row) for row in range(len(bars))]
-    for bar, place in zip(bars, places, strict=True):
+    for bar, place, name in zip(bars, places, fit_labels([bar.name for bar in bars], names), strict=True):
         middle, weight = place.top + page.row / 2, "bold" if bar.bold else "normal"
         page.text(
             box.left,
             middle,
-            fit(bar.name, names, TEXT, bar.bold),
+            fit(name, names, TEXT, bar.bold),
             weight=weight,
         )
         for column, (edge, cell) in enumerate(zip(edges, bar.cells, strict=False)):
@@ -116,8 +116,8 @@ class BarGrid(NamedTuple):
                 place = Box(left, top + page.row * row, step - label - _GAP, page.row)
                 page.text(place.right + 3, place.top + page.row / 2, cells[column].text, SMALL)
                 bars.append((place, cells[column].pct, cells[column].colour))
-        for row, (name, _) in enumerate(self.rows):
-            page.text(0, top + page.row * (row + 0.5), fit(name, names))
+        for row, name in enumerate(fit_labels([name for name, _ in self.rows], names)):
+            page.text(0, top + page.row * (row + 0.5), name)
         _draw_bars(page, bars)
 
     def _columns(self, width: float) -> tuple[float, float]:

@@ -26,9 +26,10 @@ def lack_of_fonts(text: str) -> str | None:
     """Says what to install, if some letters are in no font."""
     if not (lacking := _fallbacks(_unusual(text))[1]):
         return None
+    letters = sorted(lacking, key=lambda letter: (not letter.isalpha(), letter))
     fonts, packages = zip(*sorted(set(map(_cure, lacking))), strict=True)
     return (
-        f"No installed font has {some(sorted(lacking))}, so the figures show boxes in their place. Install "
+        f"No installed font has {some(letters)}, so the figures show boxes in their place. Install "
         f"{some(fonts)} (on Debian or Ubuntu: apt install {' '.join(packages)}), and draw them again."
     )
 
