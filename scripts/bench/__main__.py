@@ -4,8 +4,6 @@ Needs the corpus (ROOFSWEEP_CORPUS), the tools of scripts/install-test-tools.sh 
 studies repeat real corpus data.
 """
 
-import gzip
-import itertools
 import json
 import os
 import random
@@ -23,12 +21,14 @@ from pathlib import Path
 
 from bisecting import bisecting
 from measuring import CORPUS, ROOFSWEEP, STEP, Cost, best_of, measure, opening_times, row
+from reruns import reruns
 from searching import search
 from settling import settling
+from sweeps import COPYING_SWEEP, stored_attempt, write_trace
 from timeline import timeline
 from tracking import tracking
 
-from roofsweep.driver.attempt import Attempt, Preparation
+from roofsweep.driver.attempt import Preparation
 from roofsweep.driver.steps import merge_into, merge_runs, read_runs
 from roofsweep.study.planner import make_plan
 from tests.support.project import PROGRAM
@@ -36,7 +36,6 @@ from tests.support.replay import write_replay
 
 TOOLS = Path(os.environ.get("ROOFSWEEP_TOOLS", Path.home() / ".cache" / "roofsweep-tools"))
 RECORDED_ANALYZE_S = 20
-COPYING_SWEEP = "profiler: trace\nrun: cp trace.json {trace}\nenv: {POINT: '{point}'}\n"
 
 
 def imported(work: Path, *arguments: str | Path, status: int = 0, with_memory: bool = False) -> Cost:
@@ -88,15 +87,6 @@ def large_study(work: Path) -> None:
         row(f"`{command}` on 1,000 variants, against 2", large.seconds, small.seconds, "s", 1.5)
 
 
-def write_trace(path: Path, launches: int) -> None:
-    with gzip.open(CORPUS / "trace" / "kineto" / "alexnet_a100_2023.json.gz") as file:
-        real = [event for event in json.load(file)["traceEvents"] if event.get("cat") == "kernel"]
-    events = list(itertools.islice(itertools.cycle(real), launches))
-    starts = itertools.accumulate((event["dur"] + 5 for event in events), initial=1)
-    events = [event | {"ts": start} for event, start in zip(events, starts, strict=False)]
-    path.write_text(json.dumps({"traceEvents": events}))
-
-
 def nothing_to_do(work: Path) -> None:
     write_trace(work / "trace.json", 3)
     (work / "sweep.yaml").write_text(f"{COPYING_SWEEP}repeats: 3\nmatrix: {{point: {list(range(1000))}}}")
@@ -112,26 +102,6 @@ def nothing_to_do(work: Path) -> None:
     bare()
     label = "Nothing to do, 1,000 variants of 3 runs, against a bare Snakefile of 3,000 jobs"
     row(label, best_of(3, run).seconds, best_of(3, bare).seconds, "s", 1.5)
-
-
-def stored_attempt(work: Path, variants: int, repeats: int) -> Attempt:
-    """The runs that the plan lacks are written as a job would leave them, in a fraction of the time."""
-    write_trace(work / "trace.json", 3)
-    (work / "sweep.yaml").write_text(f"{COPYING_SWEEP}repeats: {repeats}\nmatrix: {{point: {list(range(variants))}}}")
-    preparation = Preparation(make_plan(work / "sweep.yaml", results=work / "results"))
-    result = {
-        "command": "cp",
-        "tool_version": None,
-        "conditions": {},
-        "host": "bench",
-        "started": "2026-01-01T00:00:00",
-    }
-    for task in (task for job in preparation.jobs for task in job.tasks):
-        folder = preparation.plan.folder / task.folder
-        (folder / "report").mkdir(parents=True)
-        os.link(work / "trace.json", folder / "report" / "trace.json")
-        (folder / "result.json").write_text(json.dumps(result))
-    return preparation.attempt
 
 
 def working_files(work: Path) -> None:
@@ -245,7 +215,7 @@ if __name__ == "__main__":
         sys.exit("The benchmark needs the corpus of real profiles: set ROOFSWEEP_CORPUS.")
     print("| Work | roofsweep | Baseline | Ratio | At most |\n|---|--:|--:|--:|---|")
     parts = (imports, large_study, nothing_to_do, working_files, rounds, overhead, launches, million_launches, renames)
-    for part in (*parts, timeline, limits, search, bisecting, tracking):
+    for part in (*parts, reruns, timeline, limits, search, bisecting, tracking):
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             with tempfile.TemporaryDirectory() as folder:
                 part(Path(folder))

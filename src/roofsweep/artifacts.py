@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from roofsweep.drawing import STUDY_FIGURES, VARIANT_FIGURES, write_figure
 from roofsweep.errors import StudyError, suggest
@@ -14,44 +15,48 @@ from roofsweep.store.read import Study
 from roofsweep.study.settings import Plots
 from roofsweep.workers import in_parallel
 
+if TYPE_CHECKING:
+    from roofsweep.kept import Shelf
+
 DOCUMENTS = ("summary.md", "report.html", "optiq.db")
 USUAL_ENDINGS = ("svg", "png", "csv")
 
 _ALL_DRAWN_UP_TO = 16
 _DRAWN_OF_MANY = 4
+# These compare every variant with its baseline.
+_SLOWEST = ("report", "comparison")
 
 
 def endings(plots: Plots) -> tuple[str, ...]:
     return (*USUAL_ENDINGS, "pdf") if plots.pdf else USUAL_ENDINGS
 
 
-def write_files(study: Study, paths: Sequence[Path]) -> None:
-    """Makes artifacts from their paths alone, drawing each figure once."""
-    stems: dict[Path, list[Path]] = {}
-    for path in paths:
-        if path.name in DOCUMENTS:
-            _write_document(study, path)
-        else:
-            stems.setdefault(path.with_suffix(""), []).append(path)
-    for stem, own in stems.items():
-        of_study = stem.parent.resolve() == study.path.parent.resolve()
-        write_figure(own, study, stem.name, None if of_study else _variant_at(study, stem.parent))
+def write_files(study: Study, paths: Sequence[Path], workers: int = 1, with_variants: bool = False) -> None:
+    """Makes artifacts from their paths alone. `with_variants` adds the figures in variants/."""
+    from roofsweep import kept
+    from roofsweep.analysis.compare.ranking import contests
 
-
-def write_variant_figures(folder: Path, workers: int) -> None:
-    with Study(folder) as study:
-        lots = _variant_files(study)
-    in_parallel(partial(_write_lot, folder), lots, workers)
+    folder = study.path.parent
+    paths = [*paths, *(_variant_files(study) if with_variants else ())]
+    lots: dict[Path, list[Path]] = {}
+    for path in sorted(paths, key=lambda path: path.stem not in _SLOWEST):
+        lots.setdefault(path.with_suffix(""), []).append(path)
+    with garbage_kept():
+        # Before the workers start, so that what they all need is worked out once.
+        if any(path.stem in _SLOWEST for path in paths):
+            contests(study)
+            kept.load_comparisons(study)
+        in_parallel(partial(_write_lot, study), list(lots.values()), workers, start=study.reopen)
+    if with_variants:
+        kept.forget_all_but(study, [*(folder / name for name in DOCUMENTS), *folder.glob("variants/*/*")])
 
 
 def write_all(folder: Path) -> None:
     remove_all(folder)
     with Study(folder) as study:
-        figures = [folder / f"{name}.{end}" for name in STUDY_FIGURES for end in endings(study.settings.plots)]
-        summary, page, export = (folder / name for name in DOCUMENTS)
-        # The longest first. What is in one lot shares its ranking, comparisons and rates.
-        lots = [[page], [summary, *figures], [export], *_variant_files(study)]
-    in_parallel(partial(_write_lot, folder), lots, min(os.cpu_count() or 1, 8))
+        figures = [f"{name}.{end}" for name in STUDY_FIGURES for end in endings(study.settings.plots)]
+        paths = [folder / name for name in (*DOCUMENTS, *figures)]
+        write_files(study, paths, min(os.cpu_count() or 1, 8), with_variants=True)
 
 
 def remove_all(folder: Path) -> None:
@@ -69,20 +74,52 @@ def remove_all(folder: Path) -> None:
 
 
 @garbage_kept()
-def page(study: Study) -> str:
+def page(study: Study, shelf: "Shelf | None" = None) -> str:
     """The text of report.html."""
     from roofsweep.report.html.document import render
     from roofsweep.views.page.contents import gather
 
-    return render(*gather(study))
+    return render(*gather(study, shelf))
 
 
-def _write_lot(folder: Path, paths: Sequence[Path]) -> None:
-    with Study(folder) as study:
-        write_files(study, paths)
+def _write_lot(study: Study, paths: Sequence[Path]) -> None:
+    """One document, or one figure with several endings. Those of the whole study change with any of its variants."""
+    first = paths[0]
+    if first.name == "optiq.db":
+        _write_export(study, first)
+    elif first.name in DOCUMENTS:
+        _write_document(study, first)
+    elif first.parent.resolve() == study.path.parent.resolve():
+        write_figure(paths, study, first.stem)
+    else:
+        _write_variant_figure(study, paths, first.stem, _variant_at(study, first.parent))
 
 
-def _variant_files(study: Study) -> list[list[Path]]:
+def _write_variant_figure(study: Study, paths: Sequence[Path], name: str, variant: str) -> None:
+    from roofsweep import kept
+    from roofsweep.figures.setup import matplotlib_setup
+
+    inputs = [kept.inputs_of(study, variant), matplotlib_setup()]
+    if missing := [path for path in paths if not kept.restore_file(study, path, inputs)]:
+        write_figure(missing, study, name, variant)
+        for path in missing:
+            kept.keep_file(study, path, inputs)
+
+
+def _write_export(study: Study, path: Path) -> None:
+    from roofsweep import kept
+    from roofsweep.export.optiq.export import export_optiq, usual_variants
+    from roofsweep.export.optiq.write import remove_journals
+
+    names = usual_variants(study)
+    inputs = [kept.inputs_of(study, *names), len(names) == len(study.variants)]
+    remove_journals(path)
+    if not kept.restore_file(study, path, inputs):
+        export_optiq(study, path)
+        kept.keep_file(study, path, inputs)
+
+
+def _variant_files(study: Study) -> list[Path]:
     from roofsweep.analysis.compare.featuring import featured
 
     plots = study.settings.plots
@@ -90,7 +127,7 @@ def _variant_files(study: Study) -> list[list[Path]]:
     if plots.variants == "auto" and len(names) > _ALL_DRAWN_UP_TO:
         names = featured(study, _DRAWN_OF_MANY)
     folders = [study.path.parent / "variants" / slug(name) for name in names]
-    return [[folder / f"{name}.{end}" for name in VARIANT_FIGURES for end in endings(plots)] for folder in folders]
+    return [folder / f"{name}.{end}" for folder in folders for name in VARIANT_FIGURES for end in endings(plots)]
 
 
 def _variant_at(study: Study, folder: Path) -> str:
@@ -106,9 +143,8 @@ def _write_document(study: Study, path: Path) -> None:
         from roofsweep.views.overview import overview
 
         write_text(path, markdown(overview(study)))
-    elif path.name == "report.html":
-        write_text(path, page(study))
     else:
-        from roofsweep.export.optiq.export import export_optiq
+        from roofsweep.kept import shelf_for
 
-        export_optiq(study, path)
+        with shelf_for(study, path.name) as shelf:
+            write_text(path, page(study, shelf))

@@ -1,4 +1,4 @@
-"""What a run or an import says last, and the exit status that goes with it."""
+"""The answer that a run or an import prints, and the exit status that goes with it."""
 
 from pathlib import Path
 from typing import NamedTuple
@@ -25,7 +25,12 @@ def conclude(folder: Path) -> Conclusion:
     screen = console()
     with screen.capture() as captured:
         screen.print(terminal(view, folder))
-    start = " Start with report.html." if (folder / "report.html").exists() else ""
     lines = [line.rstrip() for line in captured.get().rstrip().splitlines()]
     status = (view.gate and view.gate.exit_status) or int(failed)
-    return Conclusion("\n".join([*lines, "", f"Results are in {folder}/.{start}"]), status)
+    return Conclusion("\n".join(lines), status)
+
+
+def last_words(folder: Path) -> str:
+    """They follow the answer, once the files have been made."""
+    start = " Start with report.html." if (folder / "report.html").exists() else ""
+    return f"\nResults are in {folder}/.{start}"

@@ -4,7 +4,6 @@ localrules:
     figure_pdf,
     document,
     variant_figure,
-    variant_figures,
     conclude,
 
 
@@ -53,15 +52,53 @@ use rule figure as variant_figure with:
         f"{study.work}/logs/{{variant}}/{{variant_figure}}.{{ending}}.log",
 
 
-# Which variants are drawn unasked depends on the ranking, so their files cannot be listed beforehand.
-use rule figure as variant_figures with:
-    output:
-        touch(f"{study.work}/variants-drawn"),
-    log:
-        f"{study.work}/logs/variants.log",
-    threads: 8
-    params:
-        step="draw-variants",
+# Which variants are drawn unasked depends on the ranking, so a stamp stands for their files.
+if study.is_new:
+
+    # A file that is asked for by name is made alone.
+    ruleorder: figure > figure_pdf > document > artifacts
+
+    rule artifacts:
+        """Make all the files in one job, which ranks and compares the variants only once."""
+        input:
+            study.database,
+        output:
+            touch(study.drawn),
+            [f"{study.results}/{name}" for name in study.documents],
+            [
+                report(f"{study.results}/{name}.svg", category="Figures", labels={"figure": name})
+                for name in study.study_figures
+            ],
+            [
+                report(f"{study.results}/{name}.csv", category="Tables", labels={"table": name})
+                for name in study.study_figures
+            ],
+            [
+                f"{study.results}/{name}.{end}"
+                for name in study.study_figures
+                for end in ("png", "pdf")
+                if end in study.endings
+            ],
+        log:
+            f"{study.work}/logs/artifacts.log",
+        localrule: True
+        threads: 8
+        params:
+            step="draw",
+        shell:
+            STEP
+
+else:
+
+    localrules:
+        variant_figures,
+
+    use rule figure as variant_figures with:
+        output:
+            touch(study.drawn),
+        log:
+            f"{study.work}/logs/variants.log",
+        threads: 8
 
 
 rule conclude:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from functools import wraps
-from typing import Concatenate, ParamSpec, TypeVar, cast
+from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 from weakref import WeakKeyDictionary
 
 from roofsweep.model import HotSpots
@@ -10,6 +10,8 @@ from roofsweep.store.read import Shown, Study
 
 _P = ParamSpec("_P")
 _T = TypeVar("_T")
+
+_RESULTS: dict[object, WeakKeyDictionary[Study, dict[Hashable, Any]]] = {}
 
 
 def per_study(function: Callable[Concatenate[Study, _P], _T]) -> Callable[Concatenate[Study, _P], _T]:
@@ -23,7 +25,15 @@ def per_study(function: Callable[Concatenate[Study, _P], _T]) -> Callable[Concat
             known[key] = function(study, *args, **kwargs)
         return known[key]
 
+    _RESULTS[cached] = results
     return cast("Callable[Concatenate[Study, _P], _T]", cached)
+
+
+def remember(
+    result: _T, function: Callable[Concatenate[Study, _P], _T], study: Study, /, *args: _P.args, **kwargs: _P.kwargs
+) -> None:
+    """Gives a `per_study` function the result of a call, where that is known from an earlier run."""
+    _RESULTS[function].setdefault(study, {})[args, *kwargs.items()] = result
 
 
 @per_study

@@ -1,4 +1,5 @@
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -83,10 +84,12 @@ def command(
         if db_only and outcome.rewritten:
             remove_all(folder)
         elif not db_only:
-            from roofsweep.conclusion import conclude
+            from roofsweep.conclusion import conclude, last_words
 
+            with suppress(BrokenPipeError):  # the files are wanted even if the answer is not
+                click.echo(conclude(folder).text)
             write_all(folder)
-            click.echo(conclude(folder).text)
+            click.echo(last_words(folder))
     if outcome.refused:
         click.echo(f"{counted(len(outcome.refused), 'input')} could not be imported: see above.", err=True)
         raise SystemExit(2)

@@ -1,10 +1,9 @@
-"""python -m roofsweep.driver read|merge|draw|draw-variants THREADS [PATH...], with the attempt in the environment."""
+"""python -m roofsweep.driver read|merge|draw THREADS [PATH...], with the attempt in the environment."""
 
 import os
 import sys
 from pathlib import Path
 
-from roofsweep import artifacts
 from roofsweep.driver import steps
 from roofsweep.driver.attempt import Attempt
 from roofsweep.driver.rounds import finish_rounds
@@ -13,7 +12,6 @@ from roofsweep.driver.wiring import workflow_folder
 from roofsweep.errors import RoofsweepError
 from roofsweep.garbage import collect_seldom
 from roofsweep.runner.environment import ATTEMPT_VARIABLE
-from roofsweep.store.read import Study
 
 
 def main(step: str, threads: str, *paths: str) -> None:
@@ -25,11 +23,8 @@ def main(step: str, threads: str, *paths: str) -> None:
             steps.read_runs(attempt, int(threads))
         elif step == "merge":
             steps.merge_runs(attempt)
-        elif step == "draw-variants":
-            artifacts.write_variant_figures(attempt.study, int(threads))
         else:
-            with Study(attempt.study) as study:
-                artifacts.write_files(study, list(map(Path, paths)))
+            steps.draw(attempt, list(map(Path, paths)), int(threads))
 
 
 if __name__ == "__main__":

@@ -27,8 +27,8 @@ from roofsweep.runner.spec import JobSpec, read_outcome, write_outcome
 from roofsweep.store.read import DATABASE_NAME, Study
 from roofsweep.study.debug_flags import debug_flag_warnings
 from roofsweep.study.jobs import PlannedJob, pending_jobs
-from roofsweep.study.plan import OWNER, Plan, PlannedRun, PlannedVariant
-from roofsweep.study.settings import Settings
+from roofsweep.study.plan import Plan, PlannedRun, PlannedVariant
+from roofsweep.study.settings import OWNER, Settings
 from roofsweep.study.spending import seconds_allowed
 from roofsweep.study.superseded import refuse_missing_programs
 from roofsweep.version import code_digest
@@ -56,6 +56,11 @@ class Attempt:
     def read_stamp(self) -> Path:
         """There once every run has been read. It holds the number that could not be."""
         return self.folder / "read"
+
+    @property
+    def merged_stamp(self) -> Path:
+        """There once study.db is this attempt's."""
+        return self.folder / "merged"
 
     @property
     def passed_file(self) -> Path:

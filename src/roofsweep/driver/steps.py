@@ -8,17 +8,19 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from roofsweep.artifacts import remove_all
+from roofsweep.artifacts import remove_all, write_files
 from roofsweep.driver.attempt import Attempt
 from roofsweep.errors import StudyError
 from roofsweep.files import write_text
 from roofsweep.runner import locks
 from roofsweep.store.fill.merge import merge
 from roofsweep.store.fill.planned import PlannedResults, build_warnings, open_results
-from roofsweep.store.read import DATABASE_NAME
+from roofsweep.store.read import DATABASE_NAME, Study
 from roofsweep.study.plan import PlannedVariant
 from roofsweep.study.settings import Settings
 from roofsweep.workers import in_parallel
+
+VARIANTS_STAMP = "variants-drawn"
 
 _VARIANTS_A_WORKER = 25
 # Shards that hold just the runs of a database are a little smaller than it.
@@ -50,7 +52,15 @@ def merge_runs(attempt: Attempt) -> None:
         entries = results.entries(variants)
         remove_all(attempt.study)
         merge(database, _with_warnings(attempt, settings, variants), entries)
+        attempt.merged_stamp.touch()
         results.shards.shrink(_SHARDS_A_DATABASE * database.stat().st_size)
+
+
+def draw(attempt: Attempt, outputs: Sequence[Path], workers: int) -> None:
+    """The ranking decides which variants are drawn unasked, so one stamp stands for their files among the `outputs`."""
+    paths = [path for path in outputs if path.name != VARIANTS_STAMP]
+    with Study(attempt.study) as study:
+        write_files(study, paths, workers, with_variants=len(paths) < len(outputs))
 
 
 def merge_into(attempt: Attempt, path: Path, workers: int = 1) -> None:

@@ -16,6 +16,7 @@ from roofsweep.drawing import STUDY_FIGURES, VARIANT_FIGURES
 from roofsweep.driver import steps
 from roofsweep.driver.attempt import Attempt, Preparation
 from roofsweep.driver.forcing import forced_again
+from roofsweep.driver.herald import Herald
 from roofsweep.driver.invocation import Invocation
 from roofsweep.driver.lock import hold_study
 from roofsweep.driver.news import age
@@ -48,6 +49,7 @@ class Wiring:
         self.results = f"{RESULTS}/{attempt.study.name}"
         self.work = f"{self.results}/.work/attempts/{attempt.folder.name}"
         self.database = f"{self.results}/{DATABASE_NAME}"
+        self.drawn = f"{self.work}/{steps.VARIANTS_STAMP}"
         self.jobs: dict[str, dict[str, Any]] = read_json(attempt.jobs_file)
         self.retries = max((job["retries"] for job in self.jobs.values()), default=0)
         self.is_new = False
@@ -105,12 +107,15 @@ class MainWiring(Wiring):
         self._preparation = preparation
         self._reporter = Reporter(self.attempt)
         self._invocation = invocation
+        self._herald = Herald(self.attempt, Path(self.results), self._reporter.stop)
         self._stopper = Stopper(self.attempt.folder)
         self._lock: IO[bytes] | None = None
-        endings = artifacts.endings(preparation.plan.settings.plots)
-        names = [*self.documents, *(f"{figure}.{ending}" for figure in self.study_figures for ending in endings)]
+        self.endings = artifacts.endings(preparation.plan.settings.plots)
+        names = [*self.documents, *(f"{figure}.{ending}" for figure in self.study_figures for ending in self.endings)]
         self._artifacts = [self.database, *(f"{self.results}/{name}" for name in names)]
-        self.targets = [*self._artifacts, f"{self.work}/read", f"{self.work}/variants-drawn"]
+        # In a new attempt, the job that makes the stamp makes all the files.
+        files = [self.database] if self.is_new else self._artifacts
+        self.targets = [*files, f"{self.work}/read", self.drawn]
         if not self.attempt.passed_file.exists():
             # Snakemake calls no handler when it has nothing to do, and a closed gate must fail every run.
             self.targets.append(f"{self.work}/concluding/{os.urandom(4).hex()}")
@@ -126,8 +131,10 @@ class MainWiring(Wiring):
                 self._preparation.start()
                 self._invocation.save(self.attempt)
             self._reporter.start()
+            self._herald.start()
 
     def succeed(self) -> None:
+        self._herald.stop()
         self._reporter.stop()
         with self._exiting_on_error():
             if self.attempt.read_stamp.exists():
@@ -148,6 +155,7 @@ class MainWiring(Wiring):
         """A job was killed, refused or stopped, so Snakemake merged nothing. What did finish still makes a study."""
         with self._exiting_on_error():
             self._stopper.await_jobs()
+            self._herald.stop()
             self._reporter.stop()
             if not self.attempt.read_stamp.exists():
                 print("Some jobs did not finish. Making the results from the runs that did.", file=sys.stderr)
@@ -160,17 +168,18 @@ class MainWiring(Wiring):
                 self._conclude(broken=True)
 
     def _conclude(self, broken: bool) -> None:
-        from roofsweep.conclusion import conclude
+        from roofsweep.conclusion import last_words
 
-        text, status = conclude(Path(self.results))
-        print(text, flush=True)
+        text, status = self._herald.tell()
+        ending = last_words(Path(self.results))
+        print(ending, flush=True)
         plan = self._preparation.plan
         no_roofs = any(
             task.stage == "roofs" and not (plan.folder / task.folder).exists() for task in plan.tasks.values()
         )
         self.exit_status = status or int(broken or no_roofs)
         if not self.exit_status and all(map(os.path.exists, self._artifacts)):
-            write_text(self.attempt.passed_file, text)
+            write_text(self.attempt.passed_file, f"{text}\n{ending}")
 
     @contextmanager
     def _exiting_on_error(self) -> Iterator[None]:

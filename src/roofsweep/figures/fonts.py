@@ -47,7 +47,7 @@ def _is_visible(letter: str) -> bool:
 @cache
 def _fallbacks(letters: frozenset[str]) -> tuple[list[str], frozenset[str]]:
     """The files of as few fonts as will do, and the letters that none has."""
-    held = {path: _held_by(path, letters) for path in (_installed() if letters else ())}
+    held = {path: _held_by(path, letters) for path in (installed() if letters else ())}
     chosen = []
     while letters and (best := max(held, key=lambda path: len(held[path] & letters))) and held[best] & letters:
         chosen.append(best)
@@ -56,7 +56,7 @@ def _fallbacks(letters: frozenset[str]) -> tuple[list[str], frozenset[str]]:
 
 
 @cache
-def _installed() -> list[str]:
+def installed() -> list[str]:
     """The most fitting first. Matplotlib's own list is a cache, which misses fonts that were installed since."""
     bundled = findSystemFonts([str(Path(mpl.get_data_path(), "fonts", "ttf"))])
     return [

@@ -107,6 +107,11 @@ class Study:
     def close(self) -> None:
         self.db.close()
 
+    def reopen(self) -> None:
+        """For a forked process, which must not use its parent's connection. What has been worked out stays."""
+        self.db = open_read_only(self.path)
+        migrate(self.db)
+
     @property
     def is_closed(self) -> bool:
         try:
@@ -137,6 +142,10 @@ class Study:
             if self.is_closed:
                 raise StudyError(f"{self.path} is closed, or was opened in another thread. Open it again.") from error
             raise damaged(self.path, error) from error
+
+    def rows_of(self, variant: str, sql: str) -> list[Any]:
+        """In the query, `?1` is the variant's id."""
+        return self._select(sql, (self._ids[variant],))
 
     @cached_property
     def variants(self) -> dict[str, Variant]:

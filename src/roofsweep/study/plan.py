@@ -20,7 +20,6 @@ from roofsweep.study.sweep import Sweep
 STALE_MARK = ".stale"
 """Ends the name of a result that was set aside for its fingerprint, and so may come back."""
 RESULTS = Path("results")
-OWNER = Path(".work", "sweep-file")
 
 
 class PlannedRun(NamedTuple):

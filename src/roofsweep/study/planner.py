@@ -23,10 +23,10 @@ from roofsweep.study.debug_flags import debug_flag_warnings
 from roofsweep.study.declared import roofs_of, work_of
 from roofsweep.study.line_info import line_info_warnings
 from roofsweep.study.pairs import COMMIT, Pair, find_pairs
-from roofsweep.study.plan import OWNER, RESULTS, Origin, Placement, Plan, PlannedRun, PlannedVariant
+from roofsweep.study.plan import RESULTS, Origin, Placement, Plan, PlannedRun, PlannedVariant
 from roofsweep.study.planned_runs import RunPlanner
 from roofsweep.study.points import Pick, Points, variant_name
-from roofsweep.study.settings import Search
+from roofsweep.study.settings import OWNER, Search
 from roofsweep.study.sweep import Sweep, Workload, read_sweep
 from roofsweep.study.tasks import VariantTasks, selection_of
 from roofsweep.study.template import fill_text

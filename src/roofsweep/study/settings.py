@@ -5,6 +5,7 @@ They are immutable throughout, since results computed from a study are cached fo
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, is_dataclass, replace
+from pathlib import Path
 from types import MappingProxyType
 from typing import Any, Literal, NamedTuple
 
@@ -15,6 +16,8 @@ Legend = Literal["outside", "upper left", "upper right", "lower left", "lower ri
 Baseline = str | Mapping[str, str] | None
 
 
+OWNER = Path(".work", "sweep-file")
+"""In a study's folder: holds the path of its sweep file."""
 WALL_METRIC = "wall_ns"
 SPAN_METRIC = "span_ns"
 TIMES = {

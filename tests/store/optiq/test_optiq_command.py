@@ -63,8 +63,8 @@ def test_a_selection_that_matches_nothing_is_refused(folder):
 def test_a_large_study_gives_the_baseline_and_the_best_and_says_so(large):
     result = export(large)
     assert names(large / "optiq.db") == [f"tile={n}" for n in (0, *range(69, 6, -1))]
-    assert "64 of the study's 70 variants" in result.stderr
-    assert all("64 of the study's 70 variants" in workload.notes for workload in workloads(large / "optiq.db"))
+    assert "only 64 of the study's variants" in result.stderr
+    assert all("only 64 of the study's variants" in workload.notes for workload in workloads(large / "optiq.db"))
 
 
 def test_a_selection_may_be_of_any_size(large):

@@ -13,7 +13,7 @@ from roofsweep.analysis.history.steps import Shift
 from roofsweep.analysis.history.trends import Trend, time_a_run
 from roofsweep.store.history.read import History
 from roofsweep.store.history.records import Point, Subject
-from roofsweep.study.plan import OWNER
+from roofsweep.study.settings import OWNER
 from roofsweep.units import number, some
 
 _MOST_OF_THE_CHANGE = 0.5

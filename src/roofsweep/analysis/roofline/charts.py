@@ -141,11 +141,11 @@ class SharedLines:
     """Numbers the roofs of variants that may come to share a chart. Those that would be one line get one number."""
 
     def __init__(self) -> None:
-        self._lines: dict[tuple[str | None, str], list[Roof]] = defaultdict(list)
+        self.lines: dict[tuple[str | None, str], list[Roof]] = defaultdict(list)
 
     def number(self, device: str | None, roof: Roof) -> int:
         """Among the lines of that device for that op or level."""
-        lines = self._lines[device, roof.quantity]
+        lines = self.lines[device, roof.quantity]
         found = next((number for number, line in enumerate(lines) if _alike(line, roof)), len(lines))
         if found == len(lines):
             lines.append(roof)

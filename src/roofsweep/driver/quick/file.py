@@ -17,8 +17,9 @@ from roofsweep.errors import SweepError
 from roofsweep.files import digest
 from roofsweep.store.read import DATABASE_NAME
 from roofsweep.study.document import parse_document
-from roofsweep.study.plan import OWNER, RESULTS, Plan
+from roofsweep.study.plan import RESULTS, Plan
 from roofsweep.study.planner import make_plan
+from roofsweep.study.settings import OWNER
 
 DEFAULT_STUDY = "quick"
 

@@ -26,13 +26,14 @@ def export_optiq(study: Study, path: Path | str, variants: Sequence[str] | None 
     """Writes `variants`, or else all or the baseline and the best. Returns the names of those that have kernels."""
     path = Path(path)
     _check_target(path)
-    names = list(dict.fromkeys(variants or _usual_variants(study)))
+    names = list(dict.fromkeys(variants or usual_variants(study)))
     chosen = [_workload(study, study.variant(name)) for name in names]
     measured = [workload for workload in chosen if workload.profile.kernels]
     notes = []
     if len(names) < len(study.variants):
         which = "selected" if variants else "the baseline and the best; `roofsweep export --variant` selects others"
-        notes.append(f"The export holds {len(measured):,} of the study's {len(study.variants):,} variants ({which}).")
+        # Without the study's size, so that the file stays the same as the study grows.
+        notes.append(f"The export holds only {len(measured):,} of the study's variants ({which}).")
     if empty := [workload.variant.name for workload in chosen if not workload.profile.kernels]:
         listed = ", ".join(empty[:5]) + (", ..." if empty[5:] else "")
         notes.append(f"Nothing was measured of {counted(len(empty), 'variant')}: {listed}.")
@@ -56,7 +57,7 @@ def _check_target(path: Path) -> None:
                 raise StudyError(f"{path} is a study, which the export would replace. Choose another name.")
 
 
-def _usual_variants(study: Study) -> list[str]:
+def usual_variants(study: Study) -> list[str]:
     if len(study.variants) <= MOST_VARIANTS:
         return list(study.variants)
     from roofsweep.analysis.compare.featuring import featured

@@ -33,13 +33,17 @@ def write_database(path: Path, workloads: Sequence[Workload], notes: Sequence[st
                 _fill(db, workloads, notes)
                 db.commit()
                 db.executescript(_script("indexes.sql"))
-            # Optiq turns a file to WAL mode, and SQLite would replay the old file's journal into the new one.
-            for ending in ("-wal", "-shm", "-journal"):
-                path.with_name(path.name + ending).unlink(missing_ok=True)
+            remove_journals(path)
     except (sqlite3.DatabaseError, OSError) as error:
         raise StudyError(
             f"{path} could not be written ({error}). Check its folder's permissions and free space, and export again."
         ) from error
+
+
+def remove_journals(path: Path) -> None:
+    """Optiq turns a file to WAL mode, and SQLite would replay the old file's journal into the new one."""
+    for ending in ("-wal", "-shm", "-journal"):
+        path.with_name(path.name + ending).unlink(missing_ok=True)
 
 
 def _script(name: str) -> str:

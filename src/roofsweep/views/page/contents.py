@@ -1,19 +1,20 @@
 """What goes into the page. In a large study, the best variants and their baselines have the first claim on room."""
 
 from roofsweep.analysis.compare.featuring import featured
-from roofsweep.analysis.kernel.diagnosis import VariantDiagnosis
-from roofsweep.analysis.roofline.charts import SharedLines
+from roofsweep.analysis.kernel.times import kernel_times
+from roofsweep.kept import Shelf
 from roofsweep.store.read import Study
 from roofsweep.views.page.events import TimelinePart
 from roofsweep.views.page.history import HistoryPart, history_part
 from roofsweep.views.page.index import Held, Index, study_index
-from roofsweep.views.page.metrics import Catalogs, Definition, VendorMetrics
+from roofsweep.views.page.making import PartMaker
+from roofsweep.views.page.metrics import Definition, VendorMetrics
 from roofsweep.views.page.packing import named, packed
-from roofsweep.views.page.pairs import ChosenKernels, Pairs
+from roofsweep.views.page.pairs import ChosenKernels
 from roofsweep.views.page.ranges import CommitLine, commit_lines
 from roofsweep.views.page.sweep import SweepCharts, sweep_charts
 from roofsweep.views.page.timelines import ActivityPart, TimelineIndex, timeline_parts
-from roofsweep.views.page.variants import VariantPart, variant_part
+from roofsweep.views.page.variants import VariantPart
 
 MOST_BYTES = 40_000_000
 MOST_KERNELS = 2_000
@@ -38,27 +39,27 @@ _MOST_RANKED_FIRST = 500
 _SHARE_OF_ONE = 0.5
 
 
-def gather(study: Study) -> tuple[Index, dict[str, str]]:
+def gather(study: Study, shelf: Shelf | None = None) -> tuple[Index, dict[str, str]]:
     """The index, which the page opens with, and the other parts, packed, by name.
 
     Every variant has its kernels' times and its verdicts. `held` in its entry says how many of its kernels, from the
-    longest, also have their details and their metrics.
+    longest, also have their details and their metrics. Parts that the `shelf` has are not made again.
     """
     ids, order = {name: number for number, name in enumerate(study.variants)}, _by_claim(study)
-    pairs, catalogs, lines, room = Pairs(study, order), Catalogs(study), SharedLines(), _Room(study)
+    maker, room = PartMaker(study, order, shelf or Shelf()), _Room(study)
     parts, held = {"sweep": packed(named(sweep_charts(study, ids)))}, {}
     parts["ranges"] = packed(named(commit_lines(study, ids)))
     for name in order:
-        found = VariantDiagnosis(study, name)
-        details = room.for_details(len(found.kernels))
-        part = variant_part(study, found, details, pairs.of(name, with_arrows=bool(details)), catalogs, lines)
-        parts[f"variant-{ids[name]}"] = room.take(packed(named(part)))
-        if chosen := pairs.chosen_kernels(name):
-            parts[f"chosen-{ids[name]}"] = room.take(packed(named(chosen)))
-        metrics = catalogs.vendors(found, room.for_values()) if room.for_values() else None
+        kernels = len(kernel_times(study, name))
+        details = room.for_details(kernels)
+        parts[f"variant-{ids[name]}"] = room.take(maker.variant(name, details))
+        if chosen := maker.pairs.chosen_kernels(name):
+            parts[f"chosen-{ids[name]}"] = room.take(packed(chosen))
+        metrics = maker.metrics(name, room.for_values()) if room.for_values() else None
         if metrics:
-            parts[f"metrics-{ids[name]}"] = room.take(packed(metrics), metrics["values"])
-        held[name] = Held(len(found.kernels), details, len(metrics["kernels"]) if metrics else 0)
+            parts[f"metrics-{ids[name]}"] = room.take(metrics.text, metrics.values)
+        held[name] = Held(kernels, details, metrics.kernels if metrics else 0)
+    catalogs = maker.catalogs
     parts |= {f"catalog-{number}": packed(named(catalog)) for number, catalog in enumerate(catalogs.of_vendors())}
     if history := history_part(study):
         parts["history"] = packed(named(history))

@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple, TypedDict
 
 from roofsweep.analysis.kernel.diagnosis import Diagnosis, VariantDiagnosis
 from roofsweep.analysis.lookup.metrics import fits, own_metrics
+from roofsweep.files import digest
 from roofsweep.model import Metric, MetricDefinition, Scalar
 from roofsweep.store.read import Study
 
@@ -31,16 +32,23 @@ class VendorMetrics(TypedDict):
 
 
 class Catalogs:
+    """A part holds positions and numbers from here. The two digests change whenever a new one is given out."""
+
     def __init__(self, study: Study) -> None:
         self._study = study
         self._own: dict[MetricDefinition, int] = {}
         self._numbers: dict[tuple[MetricDefinition, ...], int] = {}
+        self.own_digest = self.vendors_digest = ""
 
     def own(self, kernel: Diagnosis, in_detail: bool) -> list[MetricRow]:
         """Its times, and if `in_detail` its signals and rates."""
         signals, rates = (kernel.record.signals, kernel.record.rates) if in_detail else ({}, [])
         compiled = kernel.record.compiled if in_detail else None
-        return _rows(own_metrics(kernel.times, signals, rates, compiled), self._own)
+        known = len(self._own)
+        rows = _rows(own_metrics(kernel.times, signals, rates, compiled), self._own)
+        if len(self._own) > known:
+            self.own_digest = digest(list(self._own))
+        return rows
 
     def vendors(self, found: VariantDiagnosis, most: int) -> VendorMetrics | None:
         """Until there are `most` values."""
@@ -57,7 +65,10 @@ class Catalogs:
             kernels.append(_rows(by_name.get(kernel.times.kernel, ()), positions))
             values += len(kernels[-1])
         together = _rows(profile.metrics, positions)
-        number = self._numbers.setdefault(tuple(positions), len(self._numbers))
+        known = len(self._numbers)
+        number = self._numbers.setdefault(tuple(positions), known)
+        if number == known:
+            self.vendors_digest = digest([self.vendors_digest, list(positions)])
         return VendorMetrics(catalog=number, kernels=kernels, together=together, values=values)
 
     def of_own(self) -> list[Definition]:

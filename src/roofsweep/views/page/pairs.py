@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import partial
 from itertools import product
 from typing import NamedTuple
 
@@ -12,10 +13,12 @@ from roofsweep.analysis.compare.doubts import Withheld
 from roofsweep.analysis.compare.lines import line_changes
 from roofsweep.analysis.compare.wording import both_ratios, finding, statistic, verdict_word
 from roofsweep.analysis.kernel.times import kernel_times
+from roofsweep.kept import Shelf, inputs_of
 from roofsweep.model import WHOLE_PROCESS
 from roofsweep.store.read import Study
 from roofsweep.views.answer import moved_kernels
 from roofsweep.views.comparison import match_note, runs_note
+from roofsweep.views.page.packing import named
 from roofsweep.views.page.roofline import Step, step
 
 # A study in which all pairs together have no more rows than this gets a verdict for each of them.
@@ -82,8 +85,8 @@ def speedup(row: Change) -> Speedup:
 
 
 class Pairs:
-    def __init__(self, study: Study, by_claim: Sequence[str]) -> None:
-        self._study = study
+    def __init__(self, study: Study, by_claim: Sequence[str], shelf: Shelf) -> None:
+        self._study, self._shelf = study, shelf
         self._everyone = list(study.variants) if study.kernel_count * len(study.variants) <= _MOST_ROWS_FOR_ALL else []
         self._sources: dict[str, list[str]] = defaultdict(list)
         for baseline, target in (*steps(study), *all_pairs(study)):
@@ -100,22 +103,32 @@ class Pairs:
             if baseline != target
         ]
 
-    def chosen_kernels(self, target: str) -> list[ChosenKernels]:
-        return [ChosenKernels(row.baseline, runs_note(row), self._row(row)) for row in self._chosen[target]]
+    def inputs(self, target: str) -> list[list[str]]:
+        """Stands for all that `of` reads."""
+        return [inputs_of(self._study, target, *others) for others in (self._sources[target], self._everyone)]
 
-    def _within_room(self, by_claim: Sequence[str]) -> dict[str, list[Change]]:
+    def chosen_kernels(self, target: str) -> list[object]:
+        """`ChosenKernels`, ready for JSON."""
+        return self._chosen[target]
+
+    def _within_room(self, by_claim: Sequence[str]) -> dict[str, list[object]]:
         """By target. Each variant against itself and against its baseline goes first."""
         usual = [(baseline, name) for name in by_claim for baseline in (name, baselines(self._study).get(name, name))]
         others = [(baseline, name) for name in by_claim for baseline in self._everyone]
-        chosen: dict[str, list[Change]] = defaultdict(list)
+        chosen: dict[str, list[object]] = defaultdict(list)
         room = _MOST_CHOSEN
         for baseline, target in dict.fromkeys((*usual, *others)):
-            pair = Contrast(self._study, baseline, target)
-            kernels = self._unmatched(pair, baseline, target)
-            if (room := room - len(kernels)) < 0:
+            inputs = ["chosen", inputs_of(self._study, baseline, target)]
+            rows = self._shelf.get(inputs, partial(self._chosen_of, baseline, target))
+            if (room := room - len(rows)) < 0:
                 break
-            chosen[target] += [pair.chosen(*both) for both in kernels]
+            chosen[target] += rows
         return chosen
+
+    def _chosen_of(self, baseline: str, target: str) -> object:
+        pair = Contrast(self._study, baseline, target)
+        rows = (pair.chosen(*both) for both in self._unmatched(pair, baseline, target))
+        return named([ChosenKernels(row.baseline, runs_note(row), self._row(row)) for row in rows])
 
     def _unmatched(self, pair: Contrast, baseline: str, target: str) -> list[tuple[str, str]]:
         """Of each side's longest kernels, among those in the runs that are compared."""
