@@ -118,10 +118,10 @@ class Study:
 
     def roofline(self, variant: str | Sequence[str] | None = None, **options: Any) -> "DataFrame":
         """The points that `figure("roofline")` draws with the same options, and the reason for any that it cannot."""
-        from roofsweep.drawing import figure_view
+        from roofsweep.drawing import table_on_request
+        from roofsweep.views.figure_options import FigureOptions
 
-        table: DataFrame = figure_view(self._study, "roofline", variant, **options).table
-        return table
+        return table_on_request(self._study, "roofline", FigureOptions.read(**{"variants": variant} | options))
 
     def compare(self, baseline: str, target: str, *, by: str = "kernel") -> "DataFrame":
         """The rows that `roofsweep compare --format csv` prints. `by` may also be `operator` or `range`."""

@@ -99,10 +99,15 @@ def write_on_request(paths: Sequence[Path], study: Study, name: str, options: Fi
         drawing, warnings = draw_on_request(study, name, options)
         _write(paths, *drawing)
         return warnings
-    if styles := options.given("size", "font_size", "title", "xlabel", "ylabel", "xlim", "ylim"):
-        raise StudyError(f"the option `{min(styles)}` does not apply to a CSV file. Add a .pdf, .svg or .png file.")
-    _write(paths, None, _view(study, name, options).table)
+    _write(paths, None, table_on_request(study, name, options))
     return _unused(name, options)
+
+
+def table_on_request(study: Study, name: str, options: FigureOptions) -> "DataFrame":
+    if styles := options.given("size", "font_size", "title", "xlabel", "ylabel", "xlim", "ylim"):
+        raise StudyError(f"the option `{min(styles)}` applies to a picture, and only a table was asked for.")
+    table: DataFrame = _view(study, name, options).table
+    return table
 
 
 def font_warning(study: Study) -> str | None:

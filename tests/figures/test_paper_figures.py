@@ -195,6 +195,11 @@ def test_an_option_that_cannot_apply_is_refused_with_the_reason(tiles, name, opt
         tiles.figure(name, **options)
 
 
+def test_a_table_takes_no_size(tiles):
+    with pytest.raises(roofsweep.RoofsweepError, match="only a table was asked for"):
+        tiles.roofline(size="3.3in")
+
+
 def test_the_least_height_that_an_error_names_will_do(tiles):
     with pytest.raises(roofsweep.RoofsweepError, match="height of at least") as refusal:
         tiles.figure("comparison", size="3.3x1in")

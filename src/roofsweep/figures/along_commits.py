@@ -27,6 +27,8 @@ _Key = list[tuple[str, Finding | None, str]]
 
 def draw(page: Page, view: AlongCommits) -> None:
     width, count = page.set_width(_WIDTH), len(view.tracks)
+    if page.options.legend:
+        page.warn("the option `legend` does not apply to a git range. It has no effect.")
     keys = [_key(track, width - _INDENT) for track in view.tracks]
     legends = [_legend(track, width) for track in view.tracks]
     above = _NUMBERS + _HEADING * any(track.heading for track in view.tracks)

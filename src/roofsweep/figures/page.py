@@ -22,7 +22,7 @@ from matplotlib.transforms import Affine2D
 from roofsweep.errors import StudyError
 from roofsweep.figures.canvas import GREY, StyledFigure
 from roofsweep.figures.fonts import families_for, lack_of_fonts
-from roofsweep.figures.text import POINTS_PER_INCH, SMALL, TEXT, fit, text_width, wrap
+from roofsweep.figures.text import POINTS_PER_INCH, SMALL, TEXT, fit, one_line, text_width, wrap
 from roofsweep.views.captions import Caption, Nothing
 from roofsweep.views.figure_options import FigureOptions
 
@@ -98,8 +98,10 @@ class Page:
         """Returns the body's height. One with a `least` can shrink to that, and grows to fill the size asked for."""
         title, subtitle, notes = self._caption
         title_size, size = self._manner.title_size, self.options.size
-        titles = wrap(title, self.width, title_size, 2 if size else 1, bold=True)
+        titles = wrap(title, self.width, title_size, 2 if size or self.options.title else 1, bold=True)
         subtitles = wrap(subtitle, self.width, TEXT, 3 if size else 1)
+        if self.options.title and " ".join(titles) != one_line(title):
+            self.warn("The title is too long for the figure's width, and was cut.")
         most = math.ceil(_LONGEST_NOTE / self.width)
         lines = [(line, note.is_warning) for note in notes for line in wrap(note.text, self.width, SMALL, most)]
         heading = (title_size + 3) * len(titles) + _SUBTITLE_LEADING * len(subtitles)

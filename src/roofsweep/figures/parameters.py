@@ -141,11 +141,13 @@ def _scale(page: Page, axes: Axes, sweep: Sweep, panel: Lines) -> None:
     values = [point.value for point in drawn if point.value is not None]
     low = page.options.ylim.low if page.options.ylim else None
     log = panel.log_y and bool(values) and (low is None or low > 0)
+    # One very wide interval must not squeeze every point.
+    top = max([*values, *(min(point.high, 1.5 * max(values)) for point in drawn if point.high)], default=0)
     if log:
         margin = max((max(values) / min(values)) ** 0.08, 1.1)
-        fitted = min(values) / margin, max(values) * margin ** (2 if panel.failed_at else 1)
+        fitted = min(values) / margin, top * margin ** (2 if panel.failed_at else 1)
     else:
-        fitted = (0, 1.15 * max(values)) if values and min(values) >= 0 and max(values) > 0 else axes.get_ylim()
+        fitted = (0, 1.15 * top) if values and min(values) >= 0 and max(values) > 0 else axes.get_ylim()
     ylim = limits(page, "ylim", fitted, values, log=log, is_time=sweep.unit == "ns")
     axes.set(yscale="log" if log else "linear", ylim=ylim)
     if log:

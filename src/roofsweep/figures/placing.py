@@ -89,7 +89,8 @@ class Room:
     ) -> Spot | None:
         """Takes the best place for a label near one of `anchors`: to the right if `side` is 1, to the left if -1.
 
-        It lies nearer its anchor than any of the `rivals`. None if there is no such place that covers no text.
+        It lies nearer its anchor than any of the `rivals`. None if there is no such place that covers no text
+        and no marker.
         """
         offsets = _offsets(radius, width, height) * (side, 1, 1)
         origins = np.repeat(np.array(anchors), len(offsets), axis=0)
@@ -100,7 +101,7 @@ class Room:
         if rivals:
             nearest = _distances(rectangles[:, None, :], np.array(rivals)).min(axis=1)
             costs[nearest < _distances(rectangles, origins)] = math.inf
-        best: tuple[float, int, tuple[XY, XY] | None] = (TEXT, -1, None)
+        best: tuple[float, int, tuple[XY, XY] | None] = (MARKER, -1, None)
         for at in np.argsort(costs, kind="stable")[:24]:
             if costs[at] >= best[0]:
                 break
@@ -118,9 +119,8 @@ class Room:
     def column(self, marks: Sequence[XY], radius: float, widths: Sequence[float], height: float) -> list[Spot]:
         """Takes places to the right of a heap, one a mark and in their order. Empty if there is no room."""
         (xs, ys), steps = np.array(marks).T, np.arange(len(marks), dtype=np.float64) * (height + 0.5)
-        lefts = np.full(len(marks), xs.max() + radius + 16)
-        for shift in (0, 8, 16, 28, -8, -16):
-            middles = _spread(ys, steps) + shift
+        for gap, shift in product((16, 28, 40), (0, 8, 16, 28, -8, -16)):
+            lefts, middles = np.full(len(marks), xs.max() + radius + gap), _spread(ys, steps) + shift
             rectangles = np.column_stack([lefts, middles - height / 2, lefts + widths, middles + height / 2])
             if self.cost(rectangles) < LINE:
                 self.take(rectangles, TEXT)

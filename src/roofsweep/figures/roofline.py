@@ -24,7 +24,7 @@ _DOT_SCALE = 0.6
 # A chart of a chosen size is smaller, as a rule, and so are its markers.
 _IN_PRINT = 0.72
 # By the number of columns of charts.
-_CHART_SIZES = {1: (470, 320), 2: (330, 270), 3: (290, 205)}
+_CHART_SIZES = {1: (470, 320), 2: (330, 264), 3: (290, 205)}
 _LEFT, _RIGHT, _ABOVE, _BELOW = 40, 6, 18, 32
 _GUTTER = 10
 _LEAST_CELL_WIDTH, _LEAST_HEIGHT = 240, 80

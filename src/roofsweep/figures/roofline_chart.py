@@ -240,8 +240,9 @@ class ChartPainter:
         ends = [np.array(self._at(point)) for point in _ends(move)]
         gaps = [look(placed.kernel).diameter / 2 + 1.5 for placed in (move.baseline, move.target)]
         curves = [(cost, _curve(ends[0], ends[1], bend, gaps)) for bend, cost in _BENDS]
-        if not (curves := [(cost, curve) for cost, curve in curves if len(curve) > _LEAST_CURVE]):
+        if len(curves[0][1]) <= _LEAST_CURVE:
             return np.array([(ends[0] + ends[1]) / 2])
+        curves = [(cost, curve) for cost, curve in curves if len(curve) > _LEAST_CURVE]
         _, curve = min(curves, key=lambda one: one[0] + min(self.room.cost(squares(one[1][2:-4], 2)), 1e6))
         self.room.take(squares(curve, 1.2), placing.ARROW)
         transform = self._page.transform

@@ -103,6 +103,7 @@ def _draw_ranking(page: Page, cell: Box, panel: RankingBars, styles: dict[str, S
         for at, line in enumerate(lines):
             page.text(x, y + _LEADING * (at - (len(lines) - 1) / 2), line, SMALL, **style)
     if not places[0].rank:
+        axes.set_xticks([])
         axes.set_axis_off()
         return
     linear_ticks(page, axes.xaxis, duration if panel.unit == "ns" else prefixed, 4)
