@@ -124,7 +124,7 @@ def test_a_run_of_several_ranks_has_the_span_of_its_slowest(tmp_path):
     assert study.runs("a")[0].span_ns == (4 * 50 + 3 * 310) * 1000
     said = roofsweep("show", tmp_path)
     assert "The figures are of rank 1, the slowest of 2 ranks" in said
-    assert "from 200 µs (rank 1) to 400 µs (rank 0): the most is 33% above the mean" in said
+    assert "from 200 µs (rank 1) to 400 µs (rank 0), an imbalance of 33% above the mean" in said
 
 
 @pytest.mark.parametrize(

@@ -114,19 +114,16 @@ def _notes(study: Study, run: Run, own: Activity, ranks: list[Activity]) -> Iter
     if own.overlap_ns > _NOTABLE_OVERLAP * own.busy_ns:
         yield f"Kernels overlap, so their times add up to {duration(own.overlap_ns)} more than the busy time."
     for copies in own.copies:
-        size = (
-            f" of {prefixed(copies.bytes, 'B')}, at {prefixed(copies.bytes_per_s, 'B/s')},"
-            if copies.bytes_per_s
-            else ""
-        )
+        rate = copies.bytes_per_s
+        size = f" ({prefixed(copies.bytes, 'B')} at {prefixed(rate, 'B/s')})" if rate else ""
         noun = "copy" if copies.copies == 1 else "copies"
         way = "" if copies.direction == "other" else f" from {copies.direction}"
-        yield f"{copies.copies:,} {noun}{way}{size} took {duration(copies.total_ns)}."
+        yield f"{copies.copies:,} {noun}{way} took {duration(copies.total_ns)}{size}."
     if found := imbalance(ranks):
-        apart = ", apart from collectives" if any(rank.compute_ns != rank.busy_ns for rank in ranks) else ""
+        apart = " other than collectives" if any(rank.compute_ns != rank.busy_ns for rank in ranks) else ""
         yield (
-            f"The figures are of rank {own.rank}, the slowest of {counted(len(ranks), 'rank')}. The imbalance: "
-            f"kernels take from {duration(found.least.compute_ns)} (rank {found.least.rank}) to "
-            f"{duration(found.most.compute_ns)} (rank {found.most.rank}){apart}: the most is "
+            f"The figures are of rank {own.rank}, the slowest of {counted(len(ranks), 'rank')}. "
+            f"Kernels{apart} take from {duration(found.least.compute_ns)} (rank {found.least.rank}) to "
+            f"{duration(found.most.compute_ns)} (rank {found.most.rank}), an imbalance of "
             f"{percent(100 * found.excess)} above the mean."
         )

@@ -121,6 +121,17 @@ def legacy(tmp_path, *arguments):
     return read.read(path, Selection())[0]
 
 
+@pytest.mark.parametrize("spelt", [str, float])
+def test_json_whose_numbers_were_rewritten_keeps_its_copies(tmp_path, spelt):
+    recorded = Recorded(now=FIRST_TIMESTAMP - 1)
+    recorded.play("KERNEL 100 a\nCOPY 300\nKERNEL 200 a")
+    recorded.write(tmp_path / "p", "json")
+    path = tmp_path / "p_results.json"
+    path.write_text(json.dumps(json.loads(path.read_text(), parse_int=spelt)))
+    (copy,) = of_kind(read.read(path, Selection())[0], "copy")
+    assert (copy.label.direction, copy.duration_ns, copy.amount) == ("host to device", 300, 4096)
+
+
 def test_a_legacy_trace_has_kernels_copies_and_calls_without_their_arguments(tmp_path):
     profile = legacy(
         tmp_path,

@@ -8,8 +8,8 @@ from tests.support.studies import import_study
 
 PAIRS = {
     "nsys": ("corpus-2/nsys/2gpu_2026.2_nvtx-before.sqlite", "corpus-2/nsys/2gpu_2026.2_nvtx-after.sqlite"),
-    "resnet": tuple(f"trace/kineto/resnet50_v100_{one}.json.gz" for one in ("before_workers0", "after_workers4")),
-    "amd": ("trace/kineto/graph_decode_mi300x.json.gz", "corpus-2/rocprofv3/rocpd/flydsl_gfx1250_results.db"),
+    # The only AMD trace with both calls and ranges, which some controls need on both sides.
+    "amd": ("trace/kineto/graph_decode_mi300x.json.gz",) * 2,
 }
 
 
@@ -45,6 +45,18 @@ def test_every_control_works(report):
     report.press("Go to bookmark 1")
     assert report.span() == marked
 
+    report.press("Zoom in")
+    assert report.share(marked[1]) == pytest.approx(1.3, abs=0.01)
+    report.press("Zoom out")
+    assert report.span() == pytest.approx(marked, abs=2)
+    report.wheel("Ruler", 0.5, 0, -240)
+    assert report.share(marked[1]) == pytest.approx(1.5, abs=0.01)
+    report.press("Remove bookmark 1")
+    report.press("Zoom to the range")
+    assert report.share(report.span("range")[0]) == pytest.approx(1 / 12, abs=0.01)
+    report.press("Clear the range")
+    assert not {"mark", "range"} & set(report.chosen)
+
     report.press("Fit all events")
     everything = report.in_sight("before")
     assert everything == sum(len(one.events) for one in report.study.timelines(report.study.runs("before")[0]))
@@ -59,9 +71,17 @@ def test_every_control_works(report):
     assert report.hits.startswith("1 of ")
     assert report.card("Event").locator("b").text_content() == longest.label
     assert report.page.get_by_role("link", name="Roofline and advice").is_visible()
-    if report.page.get_by_role("combobox", name="Align at").count():
-        report.page.get_by_role("combobox", name="Align at").select_option(index=1)
-        report.settle()
-        report.go(**report.chosen | {"where": "Start:= 0", "off": []})
-        starting = {row["Variant"] for row in report.csv("Events") if row["Name"] == report.chosen["align"]}
-        assert starting == {"before", "after"}
+    report.press("Make it the range")
+    report.type("Filter Name", longest.label)
+    report.select("Group by", "name")
+    assert longest.label in report.column("Groups", "Name")
+    report.card("Event").locator("button.link").click()
+    report.settle()
+    assert "Started" in report.details
+    report.page.get_by_role("combobox", name="Align at").select_option(index=1)
+    report.settle()
+    report.go(**report.chosen | {"where": "Start:= 0", "off": []})
+    starting = {row["Variant"] for row in report.csv("Events") if row["Name"] == report.chosen["align"]}
+    assert starting == {"before", "after"}
+    report.select("Baseline", "")
+    assert not report.canvas("Tracks of before").count()

@@ -94,13 +94,14 @@ def _activity(study: Study, summary: ActivitySummary, kept: list[str]) -> Activi
     is_kept = name in kept
     others = kept if len(kept) <= _MOST_FOR_ALL_PAIRS else [one for one in kept if one == baselines(study).get(name)]
     why = _NO_ROOM if name in kept_runs(study) else f"The study has no timeline of this variant. {KEEP_EVENTS}"
+    gaps = own.gaps if own.has_host else []
     return ActivityPart(
         sentence=summary.sentence,
         span_ns=own.span_ns,
         parts=summary.parts,
         notes=summary.notes,
         advice=summary.advice,
-        gaps=[GapRow(gap.start_ns, gap.duration_ns, gap.cause, CAUSES[gap.cause], gap.around) for gap in own.gaps],
+        gaps=[GapRow(gap.start_ns, gap.duration_ns, gap.cause, CAUSES[gap.cause], gap.around) for gap in gaps],
         ranks=list(map(_rank, summary.ranks)),
         why_no_events=None if is_kept else why,
         colours=_by_label(study, _places(study, name)) if is_kept else [],

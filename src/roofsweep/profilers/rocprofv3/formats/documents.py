@@ -99,7 +99,7 @@ def _add_calls(process: Process, records: _Json, strings: _Json) -> None:
 
 def _add_records(process: Process, records: _Json, strings: _Json) -> None:
     """Calls, copies and allocations, which are named by their kind and operation."""
-    names = {
+    names: dict[tuple[int | None, int | None], str] = {
         (number, operation): _text(name)
         for number, kind in enumerate(strings.get("buffer_records", ()))
         for operation, name in enumerate(kind.get("operations", ()))
@@ -107,25 +107,29 @@ def _add_records(process: Process, records: _Json, strings: _Json) -> None:
 
     def named(*keys: str) -> Iterator[tuple[str, int, int, _Json]]:
         for record in (record for key in keys for record in records.get(key, ())):
-            name = names.get((record.get("kind"), record.get("operation")), "(unnamed)")
-            yield name, record.get("start_timestamp") or 0, record.get("end_timestamp") or 0, record
+            name = names.get((_whole(record, "kind"), _whole(record, "operation")), "(unnamed)")
+            yield name, _whole(record, "start_timestamp") or 0, _whole(record, "end_timestamp") or 0, record
 
     for name, start, end, own in named("hip_api", "hsa_api", "rccl_api"):
-        process.on_host.append(OnHost("call", name, _text(own.get("thread_id")), start, end, _call(own)))
+        process.on_host.append(OnHost("call", name, _text(_whole(own, "thread_id")), start, end, _call(own)))
     for name, start, end, own in named("memory_copy"):
         agents, where = (_handle(own, "src_agent_id"), _handle(own, "dst_agent_id")), lane(_handle(own, "stream_id"))
-        process.copies.append(Copy(name, start, end, *agents, where, _call(own), own.get("bytes")))
+        process.copies.append(Copy(name, start, end, *agents, where, _call(own), _whole(own, "bytes")))
     for name, start, _, own in named("memory_allocation"):
         if "VMEM" not in name:
             allocation = Allocation(
-                start, "", str(own.get("address")), own.get("allocation_size"), "FREE" in name, _call(own)
+                start, "", str(own.get("address")), _whole(own, "allocation_size"), "FREE" in name, _call(own)
             )
             process.allocations.append((_handle(own, "agent_id"), allocation))
 
 
 def _handle(record: _Json, key: str) -> int | None:
-    handle = record.get(key, {}).get("handle")
-    return None if handle is None else int(handle)
+    return _whole(record.get(key, {}), "handle")
+
+
+def _whole(record: _Json, key: str) -> int | None:
+    """A script that rewrote the file may have given its numbers quotes or a point."""
+    return None if record.get(key) is None else int(record[key])
 
 
 def _call(record: _Json) -> int | None:
