@@ -5,6 +5,6 @@ The names in `__all__` are the public Python API. Every module below this one is
 
 from roofsweep.api import Gate, Study, import_profiles, open_study, run
 from roofsweep.errors import RoofsweepError
-from roofsweep.version import __version__
+from roofsweep.version import SNAKEFILE, __version__
 
-__all__ = ["Gate", "RoofsweepError", "Study", "__version__", "import_profiles", "open_study", "run"]
+__all__ = ["SNAKEFILE", "Gate", "RoofsweepError", "Study", "__version__", "import_profiles", "open_study", "run"]

@@ -1,12 +1,3 @@
-# `use rule` does not pass on `localrule`.
-localrules:
-    figure,
-    figure_pdf,
-    document,
-    variant_figure,
-    conclude,
-
-
 wildcard_constraints:
     figure="|".join(study.study_figures),
     document="|".join(study.documents),
@@ -81,7 +72,6 @@ if study.is_new:
             ],
         log:
             f"{study.work}/logs/artifacts.log",
-        localrule: True
         threads: 8
         params:
             step="draw",
@@ -89,9 +79,6 @@ if study.is_new:
             STEP
 
 else:
-
-    localrules:
-        variant_figures,
 
     use rule figure as variant_figures with:
         output:

@@ -1,4 +1,5 @@
-STEP = '"$ROOFSWEEP_PYTHON" -P -m roofsweep.driver {params.step} {threads} {output:q} 2>&1 | tee {log:q} >&2'
+STEP = f'{study.step_environment} "$ROOFSWEEP_PYTHON" -P -m roofsweep.driver '
+STEP += "{params.step} {threads} {output:q} 2>&1 | tee {log:q} >&2"
 
 
 # An attempt that stands has been read, and its jobs are not to be planned again.
@@ -13,7 +14,6 @@ if study.is_new:
             f"{study.work}/read",
         log:
             f"{study.work}/logs/read.log",
-        localrule: True
         threads: 8
         params:
             step="read",
@@ -29,7 +29,6 @@ rule merge:
         study.database,
     log:
         f"{study.work}/logs/merge.log",
-    localrule: True
     params:
         step="merge",
     shell:

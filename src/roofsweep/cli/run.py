@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from roofsweep.errors import SweepError
+from roofsweep.version import SNAKEFILE
 
 if TYPE_CHECKING:
     from roofsweep.driver.invocation import Invocation
@@ -65,12 +66,11 @@ def execute(wiring: "MainWiring", invocation: "Invocation") -> int:
 def split_arguments(sweep: Path, arguments: Sequence[str], slurm: bool) -> tuple[Path, dict[str, str], "Invocation"]:
     """The sweep file, its overrides and Snakemake's options. It goes to the folder that `--directory` names."""
     from roofsweep.driver.invocation import Invocation
-    from roofsweep.driver.wiring import workflow_folder
 
     settings, rest = _take_settings(arguments)
     # The user's own --workflow-profile comes later, and so wins.
-    ours = ["--workflow-profile", workflow_folder() / "profiles" / "default", *(_slurm_flags() if slurm else [])]
-    invocation = Invocation([*map(str, ours), "--snakefile", str(workflow_folder() / "Snakefile"), *rest])
+    ours = ["--workflow-profile", SNAKEFILE.parent / "profiles" / "default", *(_slurm_flags() if slurm else [])]
+    invocation = Invocation([*map(str, ours), "--snakefile", str(SNAKEFILE), *rest])
     options = invocation.options
     if any(file.resolve() != sweep.resolve() for file in options.configfile or ()):
         raise SweepError(f"--configfile would be ignored, since {sweep} is the sweep file. Use --config KEY=VALUE.")
@@ -103,11 +103,9 @@ def overrides_of(settings: Sequence[str]) -> dict[str, str]:
 def _slurm_flags() -> list[str]:
     from importlib.util import find_spec
 
-    from roofsweep.driver.wiring import workflow_folder
-
     if not find_spec("snakemake_executor_plugin_slurm"):
         raise SweepError("--slurm needs Snakemake's Slurm plugin. Install roofsweep with its `slurm` extra.")
-    return ["--profile", str(workflow_folder() / "profiles" / "slurm")]
+    return ["--profile", str(SNAKEFILE.parent / "profiles" / "slurm")]
 
 
 def _snakemake(invocation: "Invocation") -> int:

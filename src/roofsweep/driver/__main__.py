@@ -8,16 +8,16 @@ from roofsweep.driver import steps
 from roofsweep.driver.attempt import Attempt
 from roofsweep.driver.rounds import finish_rounds
 from roofsweep.driver.scheduler import Scheduler
-from roofsweep.driver.wiring import workflow_folder
 from roofsweep.errors import RoofsweepError
 from roofsweep.garbage import collect_seldom
 from roofsweep.runner.environment import ATTEMPT_VARIABLE
 
 
 def main(step: str, threads: str, *paths: str) -> None:
-    attempt = Attempt(Path(os.environ[ATTEMPT_VARIABLE]))
+    attempt = Attempt(Path(os.environ[ATTEMPT_VARIABLE]).absolute())
+    os.environ[ATTEMPT_VARIABLE] = str(attempt.folder)
     if step == "read" and attempt.origin_file.exists():
-        finish_rounds(attempt, Scheduler(attempt, workflow_folder() / "Snakefile").run)
+        finish_rounds(attempt, Scheduler(attempt).run)
     with steps.as_step(attempt):
         if step == "read":
             steps.read_runs(attempt, int(threads))

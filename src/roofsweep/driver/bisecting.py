@@ -18,11 +18,10 @@ from roofsweep.driver.lock import hold_study
 from roofsweep.driver.rounds import Rounds
 from roofsweep.driver.scheduler import Scheduler
 from roofsweep.driver.stopping import Stopper
-from roofsweep.driver.wiring import workflow_folder
 from roofsweep.errors import RunError, StudyError, SweepError, listed
 from roofsweep.files import digest
 from roofsweep.runner import locks
-from roofsweep.runner.environment import ATTEMPT_VARIABLE, PYTHON_VARIABLE
+from roofsweep.runner.environment import ATTEMPT_VARIABLE
 from roofsweep.runner.spec import read_outcome
 from roofsweep.store.read import DATABASE_NAME, Study
 from roofsweep.store.variants import INCOMPLETE, NOT_RUN, Failure
@@ -191,10 +190,10 @@ class OnSnakemake:
         self._invocation = invocation
 
     def __call__(self, attempt: Attempt, jobs: Sequence[PlannedJob]) -> None:
-        os.environ.update({ATTEMPT_VARIABLE: str(attempt.folder), PYTHON_VARIABLE: sys.executable})
+        os.environ[ATTEMPT_VARIABLE] = str(attempt.folder)
         for job in jobs:
             what = counted(len(job.tasks), "run" if job.stage == "profile" else job.stage.removesuffix("s"))
             print(f"  {what}: {listed(dict.fromkeys(task.variant for task in job.tasks), 4)}", file=sys.stderr)
         self._invocation.save(attempt)
         Stopper(attempt.folder).listen(None)
-        Scheduler(attempt, workflow_folder() / "Snakefile").run(jobs)
+        Scheduler(attempt).run(jobs)

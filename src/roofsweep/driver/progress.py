@@ -19,7 +19,9 @@ _POLL_S = 1.0
 class Reporter:
     """Follows the jobs of every round, as their specs appear."""
 
-    def __init__(self, attempt: Attempt) -> None:
+    def __init__(self, attempt: Attempt, is_named: bool = False) -> None:
+        """Among a parent workflow's messages, each line `is_named` after the study, and there is no bar."""
+        self._name = f"{attempt.study.name}: " if is_named else ""
         self._attempt = attempt
         self._specs: set[Path] = set()
         self._queues: list[list[Task]] = []
@@ -35,7 +37,8 @@ class Reporter:
             TextColumn("{task.description}", markup=False),
         )
         console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
-        self._bar = Progress(*columns, console=console, auto_refresh=False, disable=not sys.stderr.isatty())
+        has_bar = sys.stderr.isatty() and not is_named
+        self._bar = Progress(*columns, console=console, auto_refresh=False, disable=not has_bar)
         self._bar_task = self._bar.add_task("", total=None)
 
     def start(self) -> None:
@@ -84,7 +87,7 @@ class Reporter:
         return bool(new)
 
     def _say(self, line: str) -> None:
-        self._bar.console.print("".join(letter if letter.isprintable() else " " for letter in line))
+        self._bar.console.print(self._name + "".join(letter if letter.isprintable() else " " for letter in line))
 
     def _report(self, task: Task, outcome: Outcome) -> None:
         self._done += 1

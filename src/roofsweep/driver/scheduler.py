@@ -6,7 +6,6 @@ import os
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 from roofsweep.driver.attempt import Attempt
@@ -17,6 +16,7 @@ from roofsweep.runner.environment import ROUND_VARIABLE
 from roofsweep.runner.interrupts import interruption_mark
 from roofsweep.runner.process import is_running
 from roofsweep.study.jobs import PlannedJob
+from roofsweep.version import SNAKEFILE
 
 # The options that say which files to make, and from which settings. The others say how, and hold for every round.
 _FOR_THE_FIRST_ROUND = (
@@ -55,8 +55,8 @@ class Messages(logging.Filter):
 class Scheduler:
     """In the step that the first Snakemake runs once its own jobs are done."""
 
-    def __init__(self, attempt: Attempt, snakefile: Path) -> None:
-        self._attempt, self._snakefile = attempt, snakefile
+    def __init__(self, attempt: Attempt) -> None:
+        self._attempt = attempt
         self._invocation = Invocation.saved_in(attempt)
         for name, value in self._invocation.threads.items():
             os.environ.pop(name, None)
@@ -66,7 +66,7 @@ class Scheduler:
         """The attempt's folder tells Snakemake the jobs. Forking saves it the second that it takes to start."""
         if not is_running(self._invocation.pid):
             raise StudyError("The run that began this study has ended. Run it again.")
-        changes = round_options(self._invocation) | {"snakefile": self._snakefile}
+        changes = round_options(self._invocation) | {"snakefile": SNAKEFILE}
         child = multiprocessing.get_context("fork").Process(target=self._run_snakemake, args=[changes])
         child.start()
         while child.is_alive():

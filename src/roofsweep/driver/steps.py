@@ -45,8 +45,9 @@ def read_runs(attempt: Attempt, workers: int) -> None:
     write_text(attempt.read_stamp, str(sum(failure.stage == "read" for failure in failures if failure)))
 
 
-def merge_runs(attempt: Attempt) -> None:
+def merge_runs(attempt: Attempt, warnings: Sequence[str] = ()) -> None:
     settings, variants = attempt.read_plan()
+    settings = replace(settings, warnings=[*warnings, *settings.warnings])
     database = attempt.study / DATABASE_NAME
     with _results(attempt) as results:
         entries = results.entries(variants)

@@ -28,12 +28,15 @@ _POLL_S = 0.05
 class Stopper:
     """For a process that runs Snakemake's scheduler: `listen` in `onstart`, and `await_jobs` in `onerror`."""
 
-    def __init__(self, attempt: Path) -> None:
-        self._mark = interruption_mark(attempt)
+    def __init__(self, *attempts: Path) -> None:
+        self._attempts = list(attempts)
         self._was_asked = False
         self._signalled: set[int] = set()
         self._executor: Any = None
         self._terminals = [stream for stream in (1, 2) if os.isatty(stream)]
+
+    def add(self, attempt: Path) -> None:
+        self._attempts.append(attempt)
 
     def listen(self, workflow: Any) -> None:
         """Replaces Snakemake's handler of SIGTERM, which lets every running job finish. A parent has no `workflow`."""
@@ -49,8 +52,9 @@ class Stopper:
 
     def _stop(self, number: int) -> None:
         self._was_asked = True
-        with suppress(OSError):
-            self._mark.touch(exist_ok=False)
+        for attempt in self._attempts:
+            with suppress(OSError):
+                interruption_mark(attempt).touch(exist_ok=False)
         if number == signal.SIGHUP:  # writing to a terminal that has gone is an error
             for stream in self._terminals:
                 os.dup2(os.open(os.devnull, os.O_WRONLY), stream)

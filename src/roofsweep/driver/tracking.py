@@ -17,6 +17,7 @@ from roofsweep.driver import prune
 from roofsweep.driver.attempt import Attempt, Preparation
 from roofsweep.driver.invocation import Invocation
 from roofsweep.driver.lock import hold_study
+from roofsweep.driver.stopping import Stopper
 from roofsweep.driver.wiring import MainWiring
 from roofsweep.errors import SweepError
 from roofsweep.files import file_digest, read_json, write_json
@@ -64,8 +65,8 @@ class NightWiring(MainWiring):
         self._key, self._date = begun or (os.urandom(8).hex(), datetime.now(UTC).isoformat(timespec="seconds"))
         super().__init__(Preparation(plan, [] if self.resumed else ["*"]), invocation)
 
-    def start(self, workflow: Any) -> None:
-        super().start(workflow)
+    def start(self, workflow: Any, stopper: Stopper) -> None:
+        super().start(workflow, stopper)
         with self._exiting_on_error():
             self.begin()
 

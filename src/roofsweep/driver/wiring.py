@@ -1,8 +1,8 @@
 """All that the Snakefile knows: paths, each job's inputs and resources, and what to do at the start and the end."""
 
 import atexit
-import json
 import os
+import shlex
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -15,7 +15,6 @@ from roofsweep import artifacts
 from roofsweep.drawing import STUDY_FIGURES, VARIANT_FIGURES
 from roofsweep.driver import steps
 from roofsweep.driver.attempt import Attempt, Preparation
-from roofsweep.driver.forcing import forced_again
 from roofsweep.driver.herald import Herald
 from roofsweep.driver.invocation import Invocation
 from roofsweep.driver.lock import hold_study
@@ -23,15 +22,13 @@ from roofsweep.driver.news import age
 from roofsweep.driver.resources import SAVED_GPUS, memory_with_saved_gpus
 from roofsweep.driver.rounds import settle_stopped
 from roofsweep.driver.stopping import Stopper, record_unfinished
-from roofsweep.errors import RoofsweepError, SweepError
+from roofsweep.errors import RoofsweepError
 from roofsweep.files import read_json, write_text
 from roofsweep.runner import locks
-from roofsweep.runner.allocation import save_allocation
-from roofsweep.runner.environment import ATTEMPT_VARIABLE, PYTHON_VARIABLE, ROUND_VARIABLE
+from roofsweep.runner.environment import ATTEMPT_VARIABLE
 from roofsweep.runner.interrupts import interruption_mark
 from roofsweep.store.read import DATABASE_NAME
 from roofsweep.study.plan import RESULTS
-from roofsweep.study.planner import make_plan
 
 # Where the profile gives no number. The Slurm profile has the same.
 _USUAL_RESOURCES = {"runtime": 120, "mem_mb": 8000}
@@ -50,6 +47,7 @@ class Wiring:
         self.work = f"{self.results}/.work/attempts/{attempt.folder.name}"
         self.database = f"{self.results}/{DATABASE_NAME}"
         self.drawn = f"{self.work}/{steps.VARIANTS_STAMP}"
+        self.step_environment = f"{ATTEMPT_VARIABLE}={shlex.quote(self.work)}"
         self.jobs: dict[str, dict[str, Any]] = read_json(attempt.jobs_file)
         self.retries = max((job["retries"] for job in self.jobs.values()), default=0)
         self.is_new = False
@@ -74,16 +72,16 @@ class Wiring:
         return {key: asked(key) for key in sorted({"mem_mb" if key == SAVED_GPUS else key for key in keys})}
 
 
-class RoundWiring(Wiring):
-    """The view of the process that schedules a later round, which is to run its jobs and no more."""
+class ScheduledWiring(Wiring):
+    """The view of a process that schedules jobs. `driver/hooks.py` calls its three methods."""
 
-    def __init__(self, attempt: Attempt) -> None:
-        super().__init__(attempt)
-        self.targets = self.receipts()
-        self._stopper = Stopper(attempt.folder)
+    exit_status: int | None = None
+    _stopper = Stopper()
 
-    def start(self, workflow: Any) -> None:
-        self._stopper.listen(workflow)
+    def start(self, workflow: Any, stopper: Stopper) -> None:
+        self._stopper = stopper
+        stopper.add(self.attempt.folder)
+        stopper.listen(workflow)
 
     def succeed(self) -> None:
         pass
@@ -92,7 +90,15 @@ class RoundWiring(Wiring):
         self._stopper.await_jobs()
 
 
-class MainWiring(Wiring):
+class RoundWiring(ScheduledWiring):
+    """The view of the process that schedules a later round, which is to run its jobs and no more."""
+
+    def __init__(self, attempt: Attempt) -> None:
+        super().__init__(attempt)
+        self.targets = self.receipts()
+
+
+class MainWiring(ScheduledWiring):
     """The view of the process that the user started."""
 
     prepared: ClassVar["MainWiring | None"] = None
@@ -103,12 +109,10 @@ class MainWiring(Wiring):
 
         super().__init__(preparation.attempt)
         self.is_new = preparation.is_new
-        self.exit_status: int | None = None
         self._preparation = preparation
-        self._reporter = Reporter(self.attempt)
+        self._reporter = Reporter(self.attempt, is_named=invocation.rule_names is not None)
         self._invocation = invocation
         self._herald = Herald(self.attempt, Path(self.results), self._reporter.stop)
-        self._stopper = Stopper(self.attempt.folder)
         self._lock: IO[bytes] | None = None
         self.endings = artifacts.endings(preparation.plan.settings.plots)
         names = [*self.documents, *(f"{figure}.{ending}" for figure in self.study_figures for ending in self.endings)]
@@ -119,14 +123,13 @@ class MainWiring(Wiring):
         if not self.attempt.passed_file.exists():
             # Snakemake calls no handler when it has nothing to do, and a closed gate must fail every run.
             self.targets.append(f"{self.work}/concluding/{os.urandom(4).hex()}")
-        os.environ.update({ATTEMPT_VARIABLE: str(self.attempt.folder), PYTHON_VARIABLE: sys.executable})
         atexit.register(lambda: None if self._lock else preparation.abandon())
 
-    def start(self, workflow: Any) -> None:
+    def start(self, workflow: Any, stopper: Stopper) -> None:
         with self._exiting_on_error():
             self._lock = hold_study(self.attempt.study)
             interruption_mark(self.attempt.folder).unlink(missing_ok=True)
-            self._stopper.listen(workflow)
+            super().start(workflow, stopper)
             with locks.waiting_for(self.attempt.study / ".work" / "steps"):
                 self._preparation.start()
                 self._invocation.save(self.attempt)
@@ -141,8 +144,6 @@ class MainWiring(Wiring):
                 self.attempt.drop_specs()
             if self.attempt.read_stamp.exists() and Path(self.database).exists():
                 self._conclude(broken=False)
-        if self.exit_status:
-            raise SystemExit(1)
 
     def repeat_conclusion(self) -> None:
         print(f"Nothing to do: every result is up to date.{age(self._preparation.pending)}", file=sys.stderr)
@@ -154,18 +155,26 @@ class MainWiring(Wiring):
     def fail(self) -> None:
         """A job was killed, refused or stopped, so Snakemake merged nothing. What did finish still makes a study."""
         with self._exiting_on_error():
-            self._stopper.await_jobs()
+            super().fail()
             self._herald.stop()
             self._reporter.stop()
             if not self.attempt.read_stamp.exists():
                 print("Some jobs did not finish. Making the results from the runs that did.", file=sys.stderr)
+                os.environ[ATTEMPT_VARIABLE] = str(self.attempt.folder)  # for the locks to name
                 record_unfinished(self.attempt.folder)
                 settle_stopped(self.attempt)
                 with steps.as_step(self.attempt):
-                    steps.merge_runs(self.attempt)
+                    steps.merge_runs(self.attempt, self._why_unfinished())
                     artifacts.write_all(self.attempt.study)
             if Path(self.database).exists():
                 self._conclude(broken=True)
+
+    def _why_unfinished(self) -> list[str]:
+        """No variant shows as incomplete for the runs of a round that was never planned."""
+        if not self._preparation.plan.is_adaptive:
+            return []
+        what = "was interrupted" if interruption_mark(self.attempt.folder).exists() else "lost a job and ended"
+        return [f"The study {what} before its last round, so the answer may still change. Run it again to go on."]
 
     def _conclude(self, broken: bool) -> None:
         from roofsweep.conclusion import last_words
@@ -192,34 +201,6 @@ class MainWiring(Wiring):
             raise SystemExit("Interrupted. The same command goes on from here.") from None
 
 
-def workflow_folder() -> Path:
-    """Inside the package in a wheel, and beside src/ in a checkout."""
-    package = Path(__file__).resolve().parents[1]
-    return package / "workflow" if (package / "workflow").is_dir() else package.parents[1] / "workflow"
-
-
-def wire(workflow: Any) -> Wiring:
-    if not workflow.is_main_process:
-        save_allocation()
-        return Wiring(Attempt(Path(os.environ[ATTEMPT_VARIABLE])))
-    if ROUND_VARIABLE in os.environ:
-        return RoundWiring(Attempt(Path(os.environ[ATTEMPT_VARIABLE])))
-    if MainWiring.prepared:
-        return MainWiring.prepared
-    try:
-        overrides = dict(workflow.config_settings.config)
-        again = overrides.pop("again", [])
-        as_yaml = {key: json.dumps(value) for key, value in overrides.items()}
-        plan = make_plan(_sweep_file(workflow.overwrite_configfiles), as_yaml)
-        again = again if isinstance(again, list) else [str(again)]
-        # With --directory, Snakemake has left the folder that the shell still names.
-        started_in = Path(os.environ.get("PWD", ".") if workflow.overwrite_workdir else ".").absolute()
-        invocation = Invocation(sys.argv[1:], str(started_in))
-        return MainWiring(Preparation(plan, [*again, *forced_again(invocation)]), invocation)
-    except (RoofsweepError, OSError) as error:
-        raise SystemExit(f"error: {error}") from error
-
-
 def _resource(asked: dict[str, Any], key: str, workflow: Any) -> object:
     """A rule's resource hides the profile's default from all its jobs, so those that do not set it get that here."""
     if key in asked or key not in _USUAL_RESOURCES:
@@ -230,13 +211,3 @@ def _resource(asked: dict[str, Any], key: str, workflow: Any) -> object:
     if key == "mem_mb" and SAVED_GPUS in asked and getattr(workflow.executor_plugin, "name", "") == "slurm":
         return memory_with_saved_gpus(asked, usual)
     return usual
-
-
-def _sweep_file(given: list[Path]) -> Path:
-    """In a checkout, the CPU study is the default."""
-    default = workflow_folder().parent / "config" / "cpu.yaml"
-    if len(given) > 1:
-        raise SweepError("--configfile takes one sweep file. Put `--` before targets.")
-    if not given and not default.exists():
-        raise SweepError("There is no sweep file. Name one: snakemake --configfile sweep.yaml")
-    return Path(given[0]) if given else default

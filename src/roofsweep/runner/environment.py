@@ -11,6 +11,7 @@ from roofsweep.runner.process import execute
 from roofsweep.runner.spec import Site
 
 ATTEMPT_VARIABLE = "ROOFSWEEP_ATTEMPT"
+ATTEMPTS_VARIABLE = "ROOFSWEEP_ATTEMPTS"
 PYTHON_VARIABLE = "ROOFSWEEP_PYTHON"
 ROUND_VARIABLE = "ROOFSWEEP_ROUND"
 # Snakemake sets these to the job's thread count, which would make a threaded program serial.
@@ -39,7 +40,8 @@ done
 
 
 def users_environment(inherited: Mapping[str, str | None]) -> dict[str, str]:
-    restored = {**os.environ, **inherited, ATTEMPT_VARIABLE: None, PYTHON_VARIABLE: None, ROUND_VARIABLE: None}
+    ours = dict.fromkeys((ATTEMPT_VARIABLE, ATTEMPTS_VARIABLE, PYTHON_VARIABLE, ROUND_VARIABLE))
+    restored = {**os.environ, **inherited, **ours}
     return {name: value for name, value in restored.items() if value is not None}
 
 

@@ -32,9 +32,17 @@ class Bare(str):
 
 @dataclass
 class Document:
+    """The keys of a sweep. They may be a part of the file at `path`, which their own paths start from."""
+
     path: Path
     data: Any = None
     lines: dict[Place, int] = field(default_factory=dict)
+    overrides: dict[str, Any] = field(default_factory=dict)
+    """Keys that are laid over `data`."""
+    name: str | None = None
+    """The study's default name, if that is not the file's."""
+    where: str | None = None
+    """For keys that a program made, and so have no lines: what an error names."""
 
     def error(self, place: Sequence[str | int], problem: str) -> SweepError:
         """Names the line of `place`, or of the nearest thing around it that has one."""
@@ -42,7 +50,7 @@ class Document:
         return self.error_at(next((self.lines[known] for known in around if known in self.lines), 1), problem)
 
     def error_at(self, line: int, problem: str) -> SweepError:
-        return SweepError(f"{self.path}:{line}: {problem}")
+        return SweepError(f"{self.where}: {problem}" if self.where else f"{self.path}:{line}: {problem}")
 
 
 def read_document(path: Path) -> Document:

@@ -21,6 +21,7 @@ from roofsweep.study.commits import lacking_scripts, unmeasured_edits
 from roofsweep.study.content import Contents, missing_file, stamp
 from roofsweep.study.debug_flags import debug_flag_warnings
 from roofsweep.study.declared import roofs_of, work_of
+from roofsweep.study.document import Document
 from roofsweep.study.line_info import line_info_warnings
 from roofsweep.study.pairs import COMMIT, Pair, find_pairs
 from roofsweep.study.plan import RESULTS, Origin, Placement, Plan, PlannedRun, PlannedVariant
@@ -34,8 +35,9 @@ from roofsweep.study.template import fill_text
 _HOLDS_SEVERAL = (".db", ".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
 
 
-def make_plan(path: Path, overrides: Mapping[str, str] | None = None, results: Path = RESULTS) -> Plan:
-    sweep = read_sweep(path, overrides)
+def make_plan(source: Path | Document, overrides: Mapping[str, str] | None = None, results: Path = RESULTS) -> Plan:
+    sweep = read_sweep(source, overrides)
+    path = sweep.document.path
     places = Places(path.resolve().parent, results.resolve() / sweep.settings.name)
     refuse_other_sweep(sweep, places.study)
     points = Points(sweep)

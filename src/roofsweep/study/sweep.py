@@ -75,18 +75,18 @@ class Sweep:
     budget: BudgetKeys | None
 
 
-def read_sweep(path: Path, overrides: Mapping[str, str] | None = None) -> Sweep:
+def read_sweep(source: Path | Document, overrides: Mapping[str, str] | None = None) -> Sweep:
     """`overrides` are top-level keys with their values as YAML."""
-    document = read_document(path)
+    document = source if isinstance(source, Document) else read_document(source)
     if not isinstance(document.data, dict):
         raise document.error(
             (), "a sweep file is a mapping of keys such as `profiler` and `run`. See `roofsweep init`."
         )
     changes = {key: parse_document(Path(f"--config {key}"), text).data for key, text in (overrides or {}).items()}
-    data = _merged(_normalised(document.data), _normalised(changes), keep_null=True)
+    data = _merged(_normalised(document.data), _normalised(document.overrides | changes), keep_null=True)
     data = {key: value for key, value in data.items() if not key.startswith("x-")}
     keys = _validated(SweepKeys, data, document, ())
-    settings = _settings(keys, path, document)
+    settings = _settings(keys, document)
     shared = _merged({}, {key: value for key, value in data.items() if key not in _STUDY_WIDE})
     own_keys = data.get("workloads") or {}
     workloads = [_workload(name, True, shared, own or {}, document) for name, own in own_keys.items()]
@@ -249,11 +249,11 @@ def _options(workload: Workload, tool: str) -> dict[str, Any]:
     return options
 
 
-def _settings(keys: SweepKeys, path: Path, document: Document) -> Settings:
+def _settings(keys: SweepKeys, document: Document) -> Settings:
     compare = keys.compare or CompareKeys()
     limits = {metric: Limit(**limit.model_dump()) for metric, limit in compare.limits.items()}
     return Settings(
-        name=keys.study or slug(path.stem),
+        name=keys.study or slug(document.name or document.path.stem),
         origin="sweep",
         baseline=_baseline(keys.baseline, document),
         problem=keys.problem or [],
