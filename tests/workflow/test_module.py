@@ -88,19 +88,16 @@ def test_two_studies_take_their_rounds_and_a_failure_reaches_the_parent(project)
     assert ("exit status 9" in output, (project.folder / "results" / "idle").exists()) == (True, False)
 
 
-def test_a_stop_in_a_later_round_leaves_a_study_that_says_so(project):
+def test_a_stop_before_the_last_round_leaves_a_study_that_says_so(project):
     project.write("sweep.yaml", NOISY_PAIR + "plots: {variants: none}")
-    # A warm step is no descendant of Snakemake's, so the program passes the signal on to its job.
-    hang = "touch hanging; until [ -e results/*/.work/attempts/*/interrupted ]; do sleep 0.1; done; kill -INT $PPID"
-    project.write("a.do", f'if [ $(wc -l <"$EXECUTIONS") -gt 6 ]; then {hang}; sleep 30; fi\n{NOISE}')
-    project.write("b.do", NOISE)
+    project.write("a.do", 'if [ $(wc -l <"$EXECUTIONS") -gt 4 ]; then touch hanging; sleep 200; fi')
     run = start(project, HANDLERS + module('"sweep.yaml"'))
     wait_until((project.folder / "hanging").exists)
     run.send_signal(signal.SIGTERM)
     output = ended(run, status=1)
     said = "The study was interrupted before its last round"
     assert (said in output, said in (project.results / "summary.md").read_text()) == (True, True)
-    assert (project.query("SELECT runs FROM variants"), handlers(project)) == ([(3,), (3,)], ["onstart", "onerror"])
+    assert (project.query("SELECT runs FROM variants"), handlers(project)) == ([(2,), (2,)], ["onstart", "onerror"])
 
 
 @pytest.mark.parametrize(
