@@ -6,9 +6,11 @@ import signal
 import subprocess
 import sys
 from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
 
+from roofsweep.cli.run import split_arguments
 from roofsweep.driver.forcing import forced_again
 from roofsweep.driver.invocation import Invocation
 from roofsweep.driver.lock import hold_study
@@ -128,7 +130,8 @@ def test_only_what_failed_before_the_stop_counts_as_failed(project):
 def test_forcing_measures_again_through_both_commands(project):
     project.measure()
     assert project.executions() == {"a": 2, "b": 2}
-    project.run("-F")
+    project.write("forcing/config.yaml", "forceall: true")
+    assert "profile" not in project.run("--profile", "forcing").stderr
     assert project.executions() == {"a": 2, "b": 2}
     finished(warm.start(*PLAIN, "-R", "profile", "--", DATABASE, cwd=project.folder))
     assert project.executions() == {"a": 2, "b": 2}
@@ -147,6 +150,18 @@ def test_forcing_measures_again_through_both_commands(project):
 )
 def test_what_each_forcing_flag_means(arguments, again):
     assert forced_again(Invocation(arguments.split())) == again
+
+
+def test_options_are_read_as_snakemake_reads_them(project, monkeypatch):
+    monkeypatch.chdir(project.folder)
+    project.write("site/config.yaml", "dry-run: true\nconfig: {repeats: 5, batch: 2}")
+    arguments = "--profile site --config repeats=3 timeout=9 -C study=s results/s/study.db -kd work"
+    sweep, overrides, invocation = split_arguments(Path("sweep.yaml"), arguments.split(), slurm=False)
+    assert (sweep, Path.cwd()) == (project.folder / "sweep.yaml", project.folder / "work")
+    assert overrides == {"repeats": "3", "batch": "2", "timeout": "9", "study": "s"}
+    assert (invocation.is_dry, invocation.options.targets) == (True, ["results/s/study.db"])
+    with pytest.raises(SweepError, match="unrecognized arguments: --nonsense"):
+        split_arguments(sweep, ["--nonsense"], slurm=False)
 
 
 def test_forcing_another_stage_points_to_again():

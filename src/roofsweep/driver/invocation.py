@@ -42,6 +42,10 @@ class Invocation:
     def is_dry(self) -> bool:
         return bool(self.options.dryrun or self.options.executor == "dryrun")
 
+    @property
+    def is_of_parent(self) -> bool:
+        return self.rule_names is not None
+
     def rule_name(self, rule: str) -> str | None:
         """What the arguments call one of our measuring rules."""
         return rule if self.rule_names is None else self.rule_names.get(rule)

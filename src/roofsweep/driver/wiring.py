@@ -110,7 +110,7 @@ class MainWiring(ScheduledWiring):
         super().__init__(preparation.attempt)
         self.is_new = preparation.is_new
         self._preparation = preparation
-        self._reporter = Reporter(self.attempt, is_named=invocation.rule_names is not None)
+        self._reporter = Reporter(self.attempt, is_named=invocation.is_of_parent)
         self._invocation = invocation
         self._herald = Herald(self.attempt, Path(self.results), self._reporter.stop)
         self._lock: IO[bytes] | None = None
@@ -134,7 +134,8 @@ class MainWiring(ScheduledWiring):
                 self._preparation.start()
                 self._invocation.save(self.attempt)
             self._reporter.start()
-            self._herald.start()
+            if not self._invocation.is_of_parent:  # whose other studies may still be measuring
+                self._herald.start()
 
     def succeed(self) -> None:
         self._herald.stop()
