@@ -1,5 +1,6 @@
 """One clock for the files of a run, on which its first counted kernel starts at 0."""
 
+from array import array
 from collections.abc import Sequence
 from itertools import chain
 from typing import NamedTuple
@@ -26,8 +27,8 @@ def has_timestamps(profiles: Sequence[Profile]) -> bool:
     )
 
 
-def counted_positions(profile: Profile) -> list[int]:
-    return list(chain.from_iterable(kernel.event_positions for kernel in profile.kernels))
+def counted_positions(profile: Profile) -> Sequence[int]:
+    return array("i", chain.from_iterable(kernel.event_positions for kernel in profile.kernels))
 
 
 def run_clock(profiles: Sequence[Profile]) -> Clock:

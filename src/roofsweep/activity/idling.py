@@ -2,6 +2,7 @@
 
 import heapq
 import re
+from array import array
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -23,6 +24,7 @@ _LATENCY_NS = 50_000
 _DISPATCH_NS = 200_000
 # A launch call that takes longer is loading or compiling code.
 _LONGEST_CALL_NS = 1_000_000
+_NO_CALL = -1
 _GAPS_PLACED = 200
 _GAPS_KEPT = 5
 _PLACES_KEPT = 3
@@ -91,9 +93,9 @@ class _Host:
         tracks = events.tracks
         self._processes = {tracks[number].process for number in set(map(events.track.__getitem__, kernels))}
         self._calls = self._launch_calls(kernels)
-        launching = {events.track[call] for call in self._calls.values()}
+        launching = {events.track[call] for call in self._calls if call != _NO_CALL}
         self._threads = {(tracks[number].process, tracks[number].lane) for number in launching}
-        calls = list(chain.from_iterable(by_track[number] for number in launching))
+        calls = array("i", chain.from_iterable(by_track[number] for number in launching))
         copies, waits = self._named(calls, COPY_CALL), self._named(calls, _WAIT_CALL)
         # Freeing memory waits for the device. With no kernel running it is the host's work: libraries start up in it.
         if frees := self._named(calls, _FREE_CALL):
@@ -110,7 +112,7 @@ class _Host:
     def causes(self, start: int, end: int, kernel: int) -> list[tuple[Cause, int]]:
         """They add up to the gap."""
         events = self._events
-        if (call := self._calls.get(kernel)) is None:
+        if (call := self._calls[kernel]) == _NO_CALL:
             copying = self._transferring.within(start, end)
             return [("copies", copying), ("unknown", end - start - copying)]
         issued = min(max(events.start_ns[call], start), end)
@@ -158,18 +160,27 @@ class _Host:
             for number, gap in enumerate(gaps)
         ]
 
-    def _launch_calls(self, kernels: Sequence[int]) -> dict[int, int]:
-        """By kernel. A runtime call and the driver call inside it can share a link: the first counts."""
+    def _launch_calls(self, kernels: Sequence[int]) -> "array[int]":
+        """By the kernel's position. Arrays, because a dict of a million launches takes over 100 MB."""
         events = self._events
-        by_link: dict[str, dict[int, int]] = {process: {} for process in self._processes}
-        for track, positions in zip(events.tracks, self._by_track, strict=True):
-            if track.kind == "call" and track.process in by_link:
-                last_first = sorted(positions, key=events.start_ns.__getitem__, reverse=True)
-                by_link[track.process].update(zip(map(events.link.__getitem__, last_first), last_first, strict=True))
-                by_link[track.process].pop(NO_LINK, None)
-        of_track = [by_link.get(track.process, {}) for track in events.tracks]
-        found = ((at, of_track[events.track[at]].get(events.link[at])) for at in kernels)
-        return {at: call for at, call in found if call is not None}
+        by_process = {process: self._calls_by_link(process) for process in self._processes}
+        of_track = [by_process.get(track.process, ((), ())) for track in events.tracks]
+        found = array("i", [_NO_CALL]) * len(events)
+        for at in kernels:
+            (links, calls), link = of_track[events.track[at]], events.link[at]
+            place = bisect_left(links, link)
+            if link != NO_LINK and place < len(links) and links[place] == link:
+                found[at] = calls[place]
+        return found
+
+    def _calls_by_link(self, process: str) -> tuple[Sequence[int], Sequence[int]]:
+        """The sorted links, and their calls. A runtime call comes before the driver call that shares its link."""
+        events = self._events
+        tracks = zip(events.tracks, self._by_track, strict=True)
+        calls = array("i", chain(*(own for track, own in tracks if (track.kind, track.process) == ("call", process))))
+        for column in (events.start_ns, events.link):
+            calls = array("i", sorted(calls, key=column.__getitem__))
+        return array("q", map(events.link.__getitem__, calls)), calls
 
     def _named(self, calls: Sequence[int], pattern: re.Pattern[str]) -> list[int]:
         fitting = {number for number, label in enumerate(self._events.labels) if pattern.search(label.name)}

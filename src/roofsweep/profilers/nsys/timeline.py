@@ -133,6 +133,8 @@ def _add_calls(events: Events, export: Export) -> None:
     tracks = [events.track_number(Track("call", *_on_host(thread))) for thread, _ in kinds]
     labels = [events.label_number(Label(_SUFFIXES.sub("", name))) for _, name in kinds]
     _extend(events, tracks, labels, *columns)
+    # Nothing reads them after this, and an export lives on until the next collection of garbage.
+    del export.calls
 
 
 def _add_device_work(events: Events, export: Export) -> None:
