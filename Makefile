@@ -22,7 +22,7 @@ lint: .venv/has-test
 bench: .venv/has-everything
 	$(BIN)/python scripts/bench
 
-docs: .venv/has-runtime
+docs: .venv/has-test
 	$(BIN)/python scripts/make_page_types.py
 	$(BIN)/python scripts/make_docs.py
 

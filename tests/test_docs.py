@@ -17,7 +17,7 @@ from roofsweep.store.query import query
 from roofsweep.store.read import Study
 from roofsweep.study.schema import SweepKeys
 from roofsweep.study.sweep import read_sweep
-from tests.support import warm
+from tests.support import tutorial, warm
 from tests.support.history import make_history
 from tests.support.needs import ROOT, extra
 from tests.support.nights import records
@@ -27,7 +27,9 @@ PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), *ROOT.glob("*/RE
 
 
 def blocks(language):
-    return [(page, block) for page in PAGES for block in re.findall(rf"(?s)```{language}\n(.*?)```", page.read_text())]
+    """But for the tutorial's, which test_tutorial.py runs."""
+    pages = [page for page in PAGES if page != tutorial.PAGE]
+    return [(page, block) for page in pages for block in re.findall(rf"(?s)```{language}\n(.*?)```", page.read_text())]
 
 
 def commands(*starts):
