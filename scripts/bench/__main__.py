@@ -31,10 +31,10 @@ from tracking import tracking
 from roofsweep.driver.attempt import Preparation
 from roofsweep.driver.steps import merge_into, merge_runs, read_runs
 from roofsweep.study.planner import make_plan
+from tests.support.needs import TOOLS
 from tests.support.project import PROGRAM
 from tests.support.replay import write_replay
 
-TOOLS = Path(os.environ.get("ROOFSWEEP_TOOLS", Path.home() / ".cache" / "roofsweep-tools"))
 RECORDED_ANALYZE_S = 20
 
 
@@ -213,7 +213,7 @@ def limits(work: Path) -> None:
 if __name__ == "__main__":
     if not CORPUS.is_dir():
         sys.exit("The benchmark needs the corpus of real profiles: set ROOFSWEEP_CORPUS.")
-    print("| Work | roofsweep | Baseline | Ratio | At most |\n|---|--:|--:|--:|---|")
+    print("| Work | roofsweep | Baseline | Ratio | Target |\n|---|--:|--:|--:|---|")
     parts = (imports, large_study, nothing_to_do, working_files, rounds, overhead, launches, million_launches, renames)
     for part in (*parts, reruns, timeline, limits, search, bisecting, tracking):
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:

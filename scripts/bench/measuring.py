@@ -71,12 +71,10 @@ def row(work: str, ours: float, baseline: float | None, unit: str, most: float |
     """`most` bounds the ratio, or the figure itself where there is no baseline."""
     figure = ours / baseline if baseline else ours
     against = f"{number(baseline)} {unit} | {figure:.2f}x" if baseline else " | "
-    target = (
-        ""
-        if most is None
-        else f"{number(most)}{'x' if baseline else f' {unit}'}: {'met' if figure <= most else 'MISSED'}"
-    )
+    target = "" if most is None else f"{number(most)}{'x' if baseline else f' {unit}'}"
     print(f"| {work} | {number(ours)} {unit} | {against} | {target} |", flush=True)
+    if most is not None and figure > most:
+        print(f"Over its target: {work}", file=sys.stderr)
 
 
 def _sample_memory(process: subprocess.Popen[str], samples: list[int]) -> None:
