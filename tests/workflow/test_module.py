@@ -147,6 +147,11 @@ def test_a_mistake_is_refused_and_nothing_runs_in_its_place(project, parent, err
     assert project.executions() == {}
 
 
+def test_a_parent_may_ask_for_one_figure_and_for_all_the_results(project):
+    wanted = "rule paper:\n    input: gemm.study.targets, f'{gemm.study.results}/sweep.svg'"
+    assert "results/sweep/report.html" in snakemake(project, module('"sweep.yaml"') + wanted, "-n")
+
+
 def test_a_later_round_gets_the_options_of_our_rules_and_not_of_the_parents(tmp_path):
     arguments = "mine.csv --set-resources gemm_profile:runtime=30 build:runtime=5 --set-threads build=4 --forceall"
     changes = round_options(

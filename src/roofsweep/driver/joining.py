@@ -98,7 +98,7 @@ class _Studies:
         # With --directory, Snakemake has left the folder that the shell still names.
         folder = Path(os.environ.get("PWD", ".") if workflow.overwrite_workdir else workflow.workdir_init).absolute()
         kind, arguments = (MainWiring, sys.argv[1:]) if _is_command_line() else (_ApiWiring, list(_NO_PROFILES))
-        invocation = Invocation(arguments, str(folder), _rule_names(workflow) if module else None)
+        invocation = Invocation(arguments, str(folder), _rule_names(workflow) if self._has_parent else None)
         again = workflow.config_settings.config.get("again", [])
         again = again if isinstance(again, list) else [str(again)]
         return kind(Preparation(plan, [*again, *forced_again(invocation)]), invocation)

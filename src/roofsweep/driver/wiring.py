@@ -50,7 +50,7 @@ class Wiring:
         self.step_environment = f"{ATTEMPT_VARIABLE}={shlex.quote(self.work)}"
         self.jobs: dict[str, dict[str, Any]] = read_json(attempt.jobs_file)
         self.retries = max((job["retries"] for job in self.jobs.values()), default=0)
-        self.is_new = False
+        self.is_new = self.draws_in_one_job = False
         self.targets: list[str] = []
 
     def receipts(self, names: Any = None) -> list[str]:
@@ -109,6 +109,8 @@ class MainWiring(ScheduledWiring):
 
         super().__init__(preparation.attempt)
         self.is_new = preparation.is_new
+        # A parent may ask for the stamp and for a single file too, and two jobs cannot share an output.
+        self.draws_in_one_job = self.is_new and not invocation.is_of_parent
         self._preparation = preparation
         self._reporter = Reporter(self.attempt, is_named=invocation.is_of_parent)
         self._invocation = invocation
@@ -117,8 +119,7 @@ class MainWiring(ScheduledWiring):
         self.endings = artifacts.endings(preparation.plan.settings.plots)
         names = [*self.documents, *(f"{figure}.{ending}" for figure in self.study_figures for ending in self.endings)]
         self._artifacts = [self.database, *(f"{self.results}/{name}" for name in names)]
-        # In a new attempt, the job that makes the stamp makes all the files.
-        files = [self.database] if self.is_new else self._artifacts
+        files = [self.database] if self.draws_in_one_job else self._artifacts
         self.targets = [*files, f"{self.work}/read", self.drawn]
         if not self.attempt.passed_file.exists():
             # Snakemake calls no handler when it has nothing to do, and a closed gate must fail every run.
