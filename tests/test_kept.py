@@ -16,6 +16,7 @@ from roofsweep.report.html import document
 from roofsweep.store.variants import Declared
 from roofsweep.study.settings import Compare, Plots
 from roofsweep.views.page import contents, making, pairs
+from tests.support.activity import stepping
 from tests.support.comparisons import WRONG_ANSWER, repeats
 from tests.support.counted import counted, detailed
 from tests.support.repeating import auto_study, wobbling
@@ -152,6 +153,14 @@ def test_a_variant_that_a_newcomer_drops_from_the_race_is_compared_again(made, t
         auto_study(folder, runs | more).close()
         artifacts.write_all(folder)
         assert (b"'dropped'" in files(folder)["comparison.svg"]) == bool(more)
+    assert_as_from_nothing(folder)
+
+
+def test_the_timeline_follows_a_new_best_and_a_variant_measured_again(made, tmp_path):
+    folder = tmp_path / "study"
+    for kernels_us in ({"base": 90, "fast": 40, "slow": 120}, {"base": 90, "fast": 40, "slow": 150, "new": 10}):
+        redraw(folder, {name: [stepping(us, 50).profiles()] for name, us in kernels_us.items()})
+    assert b'id="activity-2"' in files(folder)["report.html"]
     assert_as_from_nothing(folder)
 
 

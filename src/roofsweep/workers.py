@@ -4,10 +4,15 @@ import os
 import signal
 from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
-from typing import Any, TypeVar
+from contextlib import suppress
+from multiprocessing import Pipe, get_context
+from multiprocessing.connection import Connection
+from typing import Any, Self, TypeVar
+
+from roofsweep.errors import RoofsweepError
 
 ItemT = TypeVar("ItemT")
+ResultT = TypeVar("ResultT")
 
 _work: Callable[[Any], None]  # set in each worker
 
@@ -49,3 +54,47 @@ def _until_interrupted(item: object) -> None:
         os._exit(128 + signal.SIGINT)
     finally:
         signal.signal(signal.SIGINT, idle)
+
+
+class Standby:
+    """A forked process that runs `prepare` while this one is busy, and then takes calls from it."""
+
+    def __init__(self, prepare: Callable[[], None]) -> None:
+        self._pipe, its_end = Pipe()
+        self._was_called = False
+        self._process = get_context("fork").Process(target=self._serve, args=(prepare, its_end))
+        self._process.start()
+        its_end.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._pipe.close()
+        if not self._was_called:
+            self._process.kill()
+        self._process.join()
+
+    def call(self, function: Callable[[ItemT], ResultT], argument: ItemT) -> ResultT:
+        self._was_called = True
+        try:
+            self._pipe.send((function, argument))
+            result: ResultT | Exception = self._pipe.recv()
+        except (EOFError, ConnectionError):
+            raise RoofsweepError("A process of roofsweep crashed or was killed. Run the command again.") from None
+        if isinstance(result, Exception):
+            raise result
+        return result
+
+    def _serve(self, prepare: Callable[[], None], pipe: Connection) -> None:
+        """It ends when the caller's end of the pipe closes, even if the caller was killed."""
+        self._pipe.close()
+        with suppress(EOFError, ConnectionError, KeyboardInterrupt):
+            prepare()
+            while True:
+                function, argument = pipe.recv()
+                try:
+                    result = function(argument)
+                except (RoofsweepError, OSError) as error:
+                    result = error
+                pipe.send(result)

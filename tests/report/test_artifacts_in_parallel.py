@@ -5,7 +5,8 @@ import sys
 
 import pytest
 
-from roofsweep.workers import in_parallel
+from roofsweep.errors import RoofsweepError
+from roofsweep.workers import Standby, in_parallel
 from tests.support.project import interruptible
 
 # The first item ends at once, which leaves its worker idle unless more are waiting.
@@ -46,3 +47,18 @@ def test_ctrl_c_ends_idle_and_busy_workers_at_once_and_quietly(tmp_path, items):
 def test_a_worker_s_error_reaches_the_caller():
     with pytest.raises(ValueError, match="two"):
         in_parallel(int, ["1", "two", "3"], 2)
+
+
+def test_a_standby_takes_calls_once_it_is_prepared_and_passes_errors_on(tmp_path):
+    with Standby(lambda: os.chdir(tmp_path)) as standby:
+        assert standby.call(os.path.abspath, "file") == str(tmp_path / "file")
+        with pytest.raises(FileNotFoundError):
+            standby.call(os.stat, "file")
+        with pytest.raises(RoofsweepError, match="crashed or was killed"):
+            standby.call(os._exit, 1)
+
+
+def test_a_standby_that_is_never_called_is_not_waited_for():
+    with Standby(signal.pause) as standby:
+        pass
+    assert standby._process.exitcode == -signal.SIGKILL

@@ -1,5 +1,6 @@
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -65,34 +66,55 @@ def command(
     roofsweep import -o study --params 'mm_{impl}_{n}' --problem n mm_*.ncu-rep
     roofsweep import -o study --variants-by kernel all-gemms.ncu-rep
     """
-    from roofsweep.artifacts import remove_all, write_all
+    from roofsweep.artifacts import remove_all
     from roofsweep.selection import Selection
     from roofsweep.store.fill.importing import ImportOptions, import_results
     from roofsweep.store.fill.inputs import read_argument
+    from roofsweep.workers import Standby
 
     sizes = [name.strip() for names in problem for name in names.split(",")]
     by_kernel = variants_by == "kernel"
     chosen = ImportOptions(
         baseline, Selection(**kernels), by_kernel, params, sizes, objective, same_job, source_text, timeline
     )
-    outcome = import_results(folder, [one for path in paths for one in read_argument(path)], chosen, _progress)
-    for error in outcome.refused:
-        click.echo(f"error: {error}", err=True)
-    if outcome.added or outcome.known:
-        known = f", {len(outcome.known)} already there" if outcome.known else ""
-        click.echo(f"Imported {counted(len(outcome.added), 'variant')} into {folder / 'study.db'}{known}.", err=True)
-        if db_only and outcome.rewritten:
-            remove_all(folder)
-        elif not db_only:
-            from roofsweep.conclusion import conclude, last_words
-
-            with suppress(BrokenPipeError):  # the files are wanted even if the answer is not
-                click.echo(conclude(folder).text)
-            write_all(folder)
-            click.echo(last_words(folder))
+    # Loading the libraries that rank and draw takes as long as reading a few reports, so another core does it.
+    with nullcontext() if db_only else Standby(_load_libraries) as drawer:
+        outcome = import_results(folder, [one for path in paths for one in read_argument(path)], chosen, _progress)
+        for error in outcome.refused:
+            click.echo(f"error: {error}", err=True)
+        if outcome.added or outcome.known:
+            added = counted(len(outcome.added), "variant")
+            known = f", {len(outcome.known)} already there" if outcome.known else ""
+            click.echo(f"Imported {added} into {folder / 'study.db'}{known}.", err=True)
+            if drawer:
+                with suppress(BrokenPipeError):  # the files are wanted even if the answer is not
+                    click.echo(drawer.call(_answer, folder))
+                click.echo(drawer.call(_draw, folder))
+            elif outcome.rewritten:
+                remove_all(folder)
     if outcome.refused:
         click.echo(f"{counted(len(outcome.refused), 'input')} could not be imported: see above.", err=True)
         raise SystemExit(2)
+
+
+def _load_libraries() -> None:
+    for module in ("roofsweep.conclusion", "roofsweep.figures"):
+        import_module(module)
+
+
+def _answer(folder: Path) -> str:
+    from roofsweep.conclusion import conclude
+
+    return conclude(folder).text
+
+
+def _draw(folder: Path) -> str:
+    """Returns the last words."""
+    from roofsweep.artifacts import write_all
+    from roofsweep.conclusion import last_words
+
+    write_all(folder)
+    return last_words(folder)
 
 
 def _progress(sources: Sequence[tuple[int, "Source"]]) -> Iterator[tuple[int, "Source"]]:

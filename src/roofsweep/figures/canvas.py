@@ -102,5 +102,7 @@ class StyledFigure(Figure):
 
 def save(figure: Figure, path: Path) -> None:
     """In the format that the path's ending names."""
+    # The lightest compression takes a third less time, for a PNG that is a few percent larger.
+    options: dict[str, Any] = {"pil_kwargs": {"compress_level": 1}} if path.suffix == ".png" else {}
     with replacing(path) as temporary:
-        figure.savefig(temporary, format=path.suffix[1:])
+        figure.savefig(temporary, format=path.suffix[1:], **options)

@@ -46,7 +46,8 @@ def gather(study: Study, shelf: Shelf | None = None) -> tuple[Index, dict[str, s
     longest, also have their details and their metrics. Parts that the `shelf` has are not made again.
     """
     ids, order = {name: number for number, name in enumerate(study.variants)}, _by_claim(study)
-    maker, room = PartMaker(study, order, shelf or Shelf()), _Room(study)
+    shelf = shelf or Shelf()
+    maker, room = PartMaker(study, order, shelf), _Room(study)
     parts, held = {"sweep": packed(named(sweep_charts(study, ids)))}, {}
     parts["ranges"] = packed(named(commit_lines(study, ids)))
     for name in order:
@@ -63,7 +64,7 @@ def gather(study: Study, shelf: Shelf | None = None) -> tuple[Index, dict[str, s
     parts |= {f"catalog-{number}": packed(named(catalog)) for number, catalog in enumerate(catalogs.of_vendors())}
     if history := history_part(study):
         parts["history"] = packed(named(history))
-    parts |= timeline_parts(study, ids, order)
+    parts |= timeline_parts(study, ids, order, shelf)
     return study_index(study, held, catalogs.of_own()), parts
 
 

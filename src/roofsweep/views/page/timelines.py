@@ -1,6 +1,7 @@
 """The Timeline view's parts: each variant's activity, and the events of those whose events the study keeps."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from itertools import count
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from roofsweep.analysis.activity.spans import CAUSES
 from roofsweep.analysis.compare.baselines import baselines
 from roofsweep.analysis.compare.timings import like_runs, matched
 from roofsweep.analysis.kernel.times import kernel_times
+from roofsweep.kept import Shelf, inputs_of
 from roofsweep.store.read import Study
 from roofsweep.views.activity import KEEP_EVENTS, ActivitySummary, Part, activity_summary
 from roofsweep.views.page.events import timeline_part
@@ -74,19 +76,25 @@ class TimelineIndex(NamedTuple):
     kept: list[str]
 
 
-def timeline_parts(study: Study, ids: Mapping[str, int], by_claim: Sequence[str]) -> dict[str, str]:
+def timeline_parts(study: Study, ids: Mapping[str, int], by_claim: Sequence[str], shelf: Shelf) -> dict[str, str]:
     """Packed, by name. A study without timestamps has none."""
-    summaries = [found for name in by_claim if (found := activity_summary(study, name))]
-    if not summaries:
-        return {}
     parts, kept, room = {}, [], MOST_EVENT_BYTES
-    for name in (one.variant for one in summaries if one.variant in kept_runs(study)):
+    for name in (name for name in by_claim if name in kept_runs(study) and activity_summary(study, name)):
         if room > 0:
             parts[f"timeline-{ids[name]}"] = part = packed(named(timeline_part(study, name, kept_runs(study)[name])))
             kept.append(name)
             room -= len(part)
-    parts |= {f"activity-{ids[one.variant]}": packed(named(_activity(study, one, kept))) for one in summaries}
-    return {"timelines": packed(named(TimelineIndex(kept))), **parts}
+    for name in by_claim:
+        make = partial(_packed_activity, study, name, kept)
+        # One with events is shown beside others, so it depends on them too.
+        if activity := make() if name in kept_runs(study) else shelf.get(["activity", inputs_of(study, name)], make):
+            parts[f"activity-{ids[name]}"] = activity
+    return {"timelines": packed(named(TimelineIndex(kept))), **parts} if parts else {}
+
+
+def _packed_activity(study: Study, variant: str, kept: list[str]) -> str | None:
+    summary = activity_summary(study, variant)
+    return packed(named(_activity(study, summary, kept))) if summary else None
 
 
 def _activity(study: Study, summary: ActivitySummary, kept: list[str]) -> ActivityPart:
