@@ -79,6 +79,11 @@ def test_a_dry_run_names_the_variants_and_leaves_nothing(checkout):
     assert not checkout.results.exists()
 
 
+def test_a_file_may_be_named_beside_all_the_results(checkout):
+    output = snakemake(checkout, "-n", "--", "all", "results/sweep/report.html")
+    assert ("rule artifacts:" in output, "rule document:" in output) == (True, False)
+
+
 def test_a_mistake_stops_before_any_job(checkout):
     checkout.edit("repeats", "repeets")
     assert "sweep.yaml:4: unknown key 'repeets'" in snakemake(checkout, status=1)

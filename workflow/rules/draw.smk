@@ -46,8 +46,7 @@ use rule figure as variant_figure with:
 # Which variants are drawn unasked depends on the ranking, so a stamp stands for their files.
 if study.draws_in_one_job:
 
-    # A file that is asked for by name is made alone.
-    ruleorder: figure > figure_pdf > document > artifacts
+    ruleorder: artifacts > figure > figure_pdf > document
 
     rule artifacts:
         """Make all the files in one job, which ranks and compares the variants only once."""

@@ -109,8 +109,9 @@ class MainWiring(ScheduledWiring):
 
         super().__init__(preparation.attempt)
         self.is_new = preparation.is_new
-        # A parent may ask for the stamp and for a single file too, and two jobs cannot share an output.
-        self.draws_in_one_job = self.is_new and not invocation.is_of_parent
+        # Files that the user or a parent workflow asks for by name are made alone.
+        wants_all = not invocation.is_of_parent and "all" in (invocation.options.targets or ["all"])
+        self.draws_in_one_job = self.is_new and wants_all
         self._preparation = preparation
         self._reporter = Reporter(self.attempt, is_named=invocation.is_of_parent)
         self._invocation = invocation
