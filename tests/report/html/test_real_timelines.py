@@ -1,5 +1,7 @@
 """The Timeline view's controls on real NVIDIA and AMD traces, against the database."""
 
+from collections import Counter
+
 import pytest
 
 from tests.report.html.timeline_driving import TimelineReport
@@ -85,3 +87,73 @@ def test_every_control_works(report):
     assert starting == {"before", "after"}
     report.select("Baseline", "")
     assert not report.canvas("Tracks of before").count()
+
+
+def test_keys_and_clicks_step_through_the_events_and_select_them(report):
+    report.go("timeline", variant="after", baseline="", where="Name:= nothing")
+    often = max(report.study.kernel_rows("after"), key=lambda row: (row.launches > 1, row.total_ns))
+    report.type("Search events", often.kernel)
+    reached = []
+    for step in ("Enter", "Enter", "Shift+Enter", "Previous hit", "n", "n", "Shift+N"):
+        report.press(step) if step == "Previous hit" else report.keys(step)
+        reached.append(int(report.hits.split()[0].replace(",", "")))
+    assert [hit - reached[0] for hit in reached[:3] + reached[4:]] == [0, 1, 0, 0, 1, 0]
+    assert reached[3] != reached[0]
+
+    report.keys("f", "r", "b")
+    first, close = report.chosen["event"], report.span()
+    assert report.share(report.span("range")[0]) == pytest.approx(1 / 12, abs=0.01)
+    assert "mark" in report.chosen
+    report.keys("Escape", "s")
+    assert not {"range", "event"} & set(report.chosen)
+    y = report.height_of("Tracks of after", often.label)
+    report.click_at("Tracks of after", 0.5, y, click_count=2)
+    assert (report.chosen["event"], report.span()) == (first, close)
+
+    report.keys(".", ".", ",")
+    second = report.chosen["event"]
+    report.go(**report.chosen | {"zoom": f"{close[0]}_{close[1]}"})
+    report.page.keyboard.down("Shift")
+    report.click_at("Tracks of after", 0.5, y)
+    report.drag("Tracks of after", 0.2, 0.4)
+    report.page.keyboard.up("Shift")
+    assert report.chosen["event"] == [second, first]
+    assert report.share(report.span("range")[1]) == pytest.approx(0.4, abs=0.01)
+
+
+def test_keys_the_wheel_and_the_minimap_move_the_view(report):
+    report.go("timeline", variant="after", baseline="", where="Name:= nothing")
+    report.keys("+", "0")
+    usual = report.span()
+    report.keys("+", "+", "-", "ArrowRight", "ArrowLeft", "a")
+    assert report.share(usual[0]) == pytest.approx(-0.15, abs=0.01)
+    report.press("Fit the kernels")
+    assert report.span() == usual
+    report.page.keyboard.down("Control")
+    report.wheel("Tracks of after", 0, 0, -240)
+    report.page.keyboard.up("Control")
+    assert report.share(usual[1]) == pytest.approx(2, abs=0.01)
+    report.wheel("Tracks of after", 0.5, 200, 0)
+    assert report.share(usual[0]) < -0.1
+    report.press("Fit all events")
+    whole = report.span()
+    report.drag("Minimap", 0.25, 0.5)
+    report.drag("Minimap", 0.3, 0.4)
+    assert [report.share(end) for end in whole] == pytest.approx([-1.4, 2.6], abs=0.05)
+
+
+def test_the_runs_align_at_a_selected_range_and_at_any_later_occurrence(report):
+    report.go("timeline", variant="after", baseline="before", where="Kind:range")
+    (name, on_both_sides), *_ = Counter(row["Name"] for row in report.csv("Events")).most_common()
+    report.go("timeline", variant="after", baseline="before", where=f"Name:= {name}")
+    report.click(report.card("Events").locator("tbody tr").first)
+    assert report.details["Start"] != "0 ns"
+    report.press("Align here")
+    assert report.details["Start"] == "0 ns"
+    # No AMD trace of the corpus repeats a range.
+    repeats = on_both_sides > 2
+    assert report.page.get_by_role("combobox", name="Occurrence").count() == repeats
+    if repeats:
+        report.select("Occurrence", "2")
+        assert report.details["Start"].startswith("-")
+    assert {row["Variant"] for row in report.csv("Events") if row["Start (ns)"] == "0"} == {"before", "after"}

@@ -69,6 +69,15 @@ class TimelineReport(Report):
         width = self.canvas(name).bounding_box()["width"]
         return self.canvas(name).evaluate(_PIXEL, [GUTTER + self.share(ns) * (width - GUTTER), y])
 
+    def height_of(self, name, label):
+        """How far down a canvas the tooltip first names this event, half way across."""
+        x, top = self.place(name, 0.5, 0)
+        for y in range(KERNELS_Y, 400, 12):
+            self.page.mouse.move(x, top + y)
+            if self.page.get_by_role("tooltip").locator("b").all_text_contents() == [label]:
+                return y
+        raise AssertionError(f"no tooltip names {label}")
+
     def click_at(self, name, share, y, **options):
         self.page.mouse.click(*self.place(name, share, y), **options)
         self.settle()
