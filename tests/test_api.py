@@ -106,7 +106,7 @@ def test_the_repr_gives_the_answer_also_once_it_is_closed(study):
         (lambda study: study.kernels(columns=["hitz"]), "Did you mean 'hits'"),
         (lambda study: study.metrics(kernel="stop"), "Did you mean 'step'"),
         (lambda study: study.figure("rooflines"), "Did you mean 'roofline'"),
-        (lambda study: study.figure("memory-chart"), "is of one variant"),
+        (lambda study: study.figure("memory-chart"), "shows one variant"),
         (lambda study: study.figure("sweep", colour="red"), "`colour` does not apply"),
         (lambda study: study.figure("roofline", levels=["l9"]), "no choice for `levels`"),
         (

@@ -116,7 +116,7 @@ def test_a_wrong_count_fails_its_check_and_the_rest_go_on(tools, monkeypatch):
     assert rows["nsys", "graph"] == rows["ncu", "graph"] == ["9 multiply_add", "6 multiply_add", "FAILED"]
     assert (results(rows, "nsys").count("ok"), results(rows, "ncu").count("ok")) == (6, 10)
     assert rows["ncu", "default timer"] == ["nsys", "nsys", "ok"]
-    assert rows["ncu", "FP32 operations a launch"] == ["6.872e+10 within 10%", "6.872e+10", "ok"]
+    assert rows["ncu", "FP32 operations per launch"] == ["6.872e+10 within 10%", "6.872e+10", "ok"]
     assert rows["nsys", "planted slowdown, by kernel_time"][1] == "slower, speed-up 0.667"
     assert {run[run.index("--clock-control") + 1] for run in ncu_standin.runs(ncu)} == {"none"}
     files = archived()
@@ -145,7 +145,7 @@ def test_amds_tools_count_the_launches(tools, monkeypatch):
     assert results(rows, "rocprof-compute").count("ok") == 6
     # The stand-in's counters are not those of these kernels.
     wrong = [(check, float(rest[1]) > 0) for (_, check), rest in rows.items() if rest[-1] == "FAILED"]
-    assert wrong == [("FP32 operations a launch", True), ("DRAM bytes a launch", True)]
+    assert wrong == [("FP32 operations per launch", True), ("DRAM bytes per launch", True)]
     archived()
 
 

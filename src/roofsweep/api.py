@@ -12,7 +12,7 @@ Paths = Path | str | Sequence[Path | str]
 
 
 class Gate(NamedTuple):
-    """What `roofsweep run` would conclude. It is true only if it passed."""
+    """What `roofsweep run` would conclude. As a bool, it is true only if the gate passed."""
 
     passed: bool
     exit_status: int
@@ -27,7 +27,7 @@ class Gate(NamedTuple):
 class Study:
     """A study, open for reading. Its DataFrames may gain columns in a later release, and never lose one.
 
-    `objective` and `same_job` stand in for the study's own settings. Kernels and metrics are found as on the
+    `objective` and `same_job` override the study's own settings. Kernels and metrics are found as on the
     command line.
     """
 
@@ -56,14 +56,14 @@ class Study:
 
     @property
     def path(self) -> Path:
-        """Of its study.db."""
+        """The path of its study.db."""
         return self._study.path
 
     def close(self) -> None:
         self._study.close()
 
     def headlines(self) -> list[str]:
-        """One for each `problem`."""
+        """The answer in one sentence, for each `problem`."""
         from roofsweep.analysis.compare.ranking import contests
         from roofsweep.views.answer import headline
 
@@ -87,7 +87,7 @@ class Study:
         return frames.ranking(self._study)
 
     def variants(self) -> "DataFrame":
-        """A row for each, in the order written: its parameters as columns, its place, and its speed-up."""
+        """A row for each variant, in the order written: its parameters as columns, its place, and its speed-up."""
         from roofsweep.views import frames
 
         return frames.variants(self._study)
@@ -130,13 +130,13 @@ class Study:
         return frames.comparison(self._study, baseline, target, by)
 
     def compare_lines(self, baseline: str, target: str) -> "DataFrame":
-        """The source lines whose time or waste went or came, matched across edits."""
+        """The source lines that gained or lost time or waste, matched across edits."""
         from roofsweep.views import frames
 
         return frames.changed_lines(self._study, baseline, target)
 
     def gate(self, baseline: str | None = None, target: str | None = None) -> Gate:
-        """Of one pair, or of every variant against its baseline, whether or not the sweep file asks for a gate."""
+        """Judges one pair, or every variant against its baseline, whether or not the sweep file asks for a gate."""
         from roofsweep.analysis.compare.gate import gate
         from roofsweep.analysis.compare.wording import merged
         from roofsweep.errors import StudyError
@@ -160,7 +160,8 @@ class Study:
         from roofsweep.drawing import draw_on_request
         from roofsweep.views.figure_options import FigureOptions
 
-        drawing, warnings = draw_on_request(self._study, name, FigureOptions.read(**{"variants": variant} | options))
+        chosen = FigureOptions.read(**{"variants": variant} | options)
+        drawing, warnings = draw_on_request(self._study, name, chosen, needs_data=True)
         for warning in warnings:
             warn(warning, stacklevel=2)
         return drawing.figure
@@ -197,7 +198,7 @@ def import_profiles(
     from roofsweep.store.fill.inputs import read_paths, read_selection
 
     if variants_by not in ("file", "kernel"):
-        raise StudyError(f"variants cannot be by '{variants_by}'. {suggest(variants_by, ('file', 'kernel'))}")
+        raise StudyError(f"`variants_by` cannot be '{variants_by}'. {suggest(variants_by, ('file', 'kernel'))}")
     values = {name: str(value) for name, value in baseline.items()} if isinstance(baseline, Mapping) else baseline
     sizes = [problem] if isinstance(problem, str) else problem
     kept = [timeline] if isinstance(timeline, str) else timeline
@@ -206,7 +207,7 @@ def import_profiles(
     outcome = import_results(Path(output), read_paths(profiles), options)
     if db_only and outcome.rewritten:
         remove_all(Path(output))
-    elif not db_only and (outcome.added or outcome.known):
+    elif not db_only and (outcome.added or outcome.known or outcome.rewritten):
         write_all(Path(output))
     if outcome.refused:
         kept = f"\nThe rest are in {output}." if outcome.added or outcome.known else ""

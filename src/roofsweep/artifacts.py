@@ -60,7 +60,7 @@ def write_all(folder: Path) -> None:
 
 
 def remove_all(folder: Path) -> None:
-    """What an earlier database gave must not be taken for the new one's. The user's own files stay."""
+    """Removes the files made from an earlier database, so that none passes for new. The user's own files stay."""
     variant_folders = [own for own in folder.glob("variants/*") if own.is_dir()]
     for place, figures in ((folder, STUDY_FIGURES), *((own, VARIANT_FIGURES) for own in variant_folders)):
         for name in figures:
@@ -83,7 +83,7 @@ def page(study: Study, shelf: "Shelf | None" = None) -> str:
 
 
 def _write_lot(study: Study, paths: Sequence[Path]) -> None:
-    """One document, or one figure with several endings. Those of the whole study change with any of its variants."""
+    """One document, or one figure with several endings. A study's figures are never kept: any variant changes them."""
     first = paths[0]
     if first.name == "optiq.db":
         _write_export(study, first)
@@ -133,7 +133,7 @@ def _variant_files(study: Study) -> list[Path]:
 def _variant_at(study: Study, folder: Path) -> str:
     names = {slug(name): name for name in study.variants}
     if folder.name not in names:
-        raise StudyError(f"{folder} is no variant's folder. {suggest(folder.name, names)}")
+        raise StudyError(f"{folder} is not the folder of any variant. {suggest(folder.name, names)}")
     return names[folder.name]
 
 

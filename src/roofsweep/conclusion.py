@@ -31,6 +31,6 @@ def conclude(folder: Path) -> Conclusion:
 
 
 def last_words(folder: Path) -> str:
-    """They follow the answer, once the files have been made."""
+    """The line that follows the answer, once the files have been made."""
     start = " Start with report.html." if (folder / "report.html").exists() else ""
     return f"\nResults are in {folder}/.{start}"

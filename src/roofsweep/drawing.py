@@ -41,13 +41,13 @@ _TAKEN_BY = {
     "op": ({"roofline"}, "only a roofline is drawn for one op"),
     "levels": ({"roofline"}, "only a roofline is drawn for chosen memory levels"),
     "legend": ({"roofline", "sweep"}, "it has no legend"),
-    "metric": ({"sweep"}, "only the sweep figure can show a metric in place of time"),
+    "metric": ({"sweep"}, "only the sweep figure can show a metric instead of time"),
     "panel": ({"sweep"}, "only the sweep figure has panels to choose from"),
     "pie": ({"top-kernels"}, "only top-kernels has a pie"),
     "bars": ({"top-kernels"}, "only the bars of top-kernels can be chosen"),
     "kernel": (VARIANT_FIGURES.keys() - {"top-kernels"}, "it shows all kernels"),
-    "problem": (STUDY_FIGURES.keys(), "it is of one variant"),
-    "objective": (STUDY_FIGURES.keys(), "it is of one variant, and so ranks nothing"),
+    "problem": (STUDY_FIGURES.keys(), "it shows one variant"),
+    "objective": (STUDY_FIGURES.keys(), "it shows one variant, and so ranks nothing"),
 }
 # The first release took these for every figure, and scripts that pass them keep working.
 _ONLY_WARNED_OF = ("op", "levels", "legend", "metric")
@@ -60,43 +60,45 @@ class Drawing(NamedTuple):
     table: "DataFrame"
 
 
-def figure_view(study: Study, name: str, variant: str | Sequence[str] | None = None, **options: Any) -> Any:
+def figure_view(study: Study, name: str, variant: str | None = None, **options: Any) -> Any:
     """`options` are the fields of `FigureOptions`, as a user types them."""
-    return _view(study, name, FigureOptions.read(**{"variants": variant} | options))
+    return _view(study, name, FigureOptions.read(variants=variant, **options))
 
 
 def draw_figure(study: Study, name: str, variant: str | None = None, **options: Any) -> Drawing:
     """Where there is nothing to draw, the figure says why: every study has the same files."""
     from roofsweep.figures import draw
 
-    chosen = FigureOptions.read(variants=variant, **options)
-    view = _view(study, name, chosen)
-    return Drawing(draw(view, chosen).figure, view.table)
+    view = figure_view(study, name, variant, **options)
+    return Drawing(draw(view, FigureOptions.read(**options)).figure, view.table)
 
 
 @garbage_kept()
 def write_figure(paths: Iterable[Path], study: Study, name: str, variant: str | None = None) -> None:
-    """With the study's own options."""
+    """Writes a figure with the options of the study's own settings."""
     _write(paths, *draw_figure(study, name, variant))
 
 
-def draw_on_request(study: Study, name: str, options: FigureOptions) -> tuple[Drawing, list[str]]:
-    """With the warnings to pass on to the user. Where there is nothing to draw, the error says why."""
+def draw_on_request(study: Study, name: str, options: FigureOptions, *, needs_data: bool) -> tuple[Drawing, list[str]]:
+    """Returns the drawing, and the warnings for the user. With no data, it raises or draws the reason."""
     from roofsweep.figures import draw
     from roofsweep.views.captions import Nothing
 
     view = _view(study, name, options)
     if isinstance(view, Nothing):
-        raise StudyError("\n".join([f"there is no data for a {name} figure.", *view.reasons]))
+        why = [f"there is no data for a {name} figure.", *view.reasons]
+        if needs_data:
+            raise StudyError("\n".join(why))
+        return Drawing(draw(view, FigureOptions()).figure, view.table), [" ".join(why)]
     page = draw(view, options)
     return Drawing(page.figure, view.table), [*_unused(name, options), *page.warnings]
 
 
 @garbage_kept()
 def write_on_request(paths: Sequence[Path], study: Study, name: str, options: FigureOptions) -> list[str]:
-    """Returns the warnings. A table alone is written even if nothing can be drawn, since it has the reasons."""
+    """Returns the warnings. As in the first release, the files are written even with no data, and say why."""
     if any(path.suffix != ".csv" for path in paths):
-        drawing, warnings = draw_on_request(study, name, options)
+        drawing, warnings = draw_on_request(study, name, options, needs_data=False)
         _write(paths, *drawing)
         return warnings
     _write(paths, None, table_on_request(study, name, options))
@@ -183,7 +185,7 @@ def _with_settings(study: Study, options: FigureOptions) -> Study:
 
 
 def _chosen_variants(study: Study, options: FigureOptions) -> tuple[str, ...] | None:
-    """In the study's order. None stands for all."""
+    """The chosen variants, in the study's order. None stands for all."""
     if not options.given("variants", "problem"):
         return None
     chosen = set(study.variants)
@@ -195,7 +197,7 @@ def _chosen_variants(study: Study, options: FigureOptions) -> tuple[str, ...] | 
             raise StudyError(f"the study has no problem '{options.problem}'. {known}")
         chosen &= {variant.name for variant in study.problems[options.problem]}
         if not chosen:
-            raise StudyError(f"none of the chosen variants is of the problem '{options.problem}'.")
+            raise StudyError(f"none of the chosen variants belongs to the problem '{options.problem}'.")
     return tuple(name for name in study.variants if name in chosen)
 
 
@@ -206,7 +208,7 @@ def _is_of_one_variant(study: Study, name: str, options: FigureOptions, chosen: 
     if name in STUDY_FIGURES and not options.kernel:
         return bool(options.variants) and count == 1
     if count > 1 and (name != "roofline" or not chosen):
-        what = f"the {name} figure{' of a kernel' * (name in STUDY_FIGURES)} is of one variant"
+        what = f"the {name} figure{' of a kernel' * (name in STUDY_FIGURES)} shows one variant"
         cure = f", but {count:,} were chosen. Draw each by itself." if chosen else ". Name it with --variant."
         raise StudyError(f"{what}{cure} {suggest('', chosen or study.variants)}")
     return count == 1

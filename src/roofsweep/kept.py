@@ -37,7 +37,7 @@ _SEAL_BYTES = hashlib.sha256().digest_size
 
 
 def inputs_of(study: Study, *variants: str) -> list[str]:
-    """Stands for all that may bear on a view of these variants alone, or on a comparison among them."""
+    """Digests of everything that can affect a view of these variants alone, or a comparison among them."""
     return [_settings(study), *(_inputs(study, name) for name in variants)]
 
 
@@ -108,7 +108,7 @@ def restore_file(study: Study, path: Path, inputs: object) -> bool:
 
 
 def keep_file(study: Study, path: Path, inputs: object) -> None:
-    """In place of any earlier copy."""
+    """Keeps a copy of `path`, replacing any earlier one."""
     _write(study, _name_of(study, path), inputs, path.read_bytes())
 
 
@@ -134,7 +134,7 @@ def _read(study: Study, name: str, inputs: object) -> bytes | None:
 
 
 def _write(study: Study, name: str, inputs: object, content: bytes) -> None:
-    """The results do not depend on it, so a full disk is no error here."""
+    """The results do not depend on it, so a full disk is not an error here."""
     with suppress(OSError), replacing(study.path.parent / FOLDER / name) as temporary, temporary.open("wb") as file:
         file.writelines((_seal(name, inputs, content), content))
 

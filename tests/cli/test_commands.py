@@ -8,7 +8,9 @@ from click.testing import CliRunner
 from roofsweep.cli import main
 from roofsweep.profilers import PROFILERS
 from roofsweep.study.planner import make_plan
+from roofsweep.workers import Standby
 from tests.support import ncu_standin
+from tests.support.commands import trace
 from tests.support.studies import make_study, timed
 
 HOSTILE = "=cmd|' /C calc'!A0 [red]\x1b[31m"
@@ -36,6 +38,17 @@ def test_help_imports_nothing_heavy():
     words = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert "doctor" in words
     assert not {"pandas", "numpy", "matplotlib", "pydantic", "snakemake", "rich"} & set(words)
+
+
+def test_an_import_that_is_interrupted_before_it_draws_leaves_no_old_report(roofsweep, tmp_path, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    roofsweep("import", "--db-only", "-o", "s", trace(tmp_path / "a.json", k=5))
+    (tmp_path / "s" / "report.html").touch()
+    monkeypatch.setattr(Standby, "call", interrupt)
+    roofsweep("import", "-o", "s", trace(tmp_path / "b.json", k=6), status=1)
+    assert not (tmp_path / "s" / "report.html").exists()
 
 
 def test_query_keeps_numbers_nulls_and_text_as_they_are(roofsweep, study):

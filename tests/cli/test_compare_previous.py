@@ -112,7 +112,7 @@ def test_a_long_table_keeps_what_moved_most(tmp_path):
         (["new"], "lacks new: it has a, b and gone"),
         (["neww"], "Did you mean 'new'"),
         (["a", "b"], "name one or none"),
-        (["--metrics", "all"], "for one variant"),
+        (["--metrics", "all"], "need a single variant"),
     ],
 )
 def test_mistakes_are_named(folder, arguments, says):

@@ -155,7 +155,7 @@ def test_a_run_without_events_is_left_out_beside_others(three, tmp_path):
     (tmp_path / "counted.json").write_text(text(kernel(ts=None)))
     imported(three, tmp_path / "counted.json")
     said = export(three, "--run", "all")
-    assert "Left out 1 run. For one, the run 'counted.json' of 'counted' has no events" in said
+    assert "Left out 1 run. For example, the run 'counted.json' of 'counted' has no events" in said
     assert "Exported 5 runs" in said
 
 

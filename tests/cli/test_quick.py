@@ -175,6 +175,7 @@ def test_several_commands_are_workloads(write, line, variants):
         ("./gemm 4096", "put `--` before its command"),
         ("./gemm --size 4096", "put `--` before the command"),
         ('"./gemm \'a"', "Close the quote"),
+        ("--again ./old ./new", "put --again after the commands"),
         ("-n a -n a ./old ./new", "two commands are named 'a'"),
         ("--study ../up ./gemm", "study"),
         ("-- ./gemm \udcff", "not UTF-8"),

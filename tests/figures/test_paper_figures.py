@@ -184,10 +184,10 @@ def test_a_warning_outlives_the_notes(tmp_path):
         ("roofline", {"panel": "tile"}, "only the sweep figure has panels"),
         ("roofline", {"xlim": (0, 10)}, "logarithmic"),
         ("roofline", {"xlim": (1, "2ms")}, "this axis is not"),
-        ("comparison", {"ylim": (1, 2)}, "rows in place of a y axis"),
+        ("comparison", {"ylim": (1, 2)}, "rows instead of a y axis"),
         ("comparison", {"variant": "tile=8,*"}, "no baseline to compare"),
         ("speed-of-light", {"xlabel": "x"}, "it has no axes"),
-        ("top-kernels", {"variant": "tile=8,*"}, "of one variant, but 2 were chosen"),
+        ("top-kernels", {"variant": "tile=8,*"}, "shows one variant, but 2 were chosen"),
     ],
 )
 def test_an_option_that_cannot_apply_is_refused_with_the_reason(tiles, name, options, message):
@@ -212,11 +212,15 @@ def test_options_that_the_first_release_ignored_get_a_warning(tiles, tmp_path):
     assert (done.exit_code, "warning: the option `op` does not apply" in done.stderr) == (0, True)
 
 
-def test_with_no_data_there_is_a_reason_and_no_file(tmp_path):
+def test_with_no_data_draw_warns_and_writes_the_reason_and_python_raises(tmp_path):
     runs = {name: [timed({"k": 1e6}, hints={"roofline": "Choose another profiler."})] for name in "ab"}
-    done = draw(opened(make_study(tmp_path, runs)), "roofline", "-o", tmp_path / "a.png", "-o", tmp_path / "a.csv")
-    assert (done.exit_code, list(tmp_path.glob("a.*"))) == (2, [])
-    assert done.stderr.splitlines()[1:] == ["No operations or bytes were counted. Choose another profiler."]
+    study, reason = opened(make_study(tmp_path, runs)), "No operations or bytes were counted. Choose another profiler."
+    done = draw(study, "roofline", "--xlim", "1", "2", "-o", tmp_path / "a.svg", "-o", tmp_path / "a.csv")
+    assert (done.exit_code, done.stderr) == (0, f"warning: there is no data for a roofline figure. {reason}\n")
+    assert "Nothing to draw" in (tmp_path / "a.svg").read_text()
+    assert "Choose another profiler." in (tmp_path / "a.csv").read_text()
+    with pytest.raises(roofsweep.RoofsweepError, match=reason):
+        study.figure("roofline")
 
 
 def test_a_letter_comes_from_whichever_font_has_it(tmp_path, caplog):

@@ -102,7 +102,7 @@ def test_a_night_that_is_cut_short_goes_on_and_counts_once(project, a_night):
     begun = (project.results / ".work" / "night.json").read_text()
     project.write("b.do", "")
     project.executions()
-    assert "Going on with the night" in track(project).stderr
+    assert "Resuming the night" in track(project).stderr
     assert project.executions() == {"a": 1, "b": 2}
     (project.results / ".work" / "night.json").write_text(begun)  # as a kill just after the append leaves it
     a_night()

@@ -89,7 +89,7 @@ def test_a_stop_request_ends_the_jobs(project):
     process = project.start("bisect", "sweep.yaml", *commits)
     wait_until(project.lines)
     process.terminate()
-    assert "The same command goes on from here" in finished(process, 1).stderr
+    assert "Run the same command again to resume" in finished(process, 1).stderr
     assert project.order() == ["a"]
 
 
@@ -173,8 +173,8 @@ def test_of_several_variants_the_one_that_differs_is_followed_with_todays_harnes
     commits = scripted(project, ["a=1000 b=1000", "a=1000 b=1500", "a=1001 b=1500"], sweep)
     project.write("harness.sh", 'set -u; . ./kernel.sh; eval "./program.sh $1 \\$$1"')
     done = bisect(commits[0], "main")
-    assert f"Passing over 'after,name=c': {commits[0][:7]} failed" in done.stdout
-    assert "Going by 'after,name=b'" in done.stdout
+    assert f"Skipping 'after,name=c': {commits[0][:7]} failed" in done.stdout
+    assert "Judging by 'after,name=b'" in done.stdout
     assert done.stdout.splitlines()[-1] == commits[1]
     assert project.executions()["a"] == 6
     assert bisect(commits[0], "main", "--variant", "before,name=a", status=1).stdout.startswith("No difference")

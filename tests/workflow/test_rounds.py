@@ -8,6 +8,7 @@ import pytest
 
 from roofsweep.analysis.compare.gate import gate
 from roofsweep.analysis.compare.ranking import contests
+from roofsweep.driver.attempt import Attempt
 from roofsweep.driver.preview import describe
 from roofsweep.driver.prune import unnamed
 from roofsweep.errors import SweepError
@@ -44,6 +45,13 @@ def test_a_clear_difference_takes_three_runs_a_side_and_then_nothing(project):
     project.measure()
     assert project.order() == ["a", "b"] * 3
     assert (project.prepare().is_new, "Nothing to build or measure" in said(project)) == (False, True)
+
+
+def test_a_study_that_a_missing_profiler_stopped_announces_no_repeats(project):
+    project.write("sweep.yaml", (PAIR % 1100).replace("trace", "{name: nsys, path: /absent/nsys}") + "repeats: auto")
+    stages = [variant.failure.stage for variant in project.measure().variants.values()]
+    (folder,) = project.results.glob(".work/attempts/*")
+    assert (stages, Attempt(folder).news()) == (["profile", "not run"], [])
 
 
 def test_a_gate_repeats_until_a_noisy_regression_shows_and_stays_shut(project):

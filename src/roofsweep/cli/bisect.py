@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 @click.option(
     "--variant", metavar="NAME", help="A variant, a workload or a glob.  [default: the one that differs most]"
 )
-@click.option("--kernel", metavar="NAME", help="Go by this kernel's time: a label, a part of a name, or a pattern.")
+@click.option("--kernel", metavar="NAME", help="Judge by this kernel's time: a label, a part of a name, or a pattern.")
 @options.objective
 @click.option("--threshold", metavar="PERCENT", callback=fraction, help="The smallest change that counts.")
 @click.option("--slurm", is_flag=True, help="Submit the jobs to Slurm, with the shipped Snakemake profile.")
@@ -57,7 +57,7 @@ def command(
     sweep = read_sweep(path, overrides)
     sweep = replace(sweep, settings=sweep.settings.judged(objective, threshold))
     if kernel and objective and sweep.settings.goal.run_metric:
-        raise click.UsageError(f"--kernel goes by a kernel's time, and '{objective}' is of the whole run. Drop one.")
+        raise click.UsageError(f"--kernel judges one kernel's time, but '{objective}' covers the whole run. Drop one.")
     commits = _line(path, good, bad)
     chosen = suspects(sweep, commits[-1], variant)
     _say(f"Bisecting {counted(len(commits) - 1, 'commit')}, for {some((f'{own.name!r}' for own in chosen), 'or')}.")
@@ -71,9 +71,9 @@ def command(
         with sittings.held():
             if chosen[1:]:
                 for name, error in sittings.choose(chosen).items():
-                    _say(f"Passing over '{name}': {error}", is_result=True)
+                    _say(f"Skipping '{name}': {error}", is_result=True)
                 name = sittings.suspect.name
-                _say(f"Going by '{name}', which differs most. --variant chooses another.", is_result=True)
+                _say(f"Judging by '{name}', which differs most. --variant chooses another.", is_result=True)
             bar = sweep.settings.compare.threshold
             found = Bisection(
                 sittings.measure, sittings.suspect.looks, bar, lambda news: _say(narrator.step(news))
@@ -83,7 +83,7 @@ def command(
                 sittings.explain(found.step.old, found.step.new, found.step.runs)
                 cause = _print_comparison(sittings.folder, kernel)
     except KeyboardInterrupt:
-        raise SystemExit("Interrupted. The same command goes on from here.") from None
+        raise SystemExit("Interrupted. Run the same command again to resume.") from None
     for line in [*narrator.conclusion(found, cause), *filter(None, [narrator.last_line(found)])]:
         _say(line, is_result=True)
     raise SystemExit(int(found.kind != "culprit"))
@@ -98,14 +98,14 @@ def _line(sweep: Path, good: str, bad: str) -> "list[Commit]":
         if len(commits) < 2:
             raise ValueError(f"'{good}' and '{bad}' have no history in common. In a shallow clone, fetch more of it.")
         if commits[0].hash != git.resolve(repository, good):
-            _say(f"'{good}' is not on the first-parent line of '{bad}', so {commits[0].short} stands in for it.")
+            _say(f"'{good}' is not on the first-parent line of '{bad}', so {commits[0].short} is used instead.")
     except ValueError as error:
         raise SweepError(str(error)) from error
     return commits
 
 
 def _print_comparison(folder: Path, kernel: str | None) -> str | None:
-    """Returns the cause of the change."""
+    """Prints the comparison, and returns the cause of the change."""
     import os
 
     from roofsweep.analysis.compare.comparing import compare_pair

@@ -37,9 +37,18 @@ def fraction(_context: click.Context, _parameter: click.Parameter, text: str | N
 @click.option("--previous", is_flag=True, help="Compare each variant, or the one named, with itself before the edit.")
 @click.option("--format", "form", type=click.Choice(["table", "csv", "json", "md"]), default="table", show_default=True)
 @click.option("--gate", "gated", is_flag=True, help="Exit with 3 on a regression, and with 1 on a broken measurement.")
-@click.option("--threshold", metavar="PERCENT", callback=fraction, help="For the verdicts, in place of the study's.")
-@click.option("--metrics", type=click.Choice(["common", "all"]), help="Compare the metrics that both have, or all.")
-@click.option("--metric-threshold", metavar="PERCENT", callback=fraction, help="Hide the metrics that moved no more.")
+@click.option(
+    "--threshold", metavar="PERCENT", callback=fraction, help="The smallest change that counts.  [default: the study's]"
+)
+@click.option(
+    "--metrics", type=click.Choice(["common", "all"]), help="Also compare the metrics that both sides have, or all."
+)
+@click.option(
+    "--metric-threshold",
+    metavar="PERCENT",
+    callback=fraction,
+    help="Hide the metrics that changed by this much or less.",
+)
 @click.option("--pin", "pins", metavar="METRIC", multiple=True, help="Show this metric first. `*` stands for any text.")
 @click.option("--kernel", metavar="NAME", help="Show only these kernels: a label, a part of a name, or a pattern.")
 @click.option("--kernels", metavar="OLD NEW", nargs=2, help="Compare a kernel of BASELINE with any one of TARGET.")
@@ -66,7 +75,8 @@ def command(
 ) -> None:
     """Say whether TARGET is faster than BASELINE, and why.
 
-    DB is a study.db or its folder. With an option for metrics, CSV and JSON hold the metrics in place of the verdicts.
+    DB is a study.db or its folder. With --metrics, --metric-threshold or --pin, CSV and JSON hold the metrics
+    instead of the verdicts.
 
     \b
     roofsweep compare results/gemm before after --gate
@@ -88,7 +98,7 @@ def command(
     if kernels and (gated or kernel):
         raise click.UsageError("--kernels makes a comparison of its own, so it goes with neither --gate nor --kernel.")
     if by != "kernel" and (kernels or with_metrics):
-        raise click.UsageError("--kernels and the metrics are of kernels, so they do not go with --by.")
+        raise click.UsageError("--kernels and the metric options apply to kernels, so they do not go with --by.")
     with ExitStack() as held:
         study = held.enter_context(Study(database)).with_judging(objective, threshold, same_job)
         if previous:
@@ -96,7 +106,7 @@ def command(
 
             is_of_one = bool(names) or len(study.variants) == 1
             if not is_of_one and (with_metrics or kernel or kernels or by != "kernel"):
-                raise click.UsageError("The options for kernels and metrics are for one variant. Name it.")
+                raise click.UsageError("The kernel and metric options need a single variant. Name it.")
             edit = held.enter_context(last_edit(study, *names))
             if not (is_of_one and edit.pairs):
                 raise SystemExit(_compare_all(edit, form, gated, everything))

@@ -5,7 +5,7 @@ import click
 def command() -> None:
     """Check this host's profilers, GPUs, counter permission and scheduler.
 
-    Each fault comes with its cure, and makes the exit status 1. On a cluster, also run it on a GPU node.
+    Each fault comes with its fix, and makes the exit status 1. On a cluster, also run it on a GPU node.
     """
     from roofsweep.driver.machine import examine
     from roofsweep.version import __version__

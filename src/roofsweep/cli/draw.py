@@ -26,7 +26,7 @@ _TIME_COLUMNS = ["total_ns", "launches", "min_ns", "max_ns", "mean_ns", "median_
 @click.option("--problem", metavar="NAME", help="Draw only the variants of this problem, such as n=4096.")
 @click.option("--kernel", help="Draw only this kernel.")
 @shared.objective
-@click.option("--metric", help="What the sweep figure shows in place of the objective.")
+@click.option("--metric", help="A metric for the sweep figure to show instead of the objective.")
 @click.option(
     "--panel",
     help="One panel of the sweep figure: ranking, a parameter's name, or two names with a comma for a heat map.",
@@ -39,15 +39,15 @@ _TIME_COLUMNS = ["total_ns", "launches", "min_ns", "max_ns", "mean_ns", "median_
 @click.option(
     "--font-size",
     metavar="POINTS",
-    help="Of the axis labels. All else scales with it.  [default: 8.5, or 8 with --size]",
+    help="The size of the axis labels. Everything else scales with it.  [default: 8.5, or 8 with --size]",
 )
-@click.option("--title", help="In place of the usual title and subtitle. '' gives none.")
+@click.option("--title", help="Replace the usual title and subtitle. Give '' for none.")
 @click.option("--notes/--no-notes", default=True, help="Whether to write the notes below the figure.")
 @click.option("--legend", type=click.Choice(get_args(Legend)), help="Where the legend goes.")
 @click.option("--xlabel", help="The x axis's label.")
 @click.option("--ylabel", help="The y axis's label.")
-@click.option("--xlim", nargs=2, metavar="LOW HIGH", help="The x axis's ends, each such as 0.5, 20T, 2ms or auto.")
-@click.option("--ylim", nargs=2, metavar="LOW HIGH", help="The y axis's ends.")
+@click.option("--xlim", nargs=2, metavar="LOW HIGH", help="The x axis's limits, such as 0.5, 20T, 2ms or auto.")
+@click.option("--ylim", nargs=2, metavar="LOW HIGH", help="The y axis's limits.")
 def command(database: Path, figure: str, paths: Sequence[Path], **options: Any) -> None:
     """Draw one figure with options of your choice, as .svg, .png, .pdf or .csv.
 

@@ -30,14 +30,14 @@ from roofsweep.units import counted
     metavar="NAME_OR_GLOB",
     multiple=True,
     help="Export these variants, in this order.  "
-    "[default: all; of over 64, or for Perfetto, the baseline and the best]",
+    "[default: all; for Perfetto, or with over 64 variants, the baseline and the best]",
 )
 @click.option(
     "--run",
     "runs",
     metavar="NAME_OR_GLOB",
     multiple=True,
-    help="For Perfetto, export these runs, or `all`. Without --variant, they may be of any variant.  "
+    help="For Perfetto, export these runs, or `all`. Without --variant, they may belong to any variant.  "
     "[default: each variant's median timing run]",
 )
 def command(database: Path, kind: str, output: Path | None, patterns: Sequence[str], runs: Sequence[str]) -> None:

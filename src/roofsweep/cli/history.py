@@ -18,11 +18,11 @@ _TOP = 20
 @click.argument("place", metavar="DIR", type=click.Path(path_type=Path))
 @click.argument("variant", required=False)
 @click.option("--join", "others", metavar="DIR", multiple=True, type=Path, help="First add another history's nights.")
-@click.option("--accept", metavar="VARIANT", help="Take a variant's, a workload's or a glob's level as its baseline.")
+@click.option("--accept", metavar="VARIANT", help="Accept the regression of this variant, workload or glob.")
 @click.option("--device", metavar="NAME", help="With --accept: on this device alone.")
 @click.option("--note", metavar="TEXT", help="With --accept: the reason, which the history keeps.")
 @click.option("--gate", "gated", is_flag=True, help="Exit with 3 on a regression, and with 1 on a missing time.")
-@click.option("--top", type=click.IntRange(1), default=_TOP, show_default=True, help="List so many trends.")
+@click.option("--top", type=click.IntRange(1), default=_TOP, show_default=True, help="List this many trends.")
 @click.option("--format", "form", type=click.Choice(["table", "md", "json"]), default="table", show_default=True)
 def command(
     place: Path,

@@ -23,12 +23,17 @@ if TYPE_CHECKING:
 @click.option("--include", metavar="PATTERN", help="Keep only the kernels that match.")
 @click.option("--exclude", metavar="PATTERN", help="Leave out the kernels that match.")
 @click.option("--skip", type=click.IntRange(0), default=0, help="Leave out each kernel's first launches.")
-@click.option("--count", type=click.IntRange(1), help="Keep so many launches of each kernel.")
+@click.option("--count", type=click.IntRange(1), help="Keep this many launches of each kernel.")
 @click.option("--last", type=click.IntRange(1), help="Keep each kernel's final launches.")
 @click.option("--split", type=click.Choice(["shape"]), help="Make each grid and block its own kernel.")
 @click.option("--range", metavar="NAME", help="Keep only the launches inside these NVTX, ROCTx or PyTorch ranges.")
 @click.option("--skip-ranges", type=click.IntRange(0), default=0, help="Leave out the first of those ranges.")
-@click.option("--variants-by", type=click.Choice(["file", "kernel"]), default="file", help="What competes.")
+@click.option(
+    "--variants-by",
+    type=click.Choice(["file", "kernel"]),
+    default="file",
+    help="Make each file, or each kernel, a variant.",
+)
 @click.option("--params", metavar="PATTERN", help="Take parameters from the files' names, as in 'mm_{impl}_{n}'.")
 @click.option("--problem", metavar="NAME", multiple=True, help="Rank only within equal values of this parameter.")
 @click.option(
@@ -80,9 +85,11 @@ def command(
     # Loading the libraries that rank and draw takes as long as reading a few reports, so another core does it.
     with nullcontext() if db_only else Standby(_load_libraries) as drawer:
         outcome = import_results(folder, [one for path in paths for one in read_argument(path)], chosen, _progress)
+        if outcome.rewritten:
+            remove_all(folder)  # at once, or an interruption would leave the old report beside the new study.db
         for error in outcome.refused:
             click.echo(f"error: {error}", err=True)
-        if outcome.added or outcome.known:
+        if outcome.added or outcome.known or outcome.rewritten:
             added = counted(len(outcome.added), "variant")
             known = f", {len(outcome.known)} already there" if outcome.known else ""
             click.echo(f"Imported {added} into {folder / 'study.db'}{known}.", err=True)
@@ -90,8 +97,6 @@ def command(
                 with suppress(BrokenPipeError):  # the files are wanted even if the answer is not
                     click.echo(drawer.call(_answer, folder))
                 click.echo(drawer.call(_draw, folder))
-            elif outcome.rewritten:
-                remove_all(folder)
     if outcome.refused:
         click.echo(f"{counted(len(outcome.refused), 'input')} could not be imported: see above.", err=True)
         raise SystemExit(2)

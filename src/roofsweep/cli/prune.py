@@ -27,8 +27,8 @@ def command(sweep: Path, config: Sequence[str], yes: bool, force: bool) -> None:
     what = f"{counted(len(folders), 'folder')} ({prefixed(sum(map(size_on_disk, folders)), 'B')})"
     if leaves_no_run(plan, folders) and not force:
         problem = (
-            f"That would delete every run in {plan.folder}: {sweep} names none of them, as it and its files are now. "
-            "`roofsweep plan` says what changed. To delete them all the same, add --force."
+            f"That would delete every run in {plan.folder}: none matches {sweep} and its sources as they are now. "
+            "`roofsweep plan` says what changed. To delete them anyway, add --force."
         )
         if yes:
             raise StudyError(problem)

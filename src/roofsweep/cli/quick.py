@@ -80,7 +80,7 @@ def command(
 ) -> None:
     """Time a command at several values, or several commands, with no sweep file.
 
-    Prints the ranking, and leaves the sweep file that it wrote, quick.yaml, to grow from.
+    Prints the ranking, and leaves a sweep file, quick.yaml, which you can edit and run.
 
     \b
     roofsweep quick -m tile=8,16 -- ./gemm {tile}
@@ -98,7 +98,7 @@ def command(
     timer, why = (timer, f"Timing with {timer}.") if timer else best_timer()
     text = file.sweep_text(sweep_keys(Request(commands, axes, timer, **options)))
     path = file.choose_file(study)
-    plan = file.checked_plan(path, text)
+    plan = file.checked_plan(path, text, again)
     with hold_study(plan.folder):  # the file of a study that is running must stay
         is_repeated = path.exists() and path.read_text(encoding="utf-8") == text
         write_text(path, text)

@@ -24,12 +24,12 @@ import click
     type=click.IntRange(min=1),
     default=330,
     show_default=True,
-    help="The checks that are not done by then fail.",
+    help="Checks that have not finished by then count as failed.",
 )
 def command(output: Path, clock_control: str | None, time_limit: int) -> None:
     """Measure programs whose launches and work are known, with each timer and profiler that is here.
 
-    Prints what was expected beside what was got. The exit status is 1 if a check failed. With no GPU it does the
+    Prints each expected value beside the measured one. The exit status is 1 if a check failed. With no GPU it does the
     CPU's part, and says what it skipped.
     """
     from roofsweep.selftest.session import selftest, table

@@ -11,10 +11,10 @@ from roofsweep.cli import options
 @click.argument("variant", required=False)
 @click.option("-k", "--kernel", metavar="NAME", help="One kernel in full: its label, a part of its name, or a pattern.")
 @click.option("-c", "--column", "columns", metavar="METRIC", multiple=True, help="Add a metric to the kernel table.")
-@click.option("-w", "--where", metavar="FILTER", multiple=True, help="Keep the kernels that meet it; may be repeated.")
-@click.option("-s", "--sort", metavar="METRIC", help="Sort the kernel table by it, the largest first.")
+@click.option("-w", "--where", metavar="FILTER", multiple=True, help="Keep the kernels that match. May be repeated.")
+@click.option("-s", "--sort", metavar="METRIC", help="Sort the kernel table by this metric, largest first.")
 @click.option("--ascending", is_flag=True, help="Sort the smallest first.")
-@click.option("--top", type=click.IntRange(1), help="List so many kernels.  [default: 10; in the kernel table, all]")
+@click.option("--top", type=click.IntRange(1), help="List this many kernels.  [default: 10; in the kernel table, all]")
 @click.option("--format", "form", type=click.Choice(["table", "csv", "json"]), default="table", show_default=True)
 @options.objective
 @options.same_job

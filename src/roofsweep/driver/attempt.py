@@ -54,12 +54,12 @@ class Attempt:
 
     @property
     def read_stamp(self) -> Path:
-        """There once every run has been read. It holds the number that could not be."""
+        """Exists once every run has been read. It holds the number that could not be."""
         return self.folder / "read"
 
     @property
     def merged_stamp(self) -> Path:
-        """There once study.db is this attempt's."""
+        """Exists once this attempt has written study.db."""
         return self.folder / "merged"
 
     @property
@@ -81,7 +81,7 @@ class Attempt:
         return self.folder / "specs" / f"{job}.json"
 
     def announce(self, lines: Sequence[str]) -> None:
-        """For the process that the user watches."""
+        """Leaves lines for the main process to print."""
         with (self.folder / "news").open("a", encoding="utf-8") as file:
             file.writelines(f"{line}\n" for line in lines)
 
@@ -192,7 +192,7 @@ class Preparation:
 
 
 def standing_attempt(study: Path, frozen: str) -> Attempt | None:
-    """One that went through all its rounds, and ended with this very plan."""
+    """An attempt that went through all its rounds, and ended with this very plan."""
     for stamp in study.glob(".work/attempts/*/read"):
         attempt = Attempt(stamp.parent)
         if stamp.read_text() == "0" and attempt.plan_file.is_file() and attempt.plan_file.read_text() == frozen:

@@ -60,9 +60,9 @@ class Sittings:
             yield
 
     def choose(self, suspects: Sequence[Suspect]) -> dict[str, Exception]:
-        """The one that moved most between the ends, the slower before the faster. Returns why any were passed over.
+        """Picks the variant that changed most between the ends, preferring a slowdown. Returns why any were skipped.
 
-        These runs pick it and would flatter it, so they serve nothing else.
+        The runs that pick it would exaggerate its change, so they are used for nothing else.
         """
         ends = 0, len(self._commits) - 1
         sitting = digest([self._commits[end].hash for end in ends])
@@ -110,11 +110,11 @@ class Sittings:
         attempt.drop_specs()
 
     def _sitting(self, old: int, new: int) -> str:
-        """By the programs, so that a commit which comes to one that was timed already costs no run."""
+        """Names a pair by its two programs, so that commits which build an already timed program cost no run."""
         return digest([self._program(old), self._program(new)])
 
     def _program(self, commit: int) -> str:
-        """Built and checked first, so that no run is spent beside a commit that turns out broken."""
+        """Builds and checks a commit, and returns its program's id. No run is then spent beside a broken commit."""
         if commit not in self._programs:
             with self._study([self.suspect], [commit], "", _TIMES_ALONE | {"repeats": 1}, _BEFORE_RUNS) as study:
                 (variant,) = study.variants.values()
@@ -130,7 +130,7 @@ class Sittings:
             raise self._error(study, commit, failure)
 
     def _error(self, study: Study, commit: int, failure: Failure) -> RunError:
-        """A fault of the machine's or the scheduler's would pass for one broken commit after another."""
+        """A fault of the machine or the scheduler ends the bisection, or every commit would look broken."""
         attempt = study.path.parent
         outcomes = (read_outcome(attempt, own.name) for own in attempt.glob("outcomes/[!.]*"))
         text = failure.sentence(self._commits[commit].short)
@@ -186,7 +186,7 @@ class OnSnakemake:
         if targets := invocation.options.targets:
             raise SweepError(f"'{targets[0]}' is one argument too many. Name a sweep file, GOOD and BAD.")
         if forced_again(invocation):
-            raise SweepError("A bisection goes on from its stored runs. To start afresh, delete its results folder.")
+            raise SweepError("A bisection resumes from its stored runs. To start afresh, delete its results folder.")
         self._invocation = invocation
 
     def __call__(self, attempt: Attempt, jobs: Sequence[PlannedJob]) -> None:

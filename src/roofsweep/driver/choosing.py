@@ -36,21 +36,26 @@ class Chooser:
         self._fields: list[_Field] | None = None
 
     def choose(self, plan: Plan, study: Study, seconds: float) -> str | None:
-        """Adds to the plan's choices, and says what. `seconds` have been spent on measuring."""
+        """Adds to the plan's choices. Returns the news, which may be empty, or None if it added nothing.
+
+        `seconds` have been spent on measuring.
+        """
         choices = plan.origin.choices
         if plan.settings.search and (picks := self._picks(plan, study, seconds)):
             choices.picked |= choices.batch | picks
             choices.batch = picks
-            return f"Trying {counted(len(picks), 'more variant')}, after {len(plan.variants):,}."
+            return f"Trying {counted(len(picks), 'more variant')} ({len(plan.variants):,} tried so far)."
         if runs := {name: n for name, n in wanted_runs(study).items() if n > choices.runs.get(name, 0)}:
             choices.runs |= runs
-            return f"Repeating {counted(len(runs), 'variant')} whose place is not settled."
+            # A variant that a stopped study never reached still lacks its first runs, which is no repeat.
+            repeated = sum(not study.variants[name].disqualified for name in runs)
+            return f"Repeating {counted(repeated, 'variant')} to settle the answer." if repeated else ""
         if finals := {name: n for name, n in wanted_finals(study).items() if n > choices.finals.get(name, 0)}:
             choices.finals |= finals
-            return f"Timing {counted(len(finals), 'finalist')} afresh, so that luck in the race flatters none."
+            return f"Timing {counted(len(finals), 'finalist')} again, so that lucky runs in the race do not count."
         if counters := {name: own for name, own in wanted_counters(study).items() if name not in choices.counters}:
             choices.counters |= counters
-            return f"Taking counters of {counted(len(counters), 'variant')}."
+            return f"Collecting counters for {counted(len(counters), 'variant')}."
         return None
 
     def _picks(self, plan: Plan, study: Study, seconds: float) -> set[Pick]:

@@ -29,7 +29,7 @@ class _Reading(NamedTuple):
 
 
 def configured_sweep(workflow: Any) -> Document:
-    """For the Snakefile that Snakemake is reading now."""
+    """The sweep for the Snakefile that Snakemake is reading now."""
     if not has_parent(workflow):
         return _from_command_line(workflow)
     # Snakemake hands a module with no `config:` nothing.
@@ -91,7 +91,7 @@ def _from_keys(workflow: Any, given: Any) -> Document:
 
 
 def _sweep_keys(workflow: Any, given: Mapping[Any, Any], document: Document) -> dict[str, Any]:
-    """Less those of the parent's top level that are none of ours. Any other unknown key is refused later."""
+    """The given keys, without the parent's own top-level keys. Any other unknown key is refused later."""
     parents = _parents_config(workflow)
     theirs = [key for key in given if key not in _OUR_KEYS and key in parents and parents[key] == given[key]]
     for key in map(str, theirs):
@@ -126,7 +126,7 @@ def _files_holding(workflow: Any, place: Place) -> Iterator[tuple[Document, Mapp
     for path in map(Path, reversed([*workflow.configfiles[named:], *workflow.configfiles[:named]])):
         if isinstance(guessed := _at(load_configfile(path), place), Mapping):
             whole = read_document(path)
-            # What a template says is only what Snakemake makes of it.
+            # A YTE template has no values until Snakemake has expanded it.
             written = None if "__use_yte__" in whole.data else _at(whole.data, place)
             lines = {own[len(place) :]: line for own, line in whole.lines.items() if own[: len(place)] == place}
             yield Document(path, written or _from_python(guessed), lines), guessed
@@ -170,5 +170,5 @@ def _parents_config(workflow: Any) -> Any:
 
 
 def _snakefiles(workflow: Any) -> list[Path]:
-    """From the one that the user started to ours."""
+    """The chain of Snakefiles, from the one that the user started to ours."""
     return [Path(file.get_path_or_uri(secret_free=True)).absolute() for file in workflow.included_stack]

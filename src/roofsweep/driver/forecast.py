@@ -26,7 +26,9 @@ def forecast(plan: Plan, due: Sequence[Task]) -> Iterator[str]:
     if plan.settings.search and budget:
         unpicked = max(min(budget.variants or MOST_VARIANTS, plan.settings.search.points) - len(plan.variants), 0)
         spans = [
-            _of_a_pick(own, plan.settings.search.points) for own in plan.origin.sweep.workloads if not own.keys.report
+            _runs_per_pick(own, plan.settings.search.points)
+            for own in plan.origin.sweep.workloads
+            if not own.keys.report
         ]
         first = min((span[0] for span in spans), key=Counter.total, default=Counter())
         utmost = max((span[1] for span in spans), key=Counter.total, default=Counter())
@@ -38,14 +40,14 @@ def forecast(plan: Plan, due: Sequence[Task]) -> Iterator[str]:
             yield f"The search picks up to {counted(unpicked, 'more variant')} of {plan.settings.search.points:,}."
     if most != least:
         yield f"In all rounds: at least {least.total():,} and at most {counted(most.total(), 'run')}."
-    if most and (each := _seconds_a_run(plan)):
+    if most and (each := _seconds_per_run(plan)):
         ends = [sum(runs * each.get(mode, max(each.values())) for mode, runs in end.items()) for end in (least, most)]
         low, high = (roughly(min(end, max(allowed, 0) if allowed is not None else math.inf)) for end in ends)
         span = f"about {high}" if low == high else f"{low} to {high}" if least else f"up to {high}"
-        yield f"By the runs so far, that is {span} of measuring."
+        yield f"Judging by the runs so far, that is {span} of measuring."
 
 
-def _of_a_pick(workload: Workload, points: int) -> tuple[Counter[str], Counter[str]]:
+def _runs_per_pick(workload: Workload, points: int) -> tuple[Counter[str], Counter[str]]:
     """The fewest and the most runs."""
     keys = workload.keys
     repeats = RepeatKeys() if keys.repeats is None else keys.repeats
@@ -79,7 +81,7 @@ def _at_most_later(plan: Plan) -> Counter[str]:
 
 
 def _retakes(plan: Plan) -> int:
-    """With a later run of a gated pair's one side, the other's run of that number is taken again if it exists."""
+    """When one side of a gated pair gets a new run, the other side's stored run of that number is taken again."""
     variants = {variant.name: variant for variant in plan.variants}
     pairs = [(variants[pair.baseline], variants[pair.target]) for pair in plan.pairs if pair.baseline]
     targets = Counter(baseline.name for baseline, _ in pairs)
@@ -97,8 +99,8 @@ def _runs(variant: PlannedVariant, mode: str) -> int:
     return sum(run.mode == mode and not run.alongside for run in variant.runs)
 
 
-def _seconds_a_run(plan: Plan) -> dict[str, float]:
-    """By mode. After an edit, the runs from before it are the best guide that there is."""
+def _seconds_per_run(plan: Plan) -> dict[str, float]:
+    """The mean for each mode. After an edit, the runs from before it are the best guide that there is."""
     own = [run for run in plan.stored if run in plan.tasks]
     by_mode = defaultdict(list)
     for run, seconds in seconds_of(plan, (own or list(plan.stored))[:_MOST_READ]).items():

@@ -28,7 +28,7 @@ _NO_PROFILES = ("--profile=none", "--workflow-profile=none")
 
 
 def wire(workflow: Any) -> Wiring:
-    """At the top of the Snakefile."""
+    """Called at the top of the Snakefile."""
     if _Studies.current is None or _Studies.current.workflow is not workflow:
         _Studies.current = _Studies(workflow)
     with _exiting_on_error():
@@ -36,13 +36,13 @@ def wire(workflow: Any) -> Wiring:
 
 
 def hand_back() -> None:
-    """At its end."""
+    """Called at the end of the Snakefile."""
     assert _Studies.current is not None
     _Studies.current.leave()
 
 
 class _Studies:
-    """Those of one workflow. Snakemake reads a module again for each `use rule`, and finds its study planned."""
+    """The studies of one workflow. Snakemake reads a module again for each `use rule`, and finds its study planned."""
 
     current: ClassVar["_Studies | None"] = None
 
@@ -104,7 +104,7 @@ class _Studies:
         return kind(Preparation(plan, [*again, *forced_again(invocation)]), invocation)
 
     def _before_planning(self) -> None:
-        """Once every Snakefile has been read."""
+        """Called once every Snakefile has been read."""
         workflow, asked = self.workflow, self.workflow.dag_settings
         if Path.cwd() != self._folder:
             raise SystemExit("error: `workdir:` comes too late for roofsweep. Move it to the top of the Snakefile.")

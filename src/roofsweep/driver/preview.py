@@ -53,7 +53,7 @@ def describe(plan: Plan, again: Sequence[str], most: int | None) -> Iterator[str
         else "The stored runs will decide whether more are needed."
     )
     if not all(plan.commit_builds.values()):
-        yield "The builds go first. Commits that come to the same program then share their runs."
+        yield "The builds go first. Commits that build the same program then share their runs."
     yield from forecast(plan, pending.tasks)
 
 

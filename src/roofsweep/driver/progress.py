@@ -20,7 +20,7 @@ class Reporter:
     """Follows the jobs of every round, as their specs appear."""
 
     def __init__(self, attempt: Attempt, is_named: bool = False) -> None:
-        """Among a parent workflow's messages, each line `is_named` after the study, and there is no bar."""
+        """`is_named` is for a parent workflow: each line then starts with the study's name, and there is no bar."""
         self._name = f"{attempt.study.name}: " if is_named else ""
         self._attempt = attempt
         self._specs: set[Path] = set()
@@ -101,7 +101,7 @@ class Reporter:
             self._say(f"[{self._done}/{self._total}] {task.title} {outcome.status}{reason}{left}")
 
     def _time_left(self) -> str:
-        """From the pace since the first run ended, which leaves out builds and the first wait in a queue."""
+        """Estimated from the pace since the first run ended, which leaves out builds and the first wait in a queue."""
         elapsed = time.monotonic() - (self._first_run_ended or time.monotonic())
         if self._runs_done < 2 or not self._runs_left or elapsed < _POLL_S:
             return ""

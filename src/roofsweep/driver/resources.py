@@ -12,7 +12,7 @@ from roofsweep.profilers import collector_class
 from roofsweep.study.jobs import PlannedJob
 
 SAVED_GPUS = "roofsweep_saved_gpus"
-"""No resource, but the number of a node's GPUs whose memory the job's profiler may save to the host."""
+"""Not a real resource: the number of a node's GPUs whose memory the job's profiler may save to the host."""
 
 _GRES = re.compile(r"gpu(?::(?P<model>(?!\d+$)[^:,]+))?(?::(?P<count>\d+))?")
 _PLUGINS_MODELS = re.compile(r"[\w.]+", re.ASCII)

@@ -98,7 +98,7 @@ class Rounds:
         for task in pending.freshness.stale_results:
             if self._tries[task.id] >= _MOST_TRIES:
                 what = some(pending.freshness.stale[task.id])
-                cure = "Run again, or list it under `unwatched` if it is no input."
+                cure = "Run again, or list it under `unwatched` if it is not an input."
                 write_outcome(self._attempt.folder, task.id, Outcome("not run", f"{what} kept changing. {cure}"))
 
     def _possible(self, jobs: Sequence[PlannedJob]) -> list[PlannedJob]:

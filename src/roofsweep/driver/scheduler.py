@@ -53,7 +53,7 @@ class Messages(logging.Filter):
 
 
 class Scheduler:
-    """In the step that the first Snakemake runs once its own jobs are done."""
+    """Runs a later round, from within the step that the first Snakemake runs once its own jobs are done."""
 
     def __init__(self, attempt: Attempt) -> None:
         self._attempt = attempt
@@ -84,7 +84,7 @@ class Scheduler:
 
 
 def round_options(invocation: Invocation) -> dict[str, Any]:
-    """Those that differ from the user's. A round runs our Snakefile alone, where the rules have their own names."""
+    """The options that a later round changes. It runs our Snakefile alone, where the rules have their own names."""
     changes = {option: invocation.default(option) for option in _FOR_THE_FIRST_ROUND} | _FOR_LATER_ROUNDS
     if (names := invocation.rule_names) is not None:
         for option in _BY_RULE:

@@ -24,7 +24,7 @@ def stop_awaiting_polls(executor: Any) -> None:
 
 
 def cancel_jobs(executor: Any, patience_s: float) -> None:
-    """And waits for them to end. The plugin misses those that it was submitting or polling at the time."""
+    """Cancels the jobs and waits for their end. The plugin misses those that it was just submitting or polling."""
     if name := _job_name(executor):
         _ask("scancel", f"--name={name}")
         deadline = time.monotonic() + patience_s

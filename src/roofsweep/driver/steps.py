@@ -22,9 +22,9 @@ from roofsweep.workers import in_parallel
 
 VARIANTS_STAMP = "variants-drawn"
 
-_VARIANTS_A_WORKER = 25
+_VARIANTS_PER_WORKER = 25
 # Shards that hold just the runs of a database are a little smaller than it.
-_SHARDS_A_DATABASE = 1.25
+_SHARD_SIZE_RATIO = 1.25
 
 
 @contextmanager
@@ -54,7 +54,7 @@ def merge_runs(attempt: Attempt, warnings: Sequence[str] = ()) -> None:
         remove_all(attempt.study)
         merge(database, _with_warnings(attempt, settings, variants), entries)
         attempt.merged_stamp.touch()
-        results.shards.shrink(_SHARDS_A_DATABASE * database.stat().st_size)
+        results.shards.shrink(_SHARD_SIZE_RATIO * database.stat().st_size)
 
 
 def draw(attempt: Attempt, outputs: Sequence[Path], workers: int) -> None:
@@ -65,12 +65,12 @@ def draw(attempt: Attempt, outputs: Sequence[Path], workers: int) -> None:
 
 
 def merge_into(attempt: Attempt, path: Path, workers: int = 1) -> None:
-    """The study as it stands, at any path. The artifacts and the read stamp stay, and so do runs beyond the plan."""
+    """Writes the study as it stands to any path. The artifacts, the read stamp and unplanned runs all stay."""
     settings, variants = attempt.read_plan()
     _read_in_parallel(attempt, variants, workers)
     with _results(attempt) as results:
         merge(path, _with_warnings(attempt, settings, variants), results.entries(variants), with_timelines=False)
-        results.shards.shrink(_SHARDS_A_DATABASE * path.stat().st_size, keep_unasked=True)
+        results.shards.shrink(_SHARD_SIZE_RATIO * path.stat().st_size, keep_unasked=True)
 
 
 def _with_warnings(attempt: Attempt, settings: Settings, variants: Sequence[PlannedVariant]) -> Settings:
@@ -86,11 +86,11 @@ def _results(attempt: Attempt) -> Iterator[PlannedResults]:
 
 def _read_in_parallel(attempt: Attempt, variants: Sequence[PlannedVariant], workers: int) -> None:
     """Each worker takes neighbours, so that the merge appends one shard after another."""
-    if workers < 2 or len(variants) <= _VARIANTS_A_WORKER:
+    if workers < 2 or len(variants) <= _VARIANTS_PER_WORKER:
         return
     with _results(attempt) as results:
         unread = list(filter(results.may_be_unread, variants))
-    size = max(math.ceil(len(unread) / workers), _VARIANTS_A_WORKER)
+    size = max(math.ceil(len(unread) / workers), _VARIANTS_PER_WORKER)
     if len(unread) > size:
         lots = [unread[first : first + size] for first in range(0, len(unread), size)]
         in_parallel(partial(_read_some, attempt), lots, workers)

@@ -45,7 +45,7 @@ class Stopper:
             on_stop_request(self._stop)
 
     def await_jobs(self) -> None:
-        """After a stop, so that no job still writes while the results are made."""
+        """Waits after a stop, so that no job still writes while the results are made."""
         if self._was_asked:
             slurm.cancel_jobs(self._executor, _LONGEST_END_S)
             _await_end(self._signalled, _LONGEST_END_S)
@@ -71,7 +71,7 @@ class Stopper:
 
 
 def record_unfinished(attempt: Path) -> None:
-    """Says why, for the tasks whose jobs could not."""
+    """Records why tasks did not finish, where their jobs could not do so."""
     mark = interruption_mark(attempt)
     stopped_ns = mark.stat().st_mtime_ns if mark.exists() else None
     for spec in (attempt / "specs").glob("*.json"):
@@ -94,7 +94,7 @@ def _was_cut_short(attempt: Path, task: Task, stopped_ns: int) -> bool:
 
 
 def _jobs_processes() -> Iterator[int]:
-    """Those that Ctrl-C would reach. A measured program has a group of its own, and its job ends it in good order."""
+    """The processes that Ctrl-C would reach. A measured program has its own group, and its job ends it cleanly."""
     for pid in descendants():
         with suppress(ProcessLookupError):
             if os.getpgid(pid) == os.getpgrp():

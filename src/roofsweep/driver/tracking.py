@@ -71,7 +71,7 @@ class NightWiring(MainWiring):
             self.begin()
 
     def begin(self) -> None:
-        """Once the earlier runs have been set aside."""
+        """Records that the night has begun, once the earlier runs have been set aside."""
         write_json(self.attempt.study / _BEGUN, [self._key, self._date])
 
     @property
@@ -101,7 +101,7 @@ class NightWiring(MainWiring):
             ages = {mark: age + 1 for mark, age in read_json(ledger).items()}
         used = [plan.folder / task.folder for task in plan.tasks.values()]
         used += [plan.folder / tree_name(variant.commit) for variant in plan.variants if variant.commit]
-        # An older result may be `run`'s: it finished a night that was cut short, or an edit has brought it back.
+        # An older result may belong to `run`: it finished a night that was cut short, or an edit has brought it back.
         ours = (own for own in used if not _is_result(own) or (own / RESULT_NAME).stat().st_mtime >= self._started)
         ages |= {_mark(folder): 0 for folder in ours if folder.exists()}
         prune.delete(plan, [folder for folder in spare if ages.get(_mark(folder), 0) >= NIGHTS_KEPT])
@@ -118,7 +118,7 @@ def _mark(folder: Path) -> str:
 
 
 def _unfinished_night(study: Path) -> tuple[str, str] | None:
-    """Its key and its date. One from yesterday is given up, or a night would mix two days' runs."""
+    """The key and date of a night that was cut short. Yesterday's is given up, or it would mix two days' runs."""
     with suppress(OSError, ValueError, TypeError):
         key, date = map(str, read_json(study / _BEGUN))
         return (key, date) if datetime.now(UTC) - datetime.fromisoformat(date) < LONGEST_NIGHT else None
@@ -134,6 +134,6 @@ def _refuse_untrackable(plan: Plan) -> None:
             )
         if variant.revision:
             raise SweepError(
-                f"'{variant.workload}' is a range of commits, whose variants are others each night. Track one "
+                f"'{variant.workload}' is a range of commits, whose variants would change each night. Track one "
                 "revision, such as `git: main`, or give the range to `roofsweep run`."
             )

@@ -173,11 +173,11 @@ class MainWiring(ScheduledWiring):
                 self._conclude(broken=True)
 
     def _why_unfinished(self) -> list[str]:
-        """No variant shows as incomplete for the runs of a round that was never planned."""
+        """A warning is needed, since the runs of a round that was never planned leave no variant marked incomplete."""
         if not self._preparation.plan.is_adaptive:
             return []
         what = "was interrupted" if interruption_mark(self.attempt.folder).exists() else "lost a job and ended"
-        return [f"The study {what} before its last round, so the answer may still change. Run it again to go on."]
+        return [f"The study {what} before its last round, so the answer may still change. Run it again to resume."]
 
     def _conclude(self, broken: bool) -> None:
         from roofsweep.conclusion import last_words
@@ -201,7 +201,7 @@ class MainWiring(ScheduledWiring):
             self.exit_status = getattr(error, "exit_status", 1) if self._lock is None else 1
             raise SystemExit(f"error: {error}") from error
         except KeyboardInterrupt:
-            raise SystemExit("Interrupted. The same command goes on from here.") from None
+            raise SystemExit("Interrupted. Run the same command again to resume.") from None
 
 
 def _resource(asked: dict[str, Any], key: str, workflow: Any) -> object:

@@ -54,7 +54,7 @@ class ChromeTrace:
                         yield from writer.slices(pid, tid, number, own)
 
     def _device_number(self, device: str, name: str | None) -> int:
-        """The tool's own if that is still free, so that a reader does not add up the kernels of two ranks."""
+        """The profiler's number if it is still free, or else the next, so that no reader adds up two ranks' kernels."""
         wanted = int(device) if re.fullmatch(r"[0-9]{1,9}", device) else 0
         number = next(number for number in count(wanted) if number not in self.device_names)
         self.device_names[number] = name
@@ -105,7 +105,7 @@ class _Writer:
 
 
 def _launching_calls(events: Events) -> dict[Link, int]:
-    """The position of each call that started something. Of a runtime call and its driver call, the first."""
+    """The position of each call that started something. A runtime call wins over the driver call within it."""
     calls: dict[Link, int] = {}
     started: set[Link] = set()
     for at, (number, link) in enumerate(zip(events.track, events.link, strict=True)):
@@ -138,7 +138,7 @@ def _groups(events: Events) -> dict[tuple[str, str | None], dict[tuple[bool, str
 def _rows(events: Events, positions: Sequence[int]) -> list[list[int]]:
     """Perfetto drops an event that overlaps another of its thread without nesting, so that goes to a further row.
 
-    A device's work holds nothing, even where the times would fit.
+    Nothing is nested in a kernel, copy or fill, even where the times would fit.
     """
     rows: list[list[int]] = []
     open_by_row: list[list[tuple[int, bool]]] = []

@@ -39,7 +39,7 @@ def export_perfetto(
         why = f"the run '{run.name}' of '{variant}' has no events: {why_no_events(study.variant(variant), run)}"
         if not chosen:
             raise StudyError(why)
-        print(f"{path}: Left out {counted(len(left_out), 'run')}. For one, {why}", file=sys.stderr)
+        print(f"{path}: Left out {counted(len(left_out), 'run')}. For example, {why}", file=sys.stderr)
     with replacing(path) as temporary, _opened(temporary, path.name.lower().endswith(".gz")) as file:
         _write(file, study, chosen)
     return [(variant, run.name) for variant, run in chosen]
@@ -53,7 +53,7 @@ def export_file(
 
 
 def _wanted(study: Study, variants: Sequence[str], patterns: Sequence[str]) -> list[tuple[str, Run]]:
-    """Never empty. A variant with no run that has events gives one that has none, which can say why."""
+    """The runs to export, never empty. If no run of a variant has events, one is listed anyway, to explain why."""
     variants = variants or ([] if patterns else chosen_variants(study.with_settings(timeline=()))) or [*study.variants]
     every = [(variant, run) for variant in variants for run in study.runs(variant)]
     if not every:
@@ -77,7 +77,7 @@ def _matching(every: list[tuple[str, Run]], pattern: str) -> list[tuple[str, Run
 
 
 def _check_target(study: Study, path: Path) -> None:
-    """Any other file may be a profile that cannot be measured again."""
+    """Only an earlier export is replaced. Any other file may be a profile that cannot be measured again."""
     refuse_input(study, path)
     if not path.exists():
         return
@@ -86,7 +86,7 @@ def _check_target(study: Study, path: Path) -> None:
             head = file.read(_HEAD_BYTES)
         if not head or unpacked_head(head).startswith(_OPENING.encode()):
             return
-    raise StudyError(f"{path} exists, and is no earlier export for Perfetto. Choose another name.")
+    raise StudyError(f"{path} exists, and is not an earlier export for Perfetto. Choose another name.")
 
 
 def _opened(path: Path, is_packed: bool) -> TextIO:

@@ -48,14 +48,14 @@ def _unfit_options(view: object) -> dict[str, str]:
     every = ("xlim", "ylim", "xlabel", "ylabel")
     if isinstance(view, SweepSheet):
         if len(view.panels) > 1:
-            return dict.fromkeys(every, "its panels have different axes. Draw one, with `sweep --panel`")
+            return dict.fromkeys(every, "its panels have different axes. Choose one with --panel")
         view = view.panels[0]
     if isinstance(view, Rooflines | Lines):
         return {}
     if isinstance(view, HeatMap):
         return dict.fromkeys(("xlim", "ylim"), "a heat map has a cell for each value. Choose them with --variant")
     if isinstance(view, Speedups | RankingBars):
-        return dict.fromkeys(("ylim", "ylabel"), "it has rows in place of a y axis")
+        return dict.fromkeys(("ylim", "ylabel"), "it has rows instead of a y axis")
     if isinstance(view, AlongCommits):
-        return dict.fromkeys(("xlim", "xlabel"), "it has commits in place of an x axis")
+        return dict.fromkeys(("xlim", "xlabel"), "it has commits instead of an x axis")
     return dict.fromkeys(every, "it has no axes")

@@ -122,7 +122,7 @@ def _draw_findings(page: Page, box: Box, axes: Axes, track: Track, key: _Key) ->
 
 
 def _key(track: Track, width: float) -> _Key:
-    """The lines below a panel. The first of each finding has its number."""
+    """The lines of text below a panel. The first line of each finding carries its number."""
     listed = track.line.largest(_MOST_LISTED)
     lines = [
         (str(number), None if row else one, text)

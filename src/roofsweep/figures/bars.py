@@ -56,12 +56,7 @@ def draw_list(page: Page, box: Box, heading: str, bars: Sequence[Bar], headers: 
     places = [Box(track.left, track.top + page.row * row, track.width, page.row) for row in range(len(bars))]
     for bar, place, name in zip(bars, places, fit_labels([bar.name for bar in bars], names), strict=True):
         middle, weight = place.top + page.row / 2, "bold" if bar.bold else "normal"
-        page.text(
-            box.left,
-            middle,
-            fit(name, names, TEXT, bar.bold),
-            weight=weight,
-        )
+        page.text(box.left, middle, fit(name, names, TEXT, bar.bold), weight=weight)
         for column, (edge, cell) in enumerate(zip(edges, bar.cells, strict=False)):
             page.text(edge, middle, cell, ha="right", color=GREY if column else INK)
     _draw_bars(page, [(place, bar.pct, bar.colour) for place, bar in zip(places, bars, strict=True)])
@@ -69,7 +64,7 @@ def draw_list(page: Page, box: Box, heading: str, bars: Sequence[Bar], headers: 
 
 
 def draw_missing(page: Page, box: Box, heading: str, reason: str) -> None:
-    """In place of a list. It takes the room of three rows."""
+    """Says why a list is missing, in the room of three rows."""
     page.heading(box.left, box.top + 6, heading, box.width)
     for row, line in enumerate(wrap(f"N/A. {reason}", box.width, SMALL, most_lines=4)):
         page.text(box.left, box.top + HEADING + 6 + 10.5 * row, line, SMALL, color=GREY)
@@ -84,7 +79,7 @@ class BarGrid(NamedTuple):
     columns: int
 
     def split(self, width: float) -> list["BarGrid"]:
-        """Into grids that go one below another, where there are too many columns for the width."""
+        """Splits it into grids that go one below another, if it has too many columns for the width."""
         cells = max(text_width(cell.text, SMALL) for _, own in self.rows for cell in own) + 4 + _LEAST_GRID_TRACK
         words = max(text_width(word, SMALL) for header in self.headers for word in header.split())
         most = max(int((width - self._columns(width)[0]) // (max(cells, min(words, 60)) + _GAP)), 1)

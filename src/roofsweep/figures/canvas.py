@@ -63,7 +63,7 @@ def marker_scale(marker: str | None) -> float:
 
 @cache
 def tint(colour: str, strength: float) -> str:
-    """Mixed with white: at a `strength` of 1 it is the colour itself."""
+    """The colour mixed with white. A `strength` of 1 leaves it unchanged."""
     red, green, blue = (1 - strength * (1 - part) for part in to_rgb(colour))
     return to_hex((red, green, blue))
 

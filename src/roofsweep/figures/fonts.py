@@ -57,7 +57,7 @@ def _fallbacks(letters: frozenset[str]) -> tuple[list[str], frozenset[str]]:
 
 @cache
 def installed() -> list[str]:
-    """The most fitting first. Matplotlib's own list is a cache, which misses fonts that were installed since."""
+    """The font files, most suitable first. Matplotlib's own list is a cache, which misses newly installed fonts."""
     bundled = findSystemFonts([str(Path(mpl.get_data_path(), "fonts", "ttf"))])
     return [
         path
@@ -83,7 +83,7 @@ def _held_by(path: str, letters: Iterable[str]) -> set[str]:
 
 @cache
 def _family(path: str) -> str:
-    """Registered for bold text too, or matplotlib would log that it found no bold face."""
+    """Registers the font and returns its name. It serves for bold too, or matplotlib would log a missing face."""
     name = f"roofsweep fallback {path}"
     fontManager.ttflist += [FontEntry(fname=path, name=name, weight=weight, size="scalable") for weight in (400, 700)]
     return name

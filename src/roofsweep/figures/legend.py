@@ -14,7 +14,7 @@ _ROW, _GAP, _PADDING, _MARK = 12.5, 7.0, 5.0, 17.0
 _WIDEST_NAME = 190
 
 DASH = "_"
-"""In place of a marker, for a dashed line."""
+"""The `marker` of an entry that stands for a dashed line."""
 
 
 class LegendEntry(NamedTuple):
@@ -70,7 +70,7 @@ class Legend:
 
 
 class LegendBelow:
-    """Entries that run on like words, for a figure that has no room for a legend at its side."""
+    """Entries that wrap like a line of text, for a figure that has no room for a legend at its side."""
 
     def __init__(self, groups: Groups, width: float) -> None:
         self._items: list[tuple[float, float, str | LegendEntry]] = []

@@ -36,7 +36,7 @@ _NOTE_LEADING, _SUBTITLE_LEADING = 10.5, 11.0
 _LONGEST_NOTE = 4200
 
 
-class _Manner(NamedTuple):
+class _Medium(NamedTuple):
     font_size: float
     margin: float
     title_size: float
@@ -45,8 +45,8 @@ class _Manner(NamedTuple):
     dpi: int
 
 
-_ON_SCREEN = _Manner(TEXT, margin=16, title_size=12, below_title=12, row=15, dpi=150)
-_IN_PRINT = _Manner(8, margin=3, title_size=9.5, below_title=6, row=11.5, dpi=300)
+_ON_SCREEN = _Medium(TEXT, margin=16, title_size=12, below_title=12, row=15, dpi=150)
+_IN_PRINT = _Medium(8, margin=3, title_size=9.5, below_title=6, row=11.5, dpi=300)
 
 
 class Box(NamedTuple):
@@ -77,11 +77,11 @@ class Page:
         self._caption = Caption(
             *(caption[:2] if options.title is None else (options.title, "")), caption.notes if options.notes else ()
         )
-        self._manner = _IN_PRINT if options.size else _ON_SCREEN
-        self.scale = (options.font_size or self._manner.font_size) / TEXT
-        self.margin, self.row = self._manner.margin, self._manner.row
+        self._medium = _IN_PRINT if options.size else _ON_SCREEN
+        self.scale = (options.font_size or self._medium.font_size) / TEXT
+        self.margin, self.row = self._medium.margin, self._medium.row
         self.figure = StyledFigure()
-        self.figure.saved_dpi = self._manner.dpi
+        self.figure.saved_dpi = self._medium.dpi
 
     def set_width(self, usual: float) -> float:
         """Returns the body's width, which is `usual` unless a size was asked for."""
@@ -95,9 +95,9 @@ class Page:
         return self.width
 
     def set_height(self, usual: float, least: float | None = None) -> float:
-        """Returns the body's height. One with a `least` can shrink to that, and grows to fill the size asked for."""
+        """Returns the body's height. Given a `least`, the body shrinks or grows to fill the size that was asked for."""
         title, subtitle, notes = self._caption
-        title_size, size = self._manner.title_size, self.options.size
+        title_size, size = self._medium.title_size, self.options.size
         titles = wrap(title, self.width, title_size, 2 if size or self.options.title else 1, bold=True)
         subtitles = wrap(subtitle, self.width, TEXT, 3 if size else 1)
         if self.options.title and " ".join(titles) != one_line(title):
@@ -105,7 +105,7 @@ class Page:
         most = math.ceil(_LONGEST_NOTE / self.width)
         lines = [(line, note.is_warning) for note in notes for line in wrap(note.text, self.width, SMALL, most)]
         heading = (title_size + 3) * len(titles) + _SUBTITLE_LEADING * len(subtitles)
-        self._above = self.margin + (heading + self._manner.below_title + 2 if heading else 0)
+        self._above = self.margin + (heading + self._medium.below_title + 2 if heading else 0)
         around = self._above + (8 + _NOTE_LEADING * len(lines) if lines else 0) + self.margin
         height = self._body_height(usual, least, around)
         self._size = (
@@ -134,7 +134,7 @@ class Page:
         self.text(x, y, fit(text, width, 9, bold=True), 9, weight="bold")
 
     def x_label(self, box: Box, y: float, usual: str, within: Box) -> None:
-        """Under the middle of the axes in `box`, or as near to that as stays `within` the panel."""
+        """Centres the label under the axes in `box`, but keeps it `within` the panel."""
         text, size = self._axis_label(usual, self.options.xlabel, within.width)
         half = text_width(text, size) / 2
         self.text(min(box.left + box.width / 2, within.right - half), y, text, size, ha="center")
@@ -226,7 +226,7 @@ class Page:
 
 
 def _artists(parent: Artist) -> Iterator[Artist]:
-    """But for the ticks, which matplotlib makes anew as it draws."""
+    """All that it holds, except the ticks, which matplotlib makes anew as it draws."""
     for child in parent.get_children():
         if not isinstance(child, Axis):
             yield child

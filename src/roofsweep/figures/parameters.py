@@ -65,7 +65,7 @@ def draw_lines(page: Page, cell: Box, sweep: Sweep, panel: Lines, styles: Mappin
 
 
 def _styles(panel: Lines, styles: Mapping[str, Style]) -> tuple[list[Style], list[tuple[SweepPoint, str]]]:
-    """Of the lines, and the colours of the levels."""
+    """The style of each line, and each horizontal level with its colour."""
     levels = [(point, styles[point.place.variant].colour) for point in panel.levels]
     return _line_styles(panel.series, styles, [colour for _, colour in levels]), levels
 
@@ -175,7 +175,7 @@ def _frame(
 
 
 def _line_styles(series: dict[str, list[SweepPoint]], styles: Mapping[str, Style], taken: Sequence[str]) -> list[Style]:
-    """A line has its variants' colour and marker where they share them, and that tells it from the other lines."""
+    """A line takes its variants' colour and marker, if they all share them and these tell the lines apart."""
     names = short_names(list(series), 20)
     colours = [{styles[point.place.variant].colour for point in own} for own in series.values()]
     markers = [{styles[point.place.variant].marker for point in own} for own in series.values()]
@@ -224,14 +224,14 @@ def _tick_labels(values: Sequence[Scalar]) -> dict[Scalar, str]:
 
 
 def _is_slanted(values: Sequence[Scalar], width: float) -> bool:
-    """Names are slanted where they are crowded. Of numbers, some are left out instead."""
+    """Crowded names are slanted. Crowded numbers are thinned out instead."""
     labels = _tick_labels(values).values()
     is_crowded = len(labels) * (max(text_width(label, SMALL) for label in labels) + _TICK_GAP) > width
     return is_crowded and any(isinstance(value, str) for value in values)
 
 
 def _set_ticks(page: Page, axis: Axis, place: Mapping[Scalar, float], width: float | None = None) -> None:
-    """At the values that have room for a label. An x axis has a `width`."""
+    """Puts ticks at the values that have room for a label. Give `width` for an x axis only."""
     labels, slanted = _tick_labels(list(place)), bool(width and _is_slanted(list(place), width))
     level = max(text_width(label, SMALL) for label in labels.values()) + _TICK_GAP
     step, free, kept = _SLANTED_STEP if slanted else level if width else _TICK_HEIGHT, -math.inf, []

@@ -41,12 +41,12 @@ def along(start: XY, end: XY) -> Floats:
 
 
 def squares(centres: Floats, half: float) -> Floats:
-    """As rows of left, top, right and bottom."""
+    """A square around each centre, as rows of left, top, right and bottom."""
     return np.hstack([centres - half, centres + half])
 
 
 def heaps(marks: Sequence[XY], line_height: float) -> list[list[int]]:
-    """The positions of marks that lie one above another, within a line or so, from the top."""
+    """Groups the marks that lie closely one above another. Each group lists their indexes, from the top."""
     found: list[list[int]] = []
     for at in sorted(range(len(marks)), key=lambda at: marks[at][1]):
         x, y = marks[at]
@@ -73,7 +73,7 @@ class Room:
         self._costs = np.concatenate([self._costs, np.full(len(rectangles), cost)])
 
     def cost(self, rectangles: Floats) -> float:
-        """Of a shape that is made of several rectangles: each mark that it touches counts once."""
+        """The cost of placing a shape made of several rectangles. Each mark that it touches counts once."""
         if not self._inside(rectangles).all():
             return math.inf
         return float(self._costs[self._touches(rectangles).any(axis=0)].sum())
@@ -117,7 +117,7 @@ class Room:
         return Spot(centres[chosen, 0], centres[chosen, 1], leader)
 
     def column(self, marks: Sequence[XY], radius: float, widths: Sequence[float], height: float) -> list[Spot]:
-        """Takes places to the right of a heap, one a mark and in their order. Empty if there is no room."""
+        """Takes places to the right of a heap, one per mark, in order. Empty if there is no room."""
         (xs, ys), steps = np.array(marks).T, np.arange(len(marks), dtype=np.float64) * (height + 0.5)
         for gap, shift in product((16, 28, 40), (0, 8, 16, 28, -8, -16)):
             lefts, middles = np.full(len(marks), xs.max() + radius + gap), _spread(ys, steps) + shift
@@ -136,7 +136,7 @@ class Room:
     def along_line(
         self, start: XY, end: XY, widths: Sequence[float], shares: Sequence[float]
     ) -> tuple[int, Spot] | None:
-        """Takes the best place beside a line for one of a label's forms, the first being the best of those.
+        """Takes the best place beside a line for one of a label's forms. Earlier forms are preferred.
 
         `shares` say how far along the line to try, the best first. Returns the form's position in `widths`.
         """
@@ -180,14 +180,14 @@ def _distances(rectangles: Floats, points: Floats) -> Floats:
 
 
 def _spread(ys: Floats, steps: Floats) -> Floats:
-    """Rising heights, pushed apart both ways until they are `steps` from the first."""
+    """Pushes sorted heights apart, in both directions, until they are spaced at least as widely as `steps`."""
     down = np.maximum.accumulate(ys - steps) + steps
     up = np.minimum.accumulate((ys - steps)[::-1])[::-1] + steps
     return (down + up) / 2
 
 
 def _offsets(radius: float, width: float, height: float) -> Floats:
-    """Rows of a label's middle from its mark, and what that distance costs. Level with the mark reads best."""
+    """Rows of x and y offsets from a mark to its label, with a cost. A label level with its mark reads best."""
     rows = [(0.0, side * (radius + height / 2 + 1), 22.0) for side in (-1, 1)]
     for gap in (2.5, 16, 34):
         rises = np.arange(-_REACH, _REACH + 1, 4.0) if gap > 10 else (0.0, -4.0, 4.0)

@@ -36,7 +36,7 @@ def draw(page: Page, view: Rooflines) -> None:
     columns = 1 if len(charts) == 1 else 2 if len(charts) in (2, 4) else 3
     usual_width, usual_height = _CHART_SIZES[columns]
     legend, above = Legend(marks.legend()), _ABOVE if len(charts) > 1 else 4
-    # At a chosen size, only a corner that was chosen with it holds: the sweep file's was meant for a larger chart.
+    # With a chosen size, a corner from the sweep file is ignored: it was meant for a larger chart.
     is_meant = corner not in ("outside", "none") and bool(page.options.legend or not page.options.size)
     in_corner = is_meant and legend.fits_in(Box(0, 0, usual_width, usual_height))
     outside = corner != "none" and not in_corner
@@ -75,13 +75,13 @@ def draw(page: Page, view: Rooflines) -> None:
 
 
 def _heading(chart: Chart, charts: Sequence[Chart]) -> str:
-    """What tells it from the others."""
+    """Names what sets this chart apart from the others: its device, problem or op."""
     every = [(one.device or "Unnamed device", one.problem, quantity_label(one.op)) for one in (chart, *charts)]
     return " · ".join(parts[0] for parts in zip(*every, strict=True) if len(set(parts)) > 1 and parts[0])
 
 
 def _labels(view: Rooflines, width: float) -> dict[Key, str]:
-    """Variants' names that would be cut lose what they all share first. The legend has them whole."""
+    """Long variant names first lose the parts that they all share. The legend has the full names."""
     names = list(view.labels.values())
     are_variants = view.noun == "variant" and view.series.keys() >= set(names)
     if are_variants and any(text_width(name, SMALL) > 0.36 * width for name in names):
@@ -90,7 +90,7 @@ def _labels(view: Rooflines, width: float) -> dict[Key, str]:
 
 
 def _limits(page: Page, view: Rooflines, chart: Chart, width: float) -> tuple[placing.XY, placing.XY]:
-    """As powers of ten. The charts of several problems have the same axes."""
+    """The limits as powers of ten. The charts of several problems have the same axes."""
     alike = [one for one in view.charts if (one.device, one.op) == (chart.device, chart.op)]
     names = _labels(view, width)
     labels = [names.get(placed.kernel[:2]) for one in alike for placed in one.kernels]
@@ -134,11 +134,11 @@ class _Marks:
             for name, colour, marker in [style_of(look)]
         ]
         if self._others:
-            series.append(LegendEntry(f"{counted(self._others, f'other {view.noun}')}", "o", REST, 3.5))
+            series.append(LegendEntry(counted(self._others, f"other {view.noun}"), "o", REST, 3.5))
         levels = [
             LegendEntry(quantity_label(level), "s", LEVEL_COLOURS[level]) for level in self._levels if self.by_level
         ]
-        # A scale, and so round: the ranking has the times.
+        # Rounded, since this is only a scale. The ranking has the exact times.
         extremes = dict.fromkeys(float(f"{ns:.1g}") for ns in (self._shortest, self._longest))
         sizes = [LegendEntry(duration(ns), "o", REST, self._diameter(ns)) for ns in extremes if len(extremes) > 1]
         return [(view.noun.capitalize(), series), ("Level", levels), ("Kernel time", sizes)]

@@ -30,14 +30,14 @@ _SHADE = "#F3F7FB"
 _LABEL_HEIGHT, _LEAST_LABEL = 9.5, 64
 _MOST_VECTOR_DOTS = 300
 _MOST_OBSTACLES = 300
-# In points of a curve, about 2 apart. A shorter arrow would be all head.
+# Counted in the curve's samples, which are about 2 points apart. A shorter arrow would be all head.
 _LEAST_CURVE = 4
-# With what each costs. A rising arrow had better bend left, since labels go to the right.
+# Each bend with its cost. A rising arrow should bend left, since labels go to the right.
 _BENDS = ((0, 0), (0.3, 10), (0.5, 20), (0.7, 30), (1.0, 60), (-0.3, 450), (-0.5, 460), (-0.8, 480))
 
 
 class Mark(NamedTuple):
-    """How a kernel's points are drawn. With no `colour` they have their levels'; with no `marker` they are dots."""
+    """How a kernel's points are drawn. With no `colour` they are coloured by level. With no `marker` they are dots."""
 
     marker: str | None
     colour: str | None
@@ -51,13 +51,13 @@ def _darker(colour: str) -> tuple[float, float, float]:
 
 
 def _heights(charts: Sequence[Chart]) -> tuple[list[float], list[float]]:
-    """The ops' roofs and the levels', as powers of ten."""
+    """The roofs of the ops, and the roofs of the memory levels, as powers of ten."""
     heights = [(roof.quantity in LEVELS, math.log10(roof.per_s)) for chart in charts for roof, _ in chart.roofs]
     return [height for sloped, height in heights if not sloped], [height for sloped, height in heights if sloped]
 
 
 def limits_of(charts: Sequence[Chart], right_share: float) -> tuple[XY, XY]:
-    """As powers of ten. Every point and ridge is inside, and `right_share` of the width is kept free for labels."""
+    """The x and y limits as powers of ten, around every point and ridge. `right_share` of the width is for labels."""
     points = [point for chart in charts for placed in chart.kernels for point in placed.points]
     peaks, slopes = _heights(charts)
     xs = [math.log10(point.intensity) for point in points]
@@ -170,7 +170,7 @@ class ChartPainter:
         return start, end
 
     def _shade(self) -> None:
-        """What the roofs allow, where there is one level to speak of."""
+        """Shades the area under the roofs, if the chart shows a single memory level."""
         used = [line.roof for line in self._chart.roofs if self._colour(line) == _ROOF]
         slopes = [math.log10(roof.per_s) for roof in used if roof.quantity in LEVELS]
         if slopes and self._peaks:
@@ -179,7 +179,7 @@ class ChartPainter:
             self._axes.fill_between(10**xs, 10**ys, 10 ** (self._y[0] - 1), color=_SHADE, linewidth=0, zorder=0.2)
 
     def _label_roof(self, line: RoofLine, start: XY, end: XY) -> None:
-        """Along its line, in the longest form that has room."""
+        """Writes the label along the roof's line, in the longest form that has room."""
         roof, name = line.roof, quantity_label(line.roof.quantity)
         sloped = roof.quantity in LEVELS
         value = f"{name} {prefixed(roof.per_s, 'B/s' if sloped else op_unit(roof.quantity) + '/s')}"
@@ -205,7 +205,7 @@ class ChartPainter:
         self._axes.add_collection(lines, autolim=False)
         for marker, every in by_marker.items():
             crowded = not marker and len(every) > _MOST_VECTOR_DOTS
-            marks = self._one_a_spot(every) if crowded else every
+            marks = self._one_per_spot(every) if crowded else every
             xs, ys, sizes = np.array([(p.intensity, p.ops_per_s, look.diameter**2) for p, look in marks]).T
             colours = [look.colour or LEVEL_COLOURS[point.level] for point, look in marks]
             drawn = self._axes.scatter(
@@ -223,7 +223,7 @@ class ChartPainter:
             shapes = [squares(np.array([self._at(point)]), look.diameter / 2) for point, look in spaced]
             self.room.take(np.vstack(shapes), placing.MARKER if marker else placing.DOT)
 
-    def _one_a_spot(self, marks: Sequence[tuple[RooflinePoint, Mark]]) -> list[tuple[RooflinePoint, Mark]]:
+    def _one_per_spot(self, marks: Sequence[tuple[RooflinePoint, Mark]]) -> list[tuple[RooflinePoint, Mark]]:
         """An opaque dot hides those beneath it, which need not be drawn."""
         return list({tuple(map(round, self._at(mark[0]))): mark for mark in marks}.values())
 
@@ -257,7 +257,7 @@ class ChartPainter:
         return curve
 
     def _label_arrow(self, move: Move, curve: Floats, others: Sequence[Floats]) -> None:
-        """On its outer side, and nearer to it than to the others, or it would be read as theirs."""
+        """The label goes on the arrow's outer side, and nearer to it than to any other arrow."""
         middle = [curve[round(share * (len(curve) - 1))] for share in (0.4, 0.3, 0.55, 0.2, 0.7)]
         outward = -1 if middle[0][0] < (curve[0][0] + curve[-1][0]) / 2 - 2 else 1
         rivals = [(x, y) for other in others for x, y in other] if len(curve) > 1 else []
@@ -270,7 +270,7 @@ class ChartPainter:
         return look._replace(label=fit_label(label, width, SMALL) + suffix)
 
     def _label_heaps(self, named: Sequence[tuple[Placed, Mark]]) -> list[tuple[Placed, Mark]]:
-        """Points too close for a label each get a column of labels, in their order. Returns those still to label."""
+        """Points that are too close to label singly share a column of labels. Returns those still to label."""
         ends = [max(map(self._at, placed.points)) for placed, _ in named]
         rest = []
         for heap in placing.heaps(ends, _LABEL_HEIGHT):

@@ -20,7 +20,7 @@ _MOST_TICKS = 10
 
 
 def short_names(names: Sequence[str], longest: int) -> list[str]:
-    """Variants' names, cut where they are too long by what tells them apart least: shared words, then keys."""
+    """Shortens variant names that are too long. Words that all share go first, then the parameters' names."""
     words = [one_line(name).split(",") for name in names]
     shared = set.intersection(*map(set, words)) if len(set(names)) > 1 else set()
     distinct = [[word for word in own if word not in shared] or own for own in words]
@@ -55,7 +55,7 @@ def limits(
 
 
 def linear_ticks(page: Page, axis: Axis, text: Text, most: int) -> None:
-    """For an axis whose limits are set."""
+    """Sets evenly spaced ticks on an axis whose limits are set."""
     _set_first_that_fits(page, axis, text, _even_ticks(axis, most, (1, 2, 4, 5, 10)))
 
 
@@ -72,7 +72,7 @@ def log_ticks(page: Page, axis: Axis, text: Text) -> None:
 
 
 def _even_ticks(axis: Axis, most: int, steps: Sequence[int]) -> Iterator[list[float]]:
-    """Ever fewer."""
+    """Sets of evenly spaced ticks, from the most to the fewest."""
     for count in range(most, 0, -1):
         yield list(MaxNLocator(count, steps=steps).tick_values(*axis.get_view_interval()))
 

@@ -8,6 +8,6 @@ from roofsweep.files import digest
 
 def matplotlib_setup() -> str:
     """A digest of matplotlib's version, the user's settings for it, and the installed fonts."""
-    # To read `backend` would start a window system, and files are saved without one.
+    # Reading `backend` would start a window system, and files are saved without one.
     settings = {name: repr(mpl.rcParams[name]) for name in mpl.rcParams if name != "backend"}
     return digest([mpl.__version__, settings, installed()])

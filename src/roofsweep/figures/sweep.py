@@ -53,7 +53,7 @@ def draw(page: Page, sheet: SweepSheet) -> None:
 def _heights(
     page: Page, sheet: SweepSheet, panel: Panel, styles: dict[str, Style], width: float
 ) -> tuple[float, float]:
-    """The usual one and the least."""
+    """The panel's usual height, and its least."""
     if isinstance(panel, RankingBars):
         extra = _LEADING * (max(map(len, _bar_texts(panel, width)[2])) - 1)
         usual = max(_BAR if width >= _PANEL_WIDTH and not sheet.panels[1:] else _BAR - 4, _LEAST_BAR + extra + 1)

@@ -36,7 +36,7 @@ def one_line(text: str) -> str:
 
 
 def fit(text: str, width: float, size: float = TEXT, bold: bool = False) -> str:
-    """Shortened in the middle, since names tend to differ at their ends; or where it was cut before."""
+    """Shortens text at an earlier cut, or else in the middle, since names tend to differ at their ends."""
     shown = text = one_line(text)
     head, tail = text.partition("…")[0], text.rpartition("…")[2]
     kept = min(len(text), int(width / size * 4))
@@ -48,7 +48,7 @@ def fit(text: str, width: float, size: float = TEXT, bold: bool = False) -> str:
 
 
 def fit_label(label: str, width: float, size: float = TEXT) -> str:
-    """Namesakes have what tells them apart in brackets, so the name before those gives way first."""
+    """Kernels of the same name differ by a part in brackets, so the name before that is shortened first."""
     stem, bracket, rest = one_line(label).partition(" (")
     if not bracket or text_width(label, size) <= width + 1e-6:
         return fit(label, width, size)
@@ -59,7 +59,7 @@ def fit_label(label: str, width: float, size: float = TEXT) -> str:
 
 
 def fit_labels(labels: Sequence[str], width: float) -> list[str]:
-    """Kernels' labels for a list. Their names give way where all share one, or where two would look alike."""
+    """Fits a list of kernel labels. Keeps the bracketed parts if all share a name, or two would look alike."""
     plain = [fit(label, width) for label in labels]
     if len(set(plain)) == len(plain) and len({label.partition(" (")[0] for label in labels}) > 1:
         return plain

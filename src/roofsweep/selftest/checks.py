@@ -29,7 +29,7 @@ class Row(NamedTuple):
 
 
 def launches(name: str, variant: str, mode: str, expected: Mapping[str, int] | int) -> Check:
-    """In each run of that mode: by function, or in all where the kernels' names are not ours."""
+    """Checks the launches in each run of that mode: per function, or in total where we do not name the kernels."""
 
     def worded(counts: Mapping[str, int] | int) -> str:
         return str(counts) if isinstance(counts, int) else ", ".join(sorted(f"{n} {k}" for k, n in counts.items()))
@@ -65,7 +65,7 @@ def between(name: str, variant: str, sql: str, least: float, most: float) -> Che
 
 
 def verdicts(objective: str) -> list[Check]:
-    """Of the variants `first`, its `twin` and a `slowed` one, with REPEATS runs each."""
+    """Checks the verdicts on the variants `first`, its `twin` and a `slowed` one, with REPEATS runs each."""
 
     def check(name: str, target: str, *allowed: str) -> Check:
         def read(study: Study) -> tuple[str, bool]:

@@ -39,7 +39,7 @@ def run_trial(trial: Trial, folder: Path, limit_s: float) -> list[Row]:
 
 
 def _run(arguments: list[str], log: Path, limit_s: float) -> bool:
-    """Whether it ended in time. It has a process group of its own, to be interrupted as by Ctrl-C."""
+    """Returns whether the run ended in time. It has its own process group, so that it can be stopped as by Ctrl-C."""
     command = [sys.executable, "-P", "-m", "roofsweep", "run", *arguments]
     with log.open("wb") as file:
         child = subprocess.Popen(
@@ -65,7 +65,7 @@ def _run(arguments: list[str], log: Path, limit_s: float) -> bool:
 
 
 def _reasons(study: Study, in_time: bool) -> dict[str, str]:
-    """What went wrong, by variant. A run that another's fault stopped gets that fault's words, to be printed once."""
+    """What went wrong, by variant. A run that was stopped by another's fault gets the same text, to be printed once."""
     sql = """SELECT variant, reason, status FROM runs WHERE status != 'ok' AND reason IS NOT NULL
              UNION ALL SELECT variant, reason, stage FROM variants WHERE status = 'failed'"""
     found = study.query(sql).values

@@ -15,7 +15,7 @@ from roofsweep.selftest.trials import Skipped, Trial, trials
 
 PROGRAMS = Path(__file__).with_name("programs")
 
-# Of the time limit, kept for each later tool, so that one that hangs leaves the others their turn.
+# The share of the time limit that is kept for each later tool, so that one that hangs leaves the others their turn.
 _RESERVED_SHARE = 0.15
 
 
@@ -41,7 +41,7 @@ def selftest(archive: Path, clock_control: str | None, limit_s: float, say: Call
 
 
 def table(rows: Sequence[Row]) -> str:
-    """The reasons follow it, each once, since one fault fails many checks."""
+    """The table of checks. Each reason is given once below it, since one fault fails many checks."""
     reasons = list(dict.fromkeys(row.why for row in rows if row.why))
     cells = [("tool", "check", "expected", "got", "result")]
     for tool, check, expected, got, result, why in rows:

@@ -40,7 +40,7 @@ class Skipped(NamedTuple):
 
 
 def trials(clock_control: str | None) -> Iterator[Trial | Skipped]:
-    """The quick ones first."""
+    """A trial for each tool, the quick ones first."""
     yield _cpu()
     yield _torch()
     on_gpus = [name for name in PROFILERS if collector_class(name).vendor]
@@ -152,7 +152,7 @@ def _gpu(name: str, clock_control: str | None) -> Trial:
         workloads["plain"]["metrics"] = {"event_ns": {"key": "event_ns"}}
         sql = """SELECT median_ns / value FROM kernels JOIN run_metrics USING (variant)
                  WHERE variant = ?1 AND kernel LIKE '%multiply_add%' AND metric = 'event_ns'"""
-        checks.append(near("time over that of the GPU's events", "plain", sql, 1, 0.25))
+        checks.append(near("kernel time / time by GPU events", "plain", sql, 1, 0.25))
     if not is_slow:
         timed: dict[str, Any] = {"kernels": {"include": "multiply_add"}, "repeats": REPEATS}
         if kind.has_counters:
@@ -173,11 +173,11 @@ def _of_counters(name: str, options: dict[str, str]) -> list[Check]:
     paired = """SELECT count(*) FROM (SELECT 1 FROM launches WHERE variant = ?1
                 GROUP BY kernel HAVING count(DISTINCT mode) = 2)"""
     return [
-        near("FP32 operations a launch", "plain", work("multiply_add", "fp32"), 2.0 * THREADS * STEPS, 0.1),
+        near("FP32 operations per launch", "plain", work("multiply_add", "fp32"), 2.0 * THREADS * STEPS, 0.1),
         # Error correction adds to the traffic of GDDR memory.
-        near("DRAM bytes a launch", "plain", work("read_once", "dram"), float(BYTES), 0.25),
+        near("DRAM bytes per launch", "plain", work("read_once", "dram"), float(BYTES), 0.25),
         equal("default timer", "plain", timers, timer if timer and not _obstacle(timer) else name),
-        equal("kernels paired with the timer's", "plain", paired, len(_ALL)),
+        equal("kernels paired with timing runs", "plain", paired, len(_ALL)),
     ]
 
 

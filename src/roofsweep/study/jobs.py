@@ -74,7 +74,7 @@ def pending_jobs(plan: Plan, again: Sequence[str] = (), underway: Underway | Non
     are neither stored nor to be taken."""
     settled, earlier_jobs, seconds = underway or ((), 0, 0.0)
     fresh = Freshness(plan, underway is not None)
-    forced = _forced(plan, again) | {own for own, task in plan.tasks.items() if _lacks_launches(plan, own, task)}
+    forced = forced_tasks(plan, again) | {own for own, task in plan.tasks.items() if _lacks_launches(plan, own, task)}
     fresh.forget(forced)
     if fresh.stale and not underway:  # what changed may have mended them
         plan.given_up.clear()
@@ -123,7 +123,7 @@ def _lacks_launches(plan: Plan, run: str, task: Task) -> bool:
     return bool(folder and not narrowing.serves(plan.folder / folder / REPORT_FOLDER, Selection(**task.selection)))
 
 
-def _forced(plan: Plan, again: Sequence[str]) -> set[str]:
+def forced_tasks(plan: Plan, again: Sequence[str]) -> set[str]:
     forced: set[str | None] = set()
     for wanted in again:
         chosen = [v for v in plan.variants if wanted in (v.name, v.workload) or fnmatchcase(v.name, wanted)]

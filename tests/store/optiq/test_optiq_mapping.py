@@ -254,7 +254,7 @@ def test_failed_variants_are_marked_or_left_out(export):
         ]
     )
     assert (marked.name, marked.config["failure"]) == ("partly (failed)", "profile: it crashed")
-    assert "Nothing was measured of 1 variant: wholly." in marked.notes
+    assert "Nothing was measured for 1 variant: wholly." in marked.notes
 
 
 @pytest.mark.parametrize(

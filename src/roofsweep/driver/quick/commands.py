@@ -57,7 +57,7 @@ def placeholders(*templates: str) -> list[str]:
 
 
 def workload_names(commands: Sequence[Command], given: Sequence[str]) -> list[str]:
-    """The names that were given, and then the programs' names or, where those are alike, the whole commands."""
+    """A command without a given name is named after its program, or by its whole text if programs share a name."""
     if len(given) > len(commands):
         raise SweepError("--name is given more often than there are commands. Give at most one name to each.")
     if twice := [name for name, uses in Counter(given).items() if uses > 1]:

@@ -5,7 +5,7 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
@@ -17,6 +17,7 @@ from roofsweep.errors import SweepError
 from roofsweep.files import digest
 from roofsweep.store.read import DATABASE_NAME
 from roofsweep.study.document import parse_document
+from roofsweep.study.jobs import forced_tasks
 from roofsweep.study.plan import RESULTS, Plan
 from roofsweep.study.planner import make_plan
 from roofsweep.study.settings import OWNER
@@ -31,7 +32,7 @@ def sweep_text(keys: Mapping[str, Any]) -> str:
 
 
 def choose_file(study: str | None) -> Path:
-    """quick.yaml, or the first of quick-2.yaml, quick-3.yaml and so on that holds nobody's work."""
+    """quick.yaml, or the first of quick-2.yaml, quick-3.yaml and so on that can be replaced without losing any work."""
     if study is None:
         names = (DEFAULT_STUDY if number == 1 else f"{DEFAULT_STUDY}-{number}" for number in count(1))
         return next(path for name in names if not why_taken(path := Path(f"{name}.yaml")))
@@ -43,7 +44,7 @@ def choose_file(study: str | None) -> Path:
 
 def why_taken(path: Path) -> str | None:
     if os.path.lexists(path) and not _is_unedited(path):
-        return f"{path} has been edited or is your own"
+        return f"{path} has been edited, or was not written by `quick`"
     folder = RESULTS / path.stem
     if (folder / OWNER).is_file():
         is_free = (folder / os.fsdecode((folder / OWNER).read_bytes())).resolve() == path.resolve()
@@ -52,7 +53,7 @@ def why_taken(path: Path) -> str | None:
     return None if is_free else f"{folder} holds another study"
 
 
-def checked_plan(path: Path, text: str) -> Plan:
+def checked_plan(path: Path, text: str, again: Sequence[str]) -> Plan:
     """Plans from a draft beside `path`, so that a mistake leaves no file and replaces none."""
     with tempfile.NamedTemporaryFile("w", encoding="utf-8", dir=".", prefix=".quick-", suffix=".yaml") as draft:
         draft.write(f"{text}study: {_scalar(str(path.with_suffix('')))}\n")
@@ -62,11 +63,15 @@ def checked_plan(path: Path, text: str) -> Plan:
         except SweepError as error:
             raise SweepError(re.sub(rf"^{re.escape(draft.name)}:\d+: ", "", str(error))) from error
     _refuse_unknown_programs(plan)
+    try:
+        forced_tasks(plan, again)
+    except SweepError as error:
+        raise SweepError(f"{error}\nIf it is a command, put --again after the commands, or before `--`.") from error
     return plan
 
 
 def _refuse_unknown_programs(plan: Plan) -> None:
-    """A sweep file's program may be on a cluster's nodes alone, but `quick` runs here."""
+    """`run` cannot check this, since a program may exist only on a cluster's nodes. `quick` runs here."""
     runs = (task for task in plan.tasks.values() if task.stage == "profile")
     for program, is_built, path in {(task.argv[0], bool(task.needs), task.site.env.get("PATH")): 0 for task in runs}:
         if (is_built and "/" in program) or shutil.which(program, path=path):
@@ -114,7 +119,7 @@ def _inline(value: Any) -> str:
 
 
 def _scalar(text: str, place: str = "[{}]") -> str:
-    """Without quotes if the sweep file's reader gives it back as it is, since only then can it be a number."""
+    """The text as YAML. It is quoted only where it must be, since a quoted value cannot be read as a number."""
     if re.search("[\ud800-\udfff]", text):
         raise SweepError(f"{text!a} is not UTF-8 text, which a sweep file must be. Put that command in a script.")
     with suppress(SweepError):

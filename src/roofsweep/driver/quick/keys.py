@@ -79,7 +79,7 @@ def sweep_keys(request: Request) -> dict[str, Any]:
 
 
 def _not_needed_by(command: Command, shared: Mapping[str, str]) -> dict[str, None]:
-    """A command that takes nothing from {build_dir}, such as a rival's program, is not measured once for each build."""
+    """The keys to switch off for a command that does not use {build_dir}, so that it is not measured once per build."""
     if "build_dir" not in placeholders(shared["build"]) or "build_dir" in placeholders(*command.templates):
         return {}
     return {key: None for key, text in shared.items() if "build_dir" in placeholders(text)}

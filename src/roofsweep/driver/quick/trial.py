@@ -35,7 +35,7 @@ def try_first_values(sweep: Path, matrix: Mapping[str, Axis]) -> None:
 
 
 def without_kernels(sweep: Path) -> dict[str, str]:
-    """The variants in which the timer saw no kernel, each with what was said of it."""
+    """The variants in which the timer saw no kernel, each with the reason for its failure."""
     try:
         with Study(database_of(sweep)) as study:
             failures = {name: variant.failure for name, variant in study.variants.items()}

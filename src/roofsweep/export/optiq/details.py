@@ -83,8 +83,8 @@ def _notes(workload: Workload, ceilings: Mapping[str, Roof]) -> Iterator[str]:
         yield f"Dispatches are those of {run}. The times of the study's ranking are in table 100.1."
     if absent := sorted(workload.times.keys() - {kernel.name for kernel in profile.kernels}):
         shown = ", ".join(labels(absent[:3]).values()) + (", ..." if absent[3:] else "")
-        why = "`top` took no counters of them" if profile.confined_to else "that run does not launch them"
-        yield f"Left out, as {why}: {counted(len(absent), 'kernel')} ({shown})."
+        why = "`top` did not collect their counters" if profile.confined_to else "that run does not launch them"
+        yield f"Left out, because {why}: {counted(len(absent), 'kernel')} ({shown})."
     if ceilings and not workload.has_amd_metrics:
         yield "The roofline's labels are AMD's: HBM is DRAM, LDS shared memory, VALU vector and MFMA matrix work."
     if ceilings and (missing := without_slot(workload)):

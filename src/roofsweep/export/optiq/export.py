@@ -36,7 +36,7 @@ def export_optiq(study: Study, path: Path | str, variants: Sequence[str] | None 
         notes.append(f"The export holds only {len(measured):,} of the study's variants ({which}).")
     if empty := [workload.variant.name for workload in chosen if not workload.profile.kernels]:
         listed = ", ".join(empty[:5]) + (", ..." if empty[5:] else "")
-        notes.append(f"Nothing was measured of {counted(len(empty), 'variant')}: {listed}.")
+        notes.append(f"Nothing was measured for {counted(len(empty), 'variant')}: {listed}.")
     write_database(path, measured or chosen or [_workload(study, Variant("(no variants)", ""))], notes)
     for note in notes:
         print(f"{path}: {note}", file=sys.stderr)

@@ -9,7 +9,7 @@ from roofsweep.export.optiq.rows import COMMON_CATEGORY, Row, TableNumber
 from roofsweep.model import MetricDefinition
 
 # Optiq finds a table's columns by the prefix of its id, so table 1 would gain those of tables 10 to 19.
-_TABLES_A_CATEGORY = 9
+_TABLES_PER_CATEGORY = 9
 
 
 class NumberedTable(NamedTuple):
@@ -67,13 +67,13 @@ def _place_own_tables(workloads: Sequence[tuple[str, Sequence[Row]]]) -> dict[in
     titles = {}
     for (profiler, section), subsections in sections.items():
         for position, placed in enumerate(subsections.values()):
-            if position % _TABLES_A_CATEGORY == 0:
+            if position % _TABLES_PER_CATEGORY == 0:
                 highest += 1
                 choices = (section if number == 1 else f"{section} ({number})" for number in count(1))
                 titles[highest] = next(title for title in choices if (profiler, title) not in taken)
                 taken.add((profiler, titles[highest]))
             for row in placed:
-                row.table = highest, position % _TABLES_A_CATEGORY + 1
+                row.table = highest, position % _TABLES_PER_CATEGORY + 1
     return titles
 
 
@@ -109,7 +109,7 @@ class _Register:
         return entry
 
     def _gap(self, entry: int, names: set[str]) -> Row:
-        """Named for what other workloads have there, unless this one has that elsewhere."""
+        """An empty row. It takes the name that other workloads have at this entry, unless this one uses that name."""
         definition = self._definitions.get(entry)
         if definition is None or definition.name in names:
             return Row(MetricDefinition("", "(not collected)"))

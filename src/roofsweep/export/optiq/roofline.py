@@ -27,7 +27,7 @@ _AMD_KEYS = _KEYS | {"int": "I32Ops"}
 
 
 def ceilings(workload: Workload) -> dict[str, Roof]:
-    """By Optiq's key. It can crash on ceilings of one kind alone, so then there are none."""
+    """The roofs by Optiq's key. It can crash unless it has both bandwidth and FLOP roofs, so it gets both or none."""
     keys, profile = _AMD_KEYS if workload.has_amd_metrics else _KEYS, workload.profile
     candidates = defaultdict(list)
     for roof in (*profile.roofs, *(rate.roof for kernel in profile.kernels for rate in kernel.rates)):

@@ -19,8 +19,8 @@ PCT_OF_PEAK, PCT_OF_TIME = "Pct of Peak", "Pct of Time Covered"
 
 _SPEED_OF_LIGHT_TITLE, _COMMON_TITLE = "System Speed-of-Light", "Study"
 _COMMON_TABLES = {"Time": 1, "Rates": 2, "Signals": 3}
-# Metrics derived from raw counters have AMD's titles but no ids. Their few of the memory chart stay out of 3.1, where
-# Optiq 0.3 and 0.4 would name them by position.
+# Metrics derived from raw counters have AMD's titles but no ids. The few that belong to the memory chart stay out
+# of table 3.1, where Optiq 0.3 and 0.4 would name them by position.
 _DERIVED_TABLES = {
     (definition.section, definition.subsection): (category, table)
     for category, tables in {

@@ -87,7 +87,7 @@ def _ladder(unit: str | None) -> list[tuple[str | None, float]]:
 
 
 def _smallest(row: Row) -> float:
-    """Of its main values, zero aside."""
+    """The smallest size among the row's main values, other than zero."""
     return min((abs(size) for metric in row.metrics.values() if (size := number(metric.value))), default=math.inf)
 
 

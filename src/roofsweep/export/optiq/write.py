@@ -63,7 +63,7 @@ def _fill(db: sqlite3.Connection, workloads: Sequence[Workload], notes: Sequence
 
 
 def _tool_version(workloads: Sequence[Workload]) -> str:
-    """rocprof-compute's version says which formulas are behind the metrics, so it is stated only if all are its."""
+    """rocprof-compute's version says which formulas are behind the metrics, so it is given only if all come from it."""
     versions = {workload.profile.tool_version or "" for workload in workloads}
     all_its_own = all(
         workload.has_amd_metrics and all(metric.definition.id for k in workload.profile.kernels for metric in k.metrics)
@@ -114,7 +114,7 @@ def _write_table(
 ) -> None:
     first_id = db.execute("SELECT coalesce(max(metric_uuid), 0) + 1 FROM compute_metric_definition").fetchone()[0]
     definitions = []
-    # Optiq fails on a table with no values, even for one kernel, so everyone has the first row.
+    # Optiq fails on a table with no values, even for one kernel, so each kernel gets the first row.
     values: dict[str | None, dict[int, Cells]] = {owner: {first_id: {}} for owner in (None, *kernel_ids)}
     for entry, row in enumerate(table.rows):
         name, unit, factor = units.shown(table, entry)

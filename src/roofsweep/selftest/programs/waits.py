@@ -1,4 +1,4 @@
-"""Waits so many times for so many seconds, and prints its rate. Unlike work, a wait lasts as long on a busy host."""
+"""Takes a number of waits and their length in seconds, and prints its rate. A busy host does not slow a wait."""
 
 import json
 import os
