@@ -1,7 +1,7 @@
 """What users stored with a release opens, whole, in every later one.
 
 Each folder here holds config/cpu.yaml as one format stored it, measured on a CPU, and in views.json what its views held
-then. `format-1-project` is a user's whole folder. These files never change: a new format gets a new folder.
+then. Each `-project` is a user's whole folder. These files never change: a new format gets a new folder.
 """
 
 import json
@@ -29,7 +29,8 @@ def assert_holds(folder, stored, views=None):
     with roofsweep.open_study(folder) as study:
         for view, then in json.loads((stored / "views.json").read_text()).items():
             if views is None or view in views:
-                now = study.query(f"SELECT json_array({', '.join(then['columns'])}) AS row FROM {view}").row
+                columns = ", ".join(f'"{column}"' for column in then["columns"])
+                now = study.query(f"SELECT json_array({columns}) AS row FROM {view}").row
                 assert Counter(map(rounded, map(json.loads, now))) == Counter(map(rounded, then["rows"])), view
 
 
@@ -67,8 +68,8 @@ def test_the_runs_read_as_they_did(stored, tmp_path):
     assert_holds(tmp_path, stored, views=("runs", "kernels", "launches"))
 
 
-def test_every_earlier_format_is_stored():
-    assert {f"format-{version}" for version in range(1, FORMAT_VERSION)} <= {folder.name for folder in FORMATS}
+def test_every_format_is_stored():
+    assert {f"format-{version}" for version in range(1, FORMAT_VERSION + 1)} <= {folder.name for folder in FORMATS}
 
 
 @each_format
@@ -88,8 +89,9 @@ def test_it_has_todays_views_where_it_lies_and_is_never_written(stored, tmp_path
     assert (old / "study.db").read_bytes() == (stored / "study.db").read_bytes()
 
 
-def test_a_stored_study_is_not_measured_again(project):
-    shutil.copytree(Path(__file__).with_name("format-1-project"), project.folder, dirs_exist_ok=True)
+@each_format
+def test_a_stored_study_is_not_measured_again(project, stored):
+    shutil.copytree(stored.with_name(f"{stored.name}-project"), project.folder, dirs_exist_ok=True)
     launches = project.query("SELECT * FROM launches")
     project.run()
     assert project.executions() == {}
