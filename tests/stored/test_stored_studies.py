@@ -6,7 +6,9 @@ then. Each `-project` is a user's whole folder. These files never change: a new 
 
 import json
 import shutil
+import sqlite3
 from collections import Counter
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -97,3 +99,11 @@ def test_a_stored_study_is_not_measured_again(project, stored):
     assert project.executions() == {}
     assert project.query("PRAGMA user_version") == [(FORMAT_VERSION,)]
     assert project.query("SELECT * FROM launches") == launches != []
+
+
+def test_a_file_that_lacks_a_column_of_its_format_is_refused_with_the_cure(tmp_path):
+    shutil.copy(FORMATS[-1] / "study.db", tmp_path)
+    with closing(sqlite3.connect(tmp_path / "study.db")) as db:
+        db.execute("ALTER TABLE _runs DROP COLUMN tally")
+    with pytest.raises(roofsweep.RoofsweepError, match=r"no such column.*make it again"):
+        roofsweep.open_study(tmp_path).ranking()

@@ -148,8 +148,8 @@ def step_of(metric: str) -> str:
     return f"(step) {metric}"
 
 
-# Quoted, since `commit` is a word of SQL.
-RUN_COLUMNS = tuple(f'"{name}"' for name in Run._fields[: Run._fields.index("id")])
+# `commit` is a word of SQL. In double quotes, SQLite would take a column that a file lacks for a string.
+RUN_COLUMNS = tuple(f"[{name}]" for name in Run._fields[: Run._fields.index("id")])
 
 
 @dataclass
