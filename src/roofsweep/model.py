@@ -15,9 +15,10 @@ from roofsweep.events import Events
 Mode = Literal["counters", "timing"]
 BEFORE_FINAL = 1000
 """The repeats of a race's final are numbered on from here, which no `max` exceeds."""
-Basis = Literal["measured", "derived", "estimated", "modelled", "nominal", "declared", "borrowed"]
+Basis = Literal["measured", "derived", "estimated", "modelled", "nominal", "declared"]
 Direction = Literal["higher", "lower"]
 MixCategory = Literal["compute", "memory", "atomic", "control", "other"]
+Access = Literal["read", "write", "atomic", "all"]
 Scalar = int | float | str
 Cost = Literal[
     "excess_passes", "excess_sectors", "memory_stalls", "barriers", "fp64", "divisions", "special", "atomics", "spills"
@@ -155,7 +156,7 @@ class MemoryLink(NamedTuple):
 
     near: str
     far: str
-    access: Literal["read", "write", "atomic", "all"]
+    access: Access
     requests: float | None = None
     bytes: float | None = None
     bytes_per_s: float | None = None
@@ -327,6 +328,11 @@ class Profile:
     speed_of_light: list[SpeedOfLight] = field(default_factory=list)
     metrics: list[Metric] = field(default_factory=list)
     events: Events | None = field(default=None, compare=False, repr=False)
+
+
+def spell_shape(dimensions: Sequence[int] | None) -> str | None:
+    """A grid or a block as `Launch` holds it."""
+    return "x".join(map(str, dimensions)) if dimensions else None
 
 
 def repeat_name(repeat: int, noun: str) -> str:

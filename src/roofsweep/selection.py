@@ -50,14 +50,10 @@ class Selection:
             return False
         return not (self.exclude and any(re.search(self.exclude, spelling) for spelling in spellings))
 
-    def group(self, names: Sequence[str], launches: Sequence[Launch]) -> dict[str, list[int]]:
-        """The positions of the launches that count, by kernel. Both sequences are in launch order."""
-        return {name: self.limit(positions) for name, positions in self.after_skip(names, launches).items()}
-
     def after_skip(
         self, names: Sequence[str], launches: Sequence[Launch], in_range: Sequence[bool] | None = None
     ) -> dict[str, list[int]]:
-        """As `group`, but before `count` and `last`, and of the launches that are `in_range`."""
+        """The positions of the selected launches by kernel, before `limit`. The sequences are in launch order."""
         admitted = {name for name in set(names) if self.admits(name)}
         groups: dict[str, list[int]] = {}
         for position, (name, launch) in enumerate(zip(names, launches, strict=True)):

@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 from roofsweep.errors import ProgramError, RunError
 
+SHELL_SIGNAL_BASE = 128
+"""A shell reports a death by signal N as the exit status 128 + N."""
 KILLED_FOR_MEMORY = (
     "SIGKILL most often means that the host's memory ran out: on a cluster, raise `mem_mb` under `resources`."
 )
@@ -39,7 +41,7 @@ def raise_if_program_failed(status: int, cure: str = "Run it by hand to find the
     if not status:
         return
     said = f': "{error}"' if (error := last_error(output)) else ""
-    if status in (-signal.SIGKILL, 128 + signal.SIGKILL):
+    if status in (-signal.SIGKILL, SHELL_SIGNAL_BASE + signal.SIGKILL):
         cure = f"{KILLED_FOR_MEMORY} {cure}"
     if status < 0:
         cause = signal.strsignal(-status) if -status in signal.valid_signals() else None

@@ -5,7 +5,7 @@ A reader gives a launch that was not timed the duration UNTIMED. A duration of 0
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from roofsweep.errors import ReportError
@@ -93,6 +93,16 @@ def require_launches(
     if not any(launches[at].duration_ns > 0 for positions in kept.positions.values() for at in positions):
         raise ReportError(path, "every duration in it is zero or missing, so nothing was timed. Profile again.")
     return kept
+
+
+def for_totals(selection: Selection, source: str, warnings: list[str]) -> Selection:
+    """The part of `selection` that applies to kernels' totals. Adds a warning if a part does not."""
+    if selection.limits_launches:
+        warnings.append(
+            f"{source} gives only each kernel's total, so `skip`, `count` and `last` were not applied: "
+            "warm-up launches are included."
+        )
+    return replace(selection, skip=0, count=None, last=None)
 
 
 def total(launches: Sequence[Launch]) -> Launch:

@@ -91,7 +91,6 @@ SELECT v.name AS variant, k.name AS kernel, o.quantity AS op, l.quantity AS leve
        o.per_s AS ops_per_s, l.per_s AS bytes_per_s, o.per_s / nullif(l.per_s, 0) AS intensity,
        o.peak_per_s AS peak_ops_per_s, l.peak_per_s AS peak_bytes_per_s,
        CASE  -- the least direct basis among the two rates and the two roofs
-           WHEN 'borrowed' IN (o.basis, l.basis, o.peak_basis, l.peak_basis) THEN 'borrowed'
            WHEN 'declared' IN (o.basis, l.basis, o.peak_basis, l.peak_basis) THEN 'declared'
            WHEN 'modelled' IN (o.basis, l.basis, o.peak_basis, l.peak_basis) THEN 'modelled'
            WHEN 'estimated' IN (o.basis, l.basis, o.peak_basis, l.peak_basis) THEN 'estimated'

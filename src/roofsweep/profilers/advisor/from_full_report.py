@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from roofsweep.model import Kernel, Launch, Profile, Share, SpeedOfLight
+from roofsweep.model import Access, Kernel, Launch, Profile, Share, SpeedOfLight
 from roofsweep.profilers.advisor.formats import issues, summary
 from roofsweep.profilers.advisor.formats.kernel_table import KernelRow, KernelTable, mean, metrics
 from roofsweep.profilers.advisor.formats.payload import Json, number
 from roofsweep.profilers.advisor.formulas import mix
 from roofsweep.profilers.advisor.formulas.roofs import Peaks
-from roofsweep.profilers.advisor.formulas.totals import Access, Totals, add_up, duration_ns, select, to_kernel
+from roofsweep.profilers.advisor.formulas.totals import Totals, add_up, duration_ns, select, to_kernel
 from roofsweep.selection import Selection
 
 _ACCESSES: dict[str, Access] = {"Read, GB": "read", "Write, GB": "write"}

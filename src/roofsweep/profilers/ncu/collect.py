@@ -15,7 +15,13 @@ from roofsweep.model import Mode
 from roofsweep.profilers import narrowing
 from roofsweep.profilers.collector import SHELL_RANK, Collector, Command, Diagnosis, Options, Request, Tool
 from roofsweep.profilers.ncu.collecting import census, devices, doctor, failures, filters
-from roofsweep.profilers.ncu.collecting.installation import NcuTool, gpu_metrics, installed_copies, interrogate
+from roofsweep.profilers.ncu.collecting.installation import (
+    NcuTool,
+    gpu_metrics,
+    installed_copies,
+    interrogate,
+    split_values,
+)
 from roofsweep.profilers.ncu.formats import container, nvtx
 from roofsweep.profilers.ncu.names import DURATION, PAIRED_FP32, UNAVAILABLE_METRICS_FILE, kernel_name, reports_in
 from roofsweep.selection import Selection
@@ -321,8 +327,7 @@ def _flags_in(args: Sequence[str]) -> list[str]:
 
 
 def _values_of(flag: str, args: Sequence[str]) -> list[str]:
-    words = [part for word in args for part in (word.split("=", 1) if word.startswith("--") else [word])]
-    return [value for word, value in pairwise(words) if word == flag]
+    return [value for word, value in pairwise(split_values(args)) if word == flag]
 
 
 def _takes_filters(options: Mapping[str, Any]) -> bool:

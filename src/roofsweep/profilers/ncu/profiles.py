@@ -8,7 +8,7 @@ from pathlib import Path
 from roofsweep.errors import ReportError
 from roofsweep.model import Basis, Kernel, Launch, Mode, Profile, Scalar, is_float_op
 from roofsweep.names import bare_name, quantity_label
-from roofsweep.profilers.grouping import UNTIMED, Kept, keep_launches, mark_aborted, require_launches
+from roofsweep.profilers.grouping import UNTIMED, Kept, for_totals, keep_launches, mark_aborted, require_launches
 from roofsweep.profilers.ncu.collecting.filters import launch_limit
 from roofsweep.profilers.ncu.formats.container import Session
 from roofsweep.profilers.ncu.formats.nvtx import ranges_of
@@ -83,12 +83,8 @@ def _mode(recording: Recording) -> Mode:
 
 def _applicable(path: Path, recording: Recording, selection: Selection, collected: bool) -> Selection:
     """As much of the selection as the file allows. What is left out is refused, or added to its warnings."""
-    if recording.is_summary and selection.limits_launches:
-        recording.warnings.append(
-            "A summary gives only each kernel's total, so `skip`, `count` and `last` were not applied: "
-            "warm-up launches are included."
-        )
-        selection = replace(selection, skip=0, count=None, last=None)
+    if recording.is_summary:
+        selection = for_totals(selection, "A summary", recording.warnings)
     ranges = {each for result in recording.results for each in result.ranges}
     if selection.range and not ranges and recording.results:
         raise ReportError(

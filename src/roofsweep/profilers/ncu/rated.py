@@ -1,10 +1,11 @@
-"""An NVIDIA GPU's roofs by its specification. Standard library only."""
+"""An NVIDIA GPU's timer step, and its roofs by its specification. Standard library only."""
 
 from collections.abc import Iterator
 
 from roofsweep.model import Roof
 
 SCHEDULERS = 4
+TIMER_STEP_NS = 32.0
 
 
 def rated_roofs(

@@ -9,13 +9,13 @@ from typing import NamedTuple
 from roofsweep.model import Finding, HotSpots, Launch, MetricDefinition, Scalar
 from roofsweep.profilers.ncu.formats.container import OpenRange, Session
 from roofsweep.profilers.ncu.names import ACTIVE, ATTRIBUTE, DURATION, ELAPSED
+from roofsweep.profilers.ncu.rated import TIMER_STEP_NS
 
 WARP_OPCODES = "sass__inst_executed_per_opcode"
 WARP_OPCODES_IN_FULL = "sass__inst_executed_per_opcode_with_modifier_all"
 THREAD_OPCODES = "sass__thread_inst_executed_true_per_opcode"
 OPCODE_METRICS = (WARP_OPCODES, WARP_OPCODES_IN_FULL, THREAD_OPCODES)
 
-TIMER_STEP_NS = 32.0
 
 _PASCAL_NAMES = {
     f"sm__throughput{ELAPSED}": "sm__sol_pct",

@@ -5,7 +5,7 @@ import signal
 from collections.abc import Sequence
 
 from roofsweep.errors import ProgramError, RunError
-from roofsweep.profilers.failures import Failure, raise_if_program_failed, raise_known
+from roofsweep.profilers.failures import SHELL_SIGNAL_BASE, Failure, raise_if_program_failed, raise_known
 
 NEWER_CURE = "Use a newer Nsight Systems: put it on PATH, or name it with `profiler: {name: nsys, path: ...}`."
 NEWER_DRIVER = re.compile(r"Installed CUDA driver version \([\d.]+\) is not supported by this build")
@@ -16,7 +16,6 @@ LOST_RECORDS = re.compile(
 LOST_CURE = "Have the program synchronise with the GPU before it ends or stops the profiler, or trace less."
 
 _SPACE_CURE = "Check the space and rights of the results folder and of TMPDIR."
-_FIRST_SHELL_SIGNAL = 128
 _MOST_QUOTED = 3
 _NO_PROGRAM = re.compile(r"Executable '.*' not found in current directory.*|No such file or directory: \S.*")
 _ELSEWHERE = Failure(
@@ -72,6 +71,6 @@ def why_no_kernels(diagnostics: Sequence[str]) -> str:
 def _raise_program_failure(output: str, status: int) -> None:
     own, _, after = re.sub(r"(?m)^.*Collecting data\.\.\.$", "", output).partition("Generating '")
     raise_known([_ELSEWHERE, *_UNFINISHED], after.splitlines())
-    crashed = 0 < status - _FIRST_SHELL_SIGNAL <= signal.SIGSYS
+    crashed = 0 < status - SHELL_SIGNAL_BASE <= signal.SIGSYS
     cure = "Run it without the profiler to find the fault."
-    raise_if_program_failed(_FIRST_SHELL_SIGNAL - status if crashed else status, cure, own)
+    raise_if_program_failed(SHELL_SIGNAL_BASE - status if crashed else status, cure, own)

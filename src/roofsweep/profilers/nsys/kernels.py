@@ -8,7 +8,7 @@ from math import prod
 from pathlib import Path
 from typing import NamedTuple
 
-from roofsweep.model import Kernel, Launch, Metric, MetricDefinition, Profile
+from roofsweep.model import Kernel, Launch, Metric, MetricDefinition, Profile, spell_shape
 from roofsweep.profilers.grouping import require_launches, total
 from roofsweep.profilers.ncu.names import kernel_name
 from roofsweep.profilers.nsys.export import Launches, Setup
@@ -49,7 +49,8 @@ class Tally:
         `placed` has each launch's position among the events, and is empty where none are kept.
         """
         names = [kernel_name(setup.name) for setup in found.setups]
-        grids, blocks = [spell(setup.grid) for setup in found.setups], [spell(setup.block) for setup in found.setups]
+        grids = [spell_shape(setup.grid) for setup in found.setups]
+        blocks = [spell_shape(setup.block) for setup in found.setups]
         shapes = map(grids.__getitem__, found.setup_of), map(blocks.__getitem__, found.setup_of)
         launches = list(map(Launch._make, zip(found.durations_ns, *shapes, repeat(1), strict=False)))
         kept = require_launches(path, [names[at] for at in found.setup_of], launches, selection, ranges=ranges)
@@ -75,10 +76,6 @@ class Tally:
                 _add_figure(kernel, figure, self._setups[name])
             if units := profile.system.get("compute_units"):
                 kernel.signals["compute_units"] = float(units)
-
-
-def spell(dimensions: Sequence[int] | None) -> str | None:
-    return "x".join(map(str, dimensions)) if dimensions else None
 
 
 def _add_figure(kernel: Kernel, figure: _Figure, setups: Counter[Setup]) -> None:

@@ -10,6 +10,7 @@ from roofsweep.events import Events
 from roofsweep.garbage import garbage_kept
 from roofsweep.model import WINDOW, Profile
 from roofsweep.profilers.grouping import IdleError, mark_aborted
+from roofsweep.profilers.ncu.rated import TIMER_STEP_NS
 from roofsweep.profilers.nsys import device, failures, timeline
 from roofsweep.profilers.nsys.export import CALLS, Export, opened
 from roofsweep.profilers.nsys.kernels import Tally
@@ -18,7 +19,6 @@ from roofsweep.profilers.timestamps import attach
 from roofsweep.selection import Selection
 
 CONDITIONS = {"clock_control": "none", "cache_control": "none"}
-TIMER_STEP_NS = 32.0
 
 _NEEDS_COUNTERS = "Nsight Systems collects no counters: profile with ncu."
 _HINTS = {

@@ -11,14 +11,14 @@ from pathlib import Path
 
 from roofsweep.errors import ReportError
 from roofsweep.events import Events, Track
-from roofsweep.model import Kernel, Launch, Profile
+from roofsweep.model import Kernel, Launch, Profile, spell_shape
 from roofsweep.profilers.content import open_text
-from roofsweep.profilers.grouping import UNTIMED, IdleError, mark_aborted, require_launches
+from roofsweep.profilers.grouping import UNTIMED, IdleError, for_totals, mark_aborted, require_launches
 from roofsweep.profilers.ncu.formats import numbers
 from roofsweep.profilers.ncu.names import kernel_name
 from roofsweep.profilers.nsys import timeline
 from roofsweep.profilers.nsys.export import Launches, Setup
-from roofsweep.profilers.nsys.kernels import Tally, spell
+from roofsweep.profilers.nsys.kernels import Tally
 from roofsweep.profilers.nsys.profiles import new_profile
 from roofsweep.profilers.nsys.tables import Table, find_tables
 from roofsweep.profilers.timestamps import LATEST_NS, attach
@@ -232,17 +232,12 @@ def _summed(path: Path, rows: _Rows, selection: Selection) -> Profile:
     names, launches = [], []
     for rest, ns, instances in zip(rows.rest, times, parsed.of(rest["instances"] for rest in rows.rest), strict=True):
         if "KERNEL" in rest.get("category", "KERNEL").upper():
-            grid, block = (spell(_shape(rest.get(name, "").split())) for name in ("gridxyz", "blockxyz"))
+            grid, block = (spell_shape(_shape(rest.get(name, "").split())) for name in ("gridxyz", "blockxyz"))
             names.append(kernel_name(_name(rest)))
             launches.append(Launch(ns, grid, block, int(instances) if instances > 0 else None))
-    kept = require_launches(path, names, launches, replace(selection, skip=0, count=None, last=None))
+    kept = require_launches(path, names, launches, for_totals(selection, "A summary", profile.warnings))
     profile.kernels = [Kernel(name, [launches[at] for at in own]) for name, own in kept.positions.items()]
     profile.failed_launches = kept.failed
-    if selection.limits_launches:
-        profile.warnings.append(
-            "A summary gives only each kernel's total, so `skip`, `count` and `last` were not applied: "
-            "warm-up launches are included."
-        )
     shares = parsed.of(rest.get("%", "") for rest in rows.rest)
     longest, share = max(zip(times, shares, strict=True))
     if not kept.failed and 100 * longest > (share + _SHARE_SLACK_PCT) * sum(times):

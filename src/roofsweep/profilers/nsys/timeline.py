@@ -9,6 +9,7 @@ from functools import cache, lru_cache, partial
 from itertools import accumulate, compress
 
 from roofsweep.events import CopyDirection, Events, Kind, Label, Track
+from roofsweep.model import spell_shape
 from roofsweep.profilers.ncu.names import kernel_name
 from roofsweep.profilers.nsys.export import (
     ALLOCATIONS,
@@ -23,7 +24,6 @@ from roofsweep.profilers.nsys.export import (
     pid_of,
     tid_of,
 )
-from roofsweep.profilers.nsys.kernels import spell
 from roofsweep.profilers.timestamps import UNPLACED, is_true, last_end
 from roofsweep.profilers.transfers import FILL, Allocation, add_allocations, bytes_of, copy_label, link_of
 
@@ -99,8 +99,8 @@ def add_the_rest(events: Events, export: Export) -> None:
 
 def _kernel_label(setup: Setup) -> Label:
     named = {
-        "grid": spell(setup.grid),
-        "block": spell(setup.block),
+        "grid": spell_shape(setup.grid),
+        "block": spell_shape(setup.block),
         "registers per thread": setup.registers,
         "shared memory": setup.shared_bytes,
     }

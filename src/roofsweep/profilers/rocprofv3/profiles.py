@@ -8,11 +8,11 @@ from functools import cache
 from statistics import fmean, median
 
 from roofsweep.errors import ReportError
-from roofsweep.model import Kernel, Launch, Metric, MetricDefinition, Profile
+from roofsweep.model import Kernel, Launch, Metric, MetricDefinition, Profile, spell_shape
 from roofsweep.profilers.grouping import IdleError, Kept, mark_aborted, require_launches
 from roofsweep.profilers.ranges import Ranges, Stretch, enclosing
 from roofsweep.profilers.rocprofv3.device import describe
-from roofsweep.profilers.rocprofv3.records import Dispatch, Process, Setup, spell
+from roofsweep.profilers.rocprofv3.records import Dispatch, Process, Setup
 from roofsweep.profilers.rocprofv3.timeline import events_by_host
 from roofsweep.profilers.timestamps import attach
 from roofsweep.selection import Selection
@@ -94,8 +94,9 @@ def _profile(first: Process, owned: Sequence[_Owned], selection: Selection) -> P
             "it has only each kernel's total, so launches cannot be selected. "
             "Leave out skip, count, last and range, or import the file that lists the launches.",
         )
+    shape = cache(spell_shape)
     launches = [
-        Launch(each.duration_ns, spell(each.setup.grid), spell(each.setup.block), each.launches) for _, each, _ in owned
+        Launch(each.duration_ns, shape(each.setup.grid), shape(each.setup.block), each.launches) for _, each, _ in owned
     ]
     profile = Profile("rocprofv3", [], mode="timing", vendor="AMD", hints=dict(_HINTS))
     ranges = _ranges(owned, selection, profile.warnings)

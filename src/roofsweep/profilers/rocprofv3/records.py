@@ -152,10 +152,5 @@ def lane(stream: object, queue: object = None) -> str:
     return "queue" if queue is None else f"queue {queue}"
 
 
-@lru_cache(maxsize=4096)
-def spell(sizes: tuple[int, ...] | None) -> str | None:
-    return "x".join(map(str, sizes)) if sizes else None
-
-
 def _quantity(value: object) -> float | None:
     return value if isinstance(value, int | float) and 0 <= value < math.inf else None

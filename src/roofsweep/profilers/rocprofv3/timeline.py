@@ -6,7 +6,8 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 
 from roofsweep.events import CopyDirection, Events, Label, Track
-from roofsweep.profilers.rocprofv3.records import Copy, Process, Setup, spell
+from roofsweep.model import spell_shape
+from roofsweep.profilers.rocprofv3.records import Copy, Process, Setup
 from roofsweep.profilers.timestamps import UNPLACED, is_true, last_end
 from roofsweep.profilers.transfers import Allocation, add_allocations, bytes_of, copy_label, link_of
 
@@ -69,8 +70,8 @@ def _add_launches(events: Events, name: str, process: Process) -> None:
 
 def _kernel_label(name: str, setup: Setup) -> Label:
     named = {
-        "grid": spell(setup.grid),
-        "block": spell(setup.block),
+        "grid": spell_shape(setup.grid),
+        "block": spell_shape(setup.block),
         "LDS": setup.lds,
         "scratch": setup.scratch,
         "VGPRs": setup.vgprs,

@@ -16,6 +16,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from roofsweep.errors import ReportError
 from roofsweep.events import Events, Label
+from roofsweep.model import spell_shape
 from roofsweep.profilers.ranges import Stretch
 from roofsweep.profilers.trace import matmul
 from roofsweep.profilers.trace.fields import NONE, Thread, identifier, number, thread_of
@@ -387,13 +388,9 @@ def _setup(args: dict[str, Any]) -> Setup:
 
 def _label(name: str, setup: Setup) -> Label:
     figures = {"registers per thread": setup.registers, "shared memory": setup.shared_bytes}
-    given = {"grid": spell(setup.grid), "block": spell(setup.block)}
+    given = {"grid": spell_shape(setup.grid), "block": spell_shape(setup.block)}
     counts = {key: int(value) for key, value in figures.items() if value is not None and 0 <= value < 2**53}
     return Label(name, (*((key, value) for key, value in given.items() if value), *counts.items()))
-
-
-def spell(dimensions: Dimensions | None) -> str | None:
-    return "x".join(map(str, dimensions)) if dimensions else None
 
 
 def _dimensions(value: Any) -> Dimensions | None:

@@ -13,11 +13,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from roofsweep.errors import ReportError
-from roofsweep.model import Kernel, Launch, Metric, MetricDefinition, Profile
+from roofsweep.model import Kernel, Launch, Metric, MetricDefinition, Profile, spell_shape
 from roofsweep.profilers.content import decode, unpacked_head
 from roofsweep.profilers.grouping import mark_aborted, require_launches
 from roofsweep.profilers.trace import header, matmul, regions
-from roofsweep.profilers.trace.events import Setup, Trace, spell
+from roofsweep.profilers.trace.events import Setup, Trace
 from roofsweep.profilers.trace.fields import number
 from roofsweep.selection import Selection
 from roofsweep.units import counted
@@ -174,7 +174,7 @@ def _profile(
     selection: Selection,
     rank: int | None,
 ) -> Profile:
-    shape = cache(spell)
+    shape = cache(spell_shape)
     launches = [
         Launch(trace.durations_ns[at], shape(trace.setups[at].grid), shape(trace.setups[at].block)) for at in positions
     ]

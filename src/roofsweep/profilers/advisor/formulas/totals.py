@@ -3,18 +3,17 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import TypeVar
 
 from roofsweep.errors import ReportError
-from roofsweep.model import Kernel, Launch, MemoryBlock, MemoryLink, Profile, Rate, Roof, SpeedOfLight
+from roofsweep.model import Access, Kernel, Launch, MemoryBlock, MemoryLink, Profile, Rate, Roof, SpeedOfLight
 from roofsweep.names import op_unit
 from roofsweep.profilers.advisor.formulas.roofs import Peaks, level_of
-from roofsweep.profilers.grouping import UNTIMED, Kept, require_launches, total
+from roofsweep.profilers.grouping import UNTIMED, Kept, for_totals, require_launches, total
 from roofsweep.selection import Selection
 
-Access = Literal["read", "write", "all"]
 K = TypeVar("K")
 
 _OP_TITLES = {"flop": "Floating-point operations", "int": "Integer operations"}
@@ -55,12 +54,7 @@ def select(
     """A row is a total, so single launches cannot be left out of it."""
     if launches and all(math.isnan(launch.duration_ns) for launch in launches):
         raise ReportError(path, "none of its kernels has a duration. Collect the survey again.")
-    if selection.limits_launches:
-        profile.warnings.append(
-            "Advisor gives only each kernel's total, so `skip`, `count` and `last` were not applied: "
-            "warm-up launches are included."
-        )
-    kept = require_launches(path, names, launches, replace(selection, skip=0, count=None, last=None))
+    kept = require_launches(path, names, launches, for_totals(selection, "Advisor", profile.warnings))
     profile.failed_launches = kept.failed
     if selection.count or selection.last:
         kept.unlimited = {name: total([launches[at] for at in rows]) for name, rows in kept.positions.items()}

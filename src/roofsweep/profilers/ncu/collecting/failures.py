@@ -4,7 +4,7 @@ import re
 import signal
 
 from roofsweep.errors import ProgramError, RunError
-from roofsweep.profilers.failures import KILLED_FOR_MEMORY, Failure, last_error, raise_known
+from roofsweep.profilers.failures import KILLED_FOR_MEMORY, SHELL_SIGNAL_BASE, Failure, last_error, raise_known
 
 DRIVER_CURE = (
     "Run on a machine or partition with an NVIDIA GPU, and check that `nvidia-smi` works there. In a container, pass "
@@ -100,7 +100,6 @@ _FAILURES = (
 )
 _PROGRESS = re.compile(r'==PROF== Profiling "(.*?)"(?: - (\d+))?(.*)')
 _OWN_LINE = re.compile(r"==(PROF|ERROR|WARNING)==.*")
-_FIRST_SHELL_SIGNAL = 128
 _CRASHES = (signal.SIGSEGV, signal.SIGABRT, signal.SIGBUS, signal.SIGFPE, signal.SIGILL, signal.SIGKILL)
 
 
@@ -147,8 +146,8 @@ def diagnose_timeout(output: str) -> None:
 
 def _ending(who: str, code: int, output: str, reported: bool) -> str:
     """ncu reports a signal by its bare number, so 11 may also be an exit status."""
-    number = abs(code) % _FIRST_SHELL_SIGNAL
-    crash = number in _CRASHES and (reported or not 0 < code < _FIRST_SHELL_SIGNAL)
+    number = abs(code) % SHELL_SIGNAL_BASE
+    crash = number in _CRASHES and (reported or not 0 < code < SHELL_SIGNAL_BASE)
     what = f"crashed with code {code} ({signal.Signals(number).name})" if crash else f"failed with exit status {code}"
     said = f': "{words}"' if (words := last_error(_OWN_LINE.sub("", output))) else ""
     if crash and number == signal.SIGKILL:

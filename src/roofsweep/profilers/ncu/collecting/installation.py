@@ -78,8 +78,13 @@ def gpu_metrics(tool: NcuTool, env: Mapping[str, str]) -> set[str]:
     return set() if answer.returncode else set(re.findall(r"^(\w+__\w+)\s", answer.stdout, re.MULTILINE))
 
 
+def split_values(args: Sequence[str]) -> list[str]:
+    """The arguments, with each `--flag=value` as two words."""
+    return [part for word in args for part in (word.split("=", 1) if word.startswith("--") else [word])]
+
+
 def _section_folders(args: Sequence[str]) -> list[str]:
-    words = [part for word in args for part in (word.split("=", 1) if word.startswith("--") else [word])]
+    words = split_values(args)
     wanted = ("--section-folder", "--section-folder-recursive")
     return [word for index, flag in enumerate(words) if flag in wanted for word in words[index : index + 2]]
 

@@ -13,10 +13,10 @@ from roofsweep.profilers.ncu.formats.container import Session
 from roofsweep.profilers.ncu.formats.csv_layouts import NAME_COLUMNS, Cell, CsvExport, CsvLaunch, read_table
 from roofsweep.profilers.ncu.formulas import definitions
 from roofsweep.profilers.ncu.names import ATTRIBUTE, kernel_name
+from roofsweep.profilers.ncu.rated import TIMER_STEP_NS
 from roofsweep.profilers.ncu.recording import (
     OPCODE_METRICS,
     PASCAL_DURATION,
-    TIMER_STEP_NS,
     Readings,
     RecordedLaunch,
     Recording,

@@ -1,17 +1,14 @@
 """The memory chart: the kernel, L1 and shared memory, L2, and DRAM."""
 
-from typing import Literal
-
-from roofsweep.model import MemoryBlock, MemoryLink, Rate
+from roofsweep.model import Access, MemoryBlock, MemoryLink, Rate
 from roofsweep.profilers.ncu.formulas.counters import SECTOR_BYTES, WAVEFRONT_BYTES, Counters
 from roofsweep.profilers.ncu.formulas.rates import dram_rates
 from roofsweep.profilers.ncu.recording import first, product
 
 _KERNEL, _L1, _SHARED, _L2, _DRAM = "Kernel", "L1 cache", "Shared memory", "L2 cache", "DRAM"
-_Access = Literal["read", "write", "atomic", "all"]
-_Traffic = tuple[str, str, _Access, float | None, float | None]
+_Traffic = tuple[str, str, Access, float | None, float | None]
 
-_L1_ACCESSES: dict[_Access, tuple[str, ...]] = {
+_L1_ACCESSES: dict[Access, tuple[str, ...]] = {
     "read": ("global_op_ld", "local_op_ld"),
     "write": ("global_op_st", "local_op_st"),
     "atomic": ("global_op_atom", "global_op_red"),
@@ -54,7 +51,7 @@ def _l1_traffic(counters: Counters) -> list[_Traffic]:
 def _shared_traffic(counters: Counters) -> list[_Traffic]:
     """Matrix loads (LDSM) read shared memory, and asynchronous copies (LDGSTS) write it."""
     get = counters.get
-    accesses: dict[_Access, tuple[str, float | None, float | None]] = {
+    accesses: dict[Access, tuple[str, float | None, float | None]] = {
         "read": (
             "ld",
             get("smsp__sass_inst_executed_op_shared_ld.sum", "sass__inst_executed_shared_loads"),
@@ -78,7 +75,7 @@ def _shared_traffic(counters: Counters) -> list[_Traffic]:
 
 
 def _l2_traffic(counters: Counters) -> list[_Traffic]:
-    accesses: dict[_Access, str] = {"read": "xbar2l1tex_read", "write": "l1tex2xbar_write"}
+    accesses: dict[Access, str] = {"read": "xbar2l1tex_read", "write": "l1tex2xbar_write"}
     traffic: list[_Traffic] = []
     for access, port in accesses.items():
         sectors = counters.rate(f"lts__t_sectors_srcunit_tex_op_{access}")

@@ -1,14 +1,11 @@
 """The memory chart of a CDNA device."""
 
 import math
-from typing import Literal
 
-from roofsweep.model import MemoryBlock, MemoryLink
+from roofsweep.model import Access, MemoryBlock, MemoryLink
 from roofsweep.profilers.rocprof.formulas import work
 from roofsweep.profilers.rocprof.formulas.device import Device
 from roofsweep.profilers.rocprof.metric_tables import SPEED_OF_LIGHT, MetricTables, clamp, first, known
-
-Access = Literal["read", "write", "atomic", "all"]
 
 _ACCESSES: tuple[Access, ...] = ("read", "write", "atomic")
 _KERNEL, _LDS, _L1, _SCALAR, _CODE = "Kernel", "LDS", "Vector L1", "Scalar L1", "Instruction L1"

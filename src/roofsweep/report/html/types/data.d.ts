@@ -238,8 +238,8 @@ declare namespace Data {
     per_s: number;
     peak_per_s: number | null;
     pct_of_peak: number | null;
-    basis: "measured" | "derived" | "estimated" | "modelled" | "nominal" | "declared" | "borrowed";
-    peak_basis: "measured" | "derived" | "estimated" | "modelled" | "nominal" | "declared" | "borrowed" | null;
+    basis: "measured" | "derived" | "estimated" | "modelled" | "nominal" | "declared";
+    peak_basis: "measured" | "derived" | "estimated" | "modelled" | "nominal" | "declared" | null;
     dominant: boolean;
   }
   interface LevelTraffic {
@@ -248,7 +248,7 @@ declare namespace Data {
     bytes: number | null;
     impact_pct: number | null;
     share_pct: number | null;
-    basis: "measured" | "derived" | "estimated" | "modelled" | "nominal" | "declared" | "borrowed";
+    basis: "measured" | "derived" | "estimated" | "modelled" | "nominal" | "declared";
   }
   interface Label {
     text: string;
@@ -353,13 +353,13 @@ declare namespace Data {
   interface Roof {
     quantity: string;
     per_s: number;
-    basis: "measured" | "derived" | "estimated" | "modelled" | "nominal" | "declared" | "borrowed";
+    basis: "measured" | "derived" | "estimated" | "modelled" | "nominal" | "declared";
     note: string | null;
   }
   interface Rate {
     quantity: string;
     per_s: number;
-    basis: "measured" | "derived" | "estimated" | "modelled" | "nominal" | "declared" | "borrowed";
+    basis: "measured" | "derived" | "estimated" | "modelled" | "nominal" | "declared";
     roof: Roof | null;
     note: string | null;
   }
