@@ -37,11 +37,11 @@ class Symbol(NamedTuple):
 
 
 class Elf:
-    """Whatever finds the file malformed raises one of `MALFORMED`."""
+    """Any method raises one of `MALFORMED` if it finds the file malformed."""
 
     def __init__(self, data: bytes | mmap) -> None:
         if data[: len(MAGIC)] != MAGIC:
-            raise ValueError("no 64-bit ELF file")
+            raise ValueError("not a 64-bit ELF file")
         self._data = data
         self.is_linked = struct.unpack_from("<H", data, 16)[0] != _RELOCATABLE
         (table,), (size, count, names_at) = struct.unpack_from("<Q", data, 40), struct.unpack_from("<3H", data, 58)
@@ -62,7 +62,7 @@ class Elf:
 
     @cached_property
     def symbols(self) -> list[Symbol]:
-        """None in a stripped file."""
+        """Empty for a stripped file."""
         return [
             Symbol(self._text(self.sections[table.link].start + name), info & 15 == _FUNCTION, *rest)
             for table in self.sections
@@ -71,7 +71,7 @@ class Elf:
         ]
 
     def relocations(self, section: Section) -> Iterator[str]:
-        """With the symbols' names in place of their numbers, which move with whatever else the file holds."""
+        """Each relocation as text. It names its symbol, whose number changes with whatever else the file holds."""
         data = self.content(section)
         for start in range(0, len(data), section.entry_size):
             offset, kind, symbol = struct.unpack_from("<Q2I", data, start)

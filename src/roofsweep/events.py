@@ -92,7 +92,7 @@ class Events:
     def add(
         self, track: Track, label: Label, start_ns: int, duration_ns: int, link: int = NO_LINK, amount: float = math.nan
     ) -> int:
-        """Returns its position. A reader of very many events extends the columns instead."""
+        """Returns the event's position. A reader of very many events extends the columns instead."""
         self.track.append(self.track_number(track))
         self.label.append(self.label_number(label))
         self.start_ns.append(start_ns)

@@ -1,7 +1,7 @@
 """The vendor-neutral records that every reader returns.
 
 Times are nanoseconds and rates are per second, with no prefixes. What was not measured is None or absent, never 0.
-Over a kernel's launches, rates are total over total, percentages are weighted by time and counts are means a launch.
+Over a kernel's launches, rates are total over total, percentages are weighted by time and counts are per launch.
 """
 
 import re
@@ -14,7 +14,7 @@ from roofsweep.events import Events
 
 Mode = Literal["counters", "timing"]
 BEFORE_FINAL = 1000
-"""The repeats of a race's final are numbered on from here, which no `max` exceeds."""
+"""The repeats of a race's final are numbered from one above this. No `repeats: {max}` can exceed it."""
 Basis = Literal["measured", "derived", "estimated", "modelled", "nominal", "declared"]
 Direction = Literal["higher", "lower"]
 MixCategory = Literal["compute", "memory", "atomic", "control", "other"]
@@ -25,10 +25,10 @@ Cost = Literal[
 ]
 
 WASTE: tuple[Cost, Cost] = ("excess_passes", "excess_sectors")
-"""The costs that are counts a launch: of shared-memory passes and of global sectors. The others are samples."""
+"""The costs that are counts per launch, of shared-memory passes and of global sectors. The others are samples."""
 
 WHOLE_PROCESS = "(process)"
-"""The name of the one kernel of a profile that saw none."""
+"""The name of the stand-in kernel of a profile that timed the whole process and saw no kernels."""
 
 WINDOW = "window"
 """The key in `Profile.settings` of a trace that begins in mid-run, whose length sets how many launches it holds."""
@@ -66,7 +66,7 @@ class Launch(NamedTuple):
 
 
 class Roof(NamedTuple):
-    """A device's ceiling for an op (operations a second) or a level (bytes a second)."""
+    """A device's ceiling for an op (operations per second) or a level (bytes per second)."""
 
     quantity: str
     per_s: float
@@ -152,7 +152,7 @@ class MemoryBlock(NamedTuple):
 
 
 class MemoryLink(NamedTuple):
-    """Traffic a launch between two blocks, `near` being the one closer to the kernel."""
+    """Traffic per launch between two blocks, `near` being the one closer to the kernel."""
 
     near: str
     far: str
@@ -165,9 +165,9 @@ class MemoryLink(NamedTuple):
 class Compiled(NamedTuple):
     """What the program's own file says of a kernel.
 
-    `architecture` `is_assumed` to be the device's where the profiler names none. `filled` are those of `signals` that
-    stand in `Kernel.signals`, for want of the profiler's. `code` is a hash of its machine code. `is_debug` says
-    whether it was built with `nvcc -G`, where the file tells.
+    `is_assumed` says that the profiler named no architecture, so `architecture` is assumed to be the device's.
+    `filled` names the `signals` that were copied to `Kernel.signals` because the profiler gave none.
+    `code` is a hash of the machine code. `is_debug` says whether it was built with `nvcc -G`, if the file tells.
     """
 
     architecture: str
@@ -226,7 +226,7 @@ class HotSpot(NamedTuple):
 
 
 class HotSpots(NamedTuple):
-    """A kernel's hottest `spots` only. `samples` and `costs` are of all its code, over so many `launches`.
+    """A kernel's hottest `spots` only. `samples` and `costs` cover all its code, over `launches` launches.
 
     `files` has each file's path where it was built, and a hash of it. `text` is a few of their lines, numbered.
     """
@@ -252,7 +252,7 @@ class Kernel:
 
     `sources` has the text of its hot spots' files by path, where the profile holds it. It is never stored.
 
-    `operator` launched it for most of its time. If not for all, `operator_ns` has the time of each, "" being none.
+    `operator` launched it for most of its time. If several did, `operator_ns` has the time of each, with "" for none.
     `range_ns` is its time within each named range, where the profile has any; ranges nest, so these overlap.
 
     Where `count` or `last` limits `launches` and the file holds the rest too, `unlimited` is one total of all the

@@ -11,7 +11,7 @@ LONGEST_LABEL = 44
 LONGEST_SYMBOL = 16_384
 
 RUNTIME_PREFIX = "__amd_rocclr_"
-"""Of the kernels with which ROCm itself copies and fills memory. NVIDIA's tools do not list copies as kernels."""
+"""Begins the names of ROCm's own kernels for copies and fills. NVIDIA's tools do not list copies as kernels."""
 
 _SHAPE_SUFFIX = re.compile(r" \[grid [^\]]*\]$")
 _COMPILER_SUFFIX = re.compile(r"( ?\[clone [^\]]*\]| ?\(\.kd\)|\.kd|\.(isra|constprop|part|llvm|intern)\.\w+)+$")
@@ -83,7 +83,7 @@ def labels(names: Iterable[str]) -> dict[str, str]:
 
 
 def outside_parentheses(name: str) -> str:
-    """Without casts and parameters."""
+    """The name without its casts and parameters."""
     removed = 1
     while removed:
         name, removed = re.subn(r"\([^()]*\)", " ", name)

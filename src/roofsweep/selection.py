@@ -11,7 +11,7 @@ from roofsweep.model import Launch
 
 @dataclass(frozen=True)
 class Selection:
-    """`confined_to` is no key of the sweep file. It has the timer's names of the kernels that `include` stands for."""
+    """`confined_to` is not a key of the sweep file. It lists the kernels that `include` means, by the timer's names."""
 
     include: str | None = None
     exclude: str | None = None
@@ -31,7 +31,7 @@ class Selection:
             try:
                 re.compile(pattern)
             except re.error as error:
-                cure = "Put a backslash before a bracket or star that stands for itself."
+                cure = "To match a bracket or a star literally, put a backslash before it."
                 raise RoofsweepError(f"'{pattern}' is not a regular expression ({error}). {cure}") from error
 
     @property

@@ -13,7 +13,7 @@ def vendor_of(architecture: str) -> str:
 
 
 def fitting(entries: Sequence[Entry], device: str) -> list[Entry]:
-    """Those of the architecture nearest to the device's, among those that it can run."""
+    """Of the entries that the device can run, those built for the architecture nearest to its own."""
     ranked = [(rank, entry) for entry in entries if (rank := _rank(entry.architecture, device)) is not None]
     best = max((rank for rank, _ in ranked), default=None)
     return [entry for rank, entry in ranked if rank == best]

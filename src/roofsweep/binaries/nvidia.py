@@ -59,7 +59,7 @@ def read(program: Path, env: Mapping[str, str], build_log: str) -> list[Entry]:
             for entry in _kernels(architecture, text, cubins.get(number), spills)
         ]
     if not entries:
-        raise UnreadableError("holds no kernel's machine code, as with PTX alone. Build it with the device's -arch.")
+        raise UnreadableError("holds no machine code, perhaps only PTX. Build it with the device's -arch.")
     return entries
 
 
@@ -69,13 +69,13 @@ def _output(argv: list[str], env: Mapping[str, str], cwd: str) -> str:
     except subprocess.TimeoutExpired as error:
         raise UnreadableError(f"was not read, as cuobjdump took over {_TIMEOUT_S} s.") from error
     if done.returncode:
-        cure = "It must be as new as the compiler."
+        cure = "cuobjdump must be at least as new as the compiler."
         raise UnreadableError(f"was not read, as cuobjdump failed with exit status {done.returncode}. {cure}")
     return os.fsdecode(done.stdout)
 
 
 def _spills(log: str) -> dict[tuple[str, str, int], int]:
-    """By symbol, architecture and registers. A kernel that was compiled twice to other spills is left out."""
+    """Bytes spilled, by symbol, architecture and registers. A kernel logged with two different values is left out."""
     found = defaultdict(set)
     for symbol, architecture, stores, registers in _SPILLS.findall(log):
         found[symbol, architecture, int(registers)].add(int(stores))

@@ -8,12 +8,12 @@ from roofsweep.binaries import amd, nvidia
 from roofsweep.binaries.record import Contents, UnreadableError
 from roofsweep.elf import MALFORMED, Elf, Section
 
-# Beyond this lie the vendors' libraries, which would take minutes.
+# Only the vendors' libraries are larger, and they would take minutes to read.
 _MOST_MB = 128
 
 
 def device_code(path: Path) -> Section | None:
-    """Quick, whatever the file's size. None also for what is no linked ELF file."""
+    """The section that holds device code. None if there is none, or if this is not a linked ELF file."""
     try:
         with path.open("rb") as file, mmap(file.fileno(), 0, access=ACCESS_READ) as data:
             elf = Elf(data)

@@ -29,7 +29,7 @@ class Entry(NamedTuple):
 
 
 class Contents(NamedTuple):
-    """`problems` are sentences on the device code that is not among `entries`."""
+    """`problems` are sentences that say why some device code is missing from `entries`."""
 
     entries: list[Entry]
     problems: list[str]

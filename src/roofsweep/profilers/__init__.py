@@ -27,7 +27,7 @@ PROFILERS = {
 class Reader(Protocol):
     """Reads a vendor's files, never writes to them, and raises ReportError for what it cannot use.
 
-    A tool that leaves one run in several files also has `is_redundant(path)`: those that a folder's search passes over.
+    A tool that leaves one run in several files also has `is_redundant(path)`, true of files that a search skips.
     """
 
     SUFFIXES: tuple[str, ...]
@@ -40,7 +40,7 @@ class Reader(Protocol):
         """The profiles in something recognised, each with at least one kernel that has a duration."""
 
     def read_run(self, folder: Path, selection: Selection) -> list[Profile]:
-        """The profiles, one a rank, that the collector left in a run's folder."""
+        """The profiles, one per rank, that the collector left in a run's folder."""
 
 
 def collector_class(profiler: str) -> type[Collector[Any]]:

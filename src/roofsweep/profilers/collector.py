@@ -146,7 +146,7 @@ class Collector(ABC, Generic[OptionsT]):
         return
 
     def record(self, request: Request, wall_ns: float) -> None:
-        """Is told how long its first command took, before `verify`."""
+        """Called before `verify`, with the time that the first command took."""
 
     @abstractmethod
     def verify(self, request: Request, tool: Tool) -> None:

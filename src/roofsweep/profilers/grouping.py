@@ -17,7 +17,7 @@ UNTIMED = math.nan
 
 
 class IdleError(ReportError):
-    """No selected kernel ran, so no time is lost. Among several ranks that is no fault."""
+    """No selected kernel ran, so no time is lost. That is allowed for some of a run's ranks."""
 
 
 @dataclass

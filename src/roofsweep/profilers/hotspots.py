@@ -91,7 +91,7 @@ def _shares(group: Sequence[Sampled], whole: int | None) -> tuple[int | None, fl
 
 
 def _short_names(paths: Iterable[str]) -> dict[str, str]:
-    """As few folders as tell the files apart. A report may come from Windows."""
+    """Each path with only enough folders to tell the files apart. A report may come from Windows."""
     parts = {path: posixpath.normpath(path.replace("\\", "/")).split("/") for path in sorted(paths)}
     names = {}
     for path, own in parts.items():

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from roofsweep.errors import suggest
 from roofsweep.selection import Selection
+from roofsweep.units import counted
 
 PROFILER_STEP = "ProfilerStep"
 CALL_RANGE = "roofsweep_call"
@@ -40,7 +41,7 @@ class Ranges(NamedTuple):
         return [verdicts[own] for own in self.around]
 
     def why_none(self, selection: Selection) -> str:
-        """For a selection that keeps no launch."""
+        """Says why a selection by range keeps no launch."""
         wanted = selection.range or ""
         if not self.names:
             return f"it records no ranges, so none is named '{wanted}'. Mark one in the program, or leave `range` out."
@@ -51,7 +52,7 @@ class Ranges(NamedTuple):
         return f"no kernel was launched inside a range '{wanted}'. Open the range before the launch, on its thread."
 
     def time_by_range(self, durations_ns: Iterable[tuple[int, float]]) -> dict[str, float]:
-        """Of launches by their positions. Each of several nested ranges gets a launch, and "" gets those in none."""
+        """Sums (position, duration) pairs by range. A launch counts in each range around it, or else under ""."""
         by_place: dict[tuple[int, ...], float] = defaultdict(float)
         for position, ns in durations_ns:
             by_place[self.around[position]] += ns
@@ -77,6 +78,14 @@ class Ranges(NamedTuple):
 def plain_name(name: str) -> str:
     """ProfilerStep#12 is one of the ranges ProfilerStep."""
     return re.sub(r"#\d+$", "", name)
+
+
+def other_threads_warning(launches: int, selection: Selection, start_function: str) -> str:
+    """A pushed range holds only its own thread's launches, and PyTorch's backward pass runs on another thread."""
+    return (
+        f"Left out: {counted(launches, 'launch')} that other threads made while the range '{selection.range}' was "
+        f"open. To count them, mark it as a start/end range ({start_function}), which holds every thread."
+    )
 
 
 def enclosing(ranges: Iterable[tuple[str, Stretch]], calls: Sequence[Stretch | None]) -> Ranges:

@@ -11,7 +11,7 @@ from roofsweep.profilers import collector_class
 _DEFAULTS = {"ncu": "nsys", "rocprof-compute": "rocprofv3"}
 _DISTORTIONS = {
     "ncu": "serialises launches and by default flushes caches and locks clocks",
-    "rocprof-compute": "serialises launches and counts while it times",
+    "rocprof-compute": "serialises launches and reads counters while it times them",
 }
 
 
@@ -34,11 +34,11 @@ def find_timer(timer: str, profiler: str, options: Mapping[str, Any], env: Mappi
 
 
 def distortion_note(profiler: str, why_no_other: str | None) -> str | None:
-    """For timing runs that a counter profiler took although the sweep file did not ask it to."""
+    """The warning for timing runs that a counter profiler took although the sweep file did not ask it to."""
     if profiler not in _DISTORTIONS:
         return None
     return (
-        f"The timing runs were taken by {profiler}, which {_DISTORTIONS[profiler]}, so cache reuse and overlap earn "
-        f"nothing. {why_no_other + ' ' if why_no_other else ''}`timer: {_DEFAULTS[profiler]}` times the program as it "
-        f"really runs, and `timer: {profiler}` accepts this."
+        f"The timing runs were taken by {profiler}, which {_DISTORTIONS[profiler]}, so any gain from cache reuse or "
+        f"overlap is missed. {why_no_other + ' ' if why_no_other else ''}`timer: {_DEFAULTS[profiler]}` times the "
+        f"program as it really runs, and `timer: {profiler}` accepts this."
     )

@@ -12,7 +12,7 @@ FILL = Label("Fill")
 
 
 class Allocation(NamedTuple):
-    """Of device memory. To free it, only `start` and `address` need be known."""
+    """An allocation of device memory, or its release. A release needs only `start` and `address`."""
 
     start: int
     device: str
@@ -32,7 +32,7 @@ def copy_label(
 
 
 def add_allocations(events: Events, process: str, allocations: Iterable[Allocation]) -> None:
-    """Memory that was allocated before the trace began is not counted, so to free it is no event."""
+    """Memory that was allocated before the trace began is not counted, so freeing it adds no event."""
     live: dict[object, tuple[str, float]] = {}
     held: dict[str, float] = defaultdict(float)
     for own in sorted((own for own in allocations if is_true(own.start, own.start)), key=lambda own: own.start):

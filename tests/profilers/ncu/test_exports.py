@@ -124,7 +124,7 @@ def test_three_digits_after_a_mark_are_grouped_in_ncus_output_and_doubtful_elsew
         (csv_text([[*DETAILS, "CC"], ["0", "k()", "S", "Duration", "ns", "32", "8.0"]]) + '"1",', "truncated"),
         (export().replace('"123.25"', '"123,25"'), "mix decimal points and commas"),
         (export().replace('"ns"', '""'), "no known unit"),
-        (export().replace('"431648"', '"soon"'), "'soon' is no time"),
+        (export().replace('"431648"', '"soon"'), "'soon' is not a time"),
         (raw_csv([Launch(duration_ns=0)]), "every duration in it is zero"),
         (raw_csv([Launch(duration_ns=None, metrics=roofline_metrics())]), "no durations"),
         (csv_text([["Domain", "Kernel Name", "Invocations", "Metric Name", "Average"]]), "--print-summary per-kernel"),

@@ -158,7 +158,7 @@ def test_what_the_real_ncu_prints_agrees_with_its_report(corpus, real, read_text
 def test_a_number_of_launches_is_a_number_like_any_other(read_text):
     summary = (CASES / "ncu_summary.csv").read_text()
     assert totals(*read_text(summary.replace('"10",', '"10.0",'))) == (10, 100_000)
-    with pytest.raises(ReportError, match="no number of launches"):
+    with pytest.raises(ReportError, match="not a number of launches"):
         read_text(summary.replace('"10",', '"2.5",'))
 
 

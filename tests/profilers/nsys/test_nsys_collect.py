@@ -155,7 +155,7 @@ def test_doctor_sets_the_driver_against_what_nsys_can_trace(tmp_path):
     (tmp_path / "nvidia-smi").chmod(0o755)
     driver, gpus, fit = NsysCollector(NsysOptions()).examine({"PATH": str(tmp_path)})
     assert (driver.finding, gpus.finding) == ("590.1", "T4")
-    assert fit.finding.startswith("traces CUDA up to 12.10, and the driver is of 13.1: if runs show no kernels")
+    assert fit.finding.startswith("traces CUDA up to 12.10, and the driver supports 13.1: if runs show no kernels")
 
 
 def test_a_sweep_is_measured_and_shares_no_environment(project, tmp_path, monkeypatch):

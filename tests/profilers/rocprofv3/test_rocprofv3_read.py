@@ -109,7 +109,7 @@ def test_a_pushed_range_holds_its_thread_and_a_started_one_the_process(tmp_path,
     path = Recorded().play(script).write(tmp_path / "41", kind)
     ((pushed,), (started,)) = profiles(path, range="step"), profiles(path, range="all")
     assert (list(times(pushed)), list(times(started)), started.warnings) == (["forward"], ["forward", "backward"], [])
-    assert "1 launches are left out that other threads made" in pushed.warnings[0]
+    assert "Left out: 1 launch that other threads made" in pushed.warnings[0]
 
 
 def test_ranges_without_the_launch_calls_select_nothing_by_guess(tmp_path):

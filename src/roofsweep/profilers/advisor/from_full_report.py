@@ -205,5 +205,5 @@ def _add_caveats(profile: Profile, table: KernelTable, rows: Sequence[KernelRow]
     places = [column for column in table.columns if column.title in ("GPU Adapter", "GPU Stack")]
     if len(used := {tuple(row.raw(column) for column in places) for row in rows}) > 1:
         profile.warnings.append(
-            f"The kernels ran on {len(used)} GPUs or stacks. Their times are added up, so rates are those of one."
+            f"The kernels ran on {len(used)} GPUs or stacks. Their times are added up, so rates are per GPU or stack."
         )

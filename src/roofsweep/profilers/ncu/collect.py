@@ -184,7 +184,7 @@ class NcuCollector(Collector[NcuOptions]):
         return bool(is_wanted and not request.launcher and _takes_filters(vars(self.options)))
 
     def _can_stop_early(self, request: Request, selecting: Sequence[str]) -> bool:
-        """For a confined run whose launches ncu cannot count kernel by kernel: in a range, by shape or on each GPU."""
+        """True of a confined run whose launches ncu cannot count per kernel: in a range, by shape or on each GPU."""
         is_wanted = request.selection.confined_to and request.selection.count and "--kernel-id" not in selecting
         return bool(is_wanted and not request.launcher and _takes_names(vars(self.options)))
 
@@ -254,7 +254,7 @@ class NcuCollector(Collector[NcuOptions]):
         return arguments + [word for pair in self._chosen() for word in pair]
 
     def _turned_off(self, flag: str, tool: NcuTool | None) -> list[str]:
-        """For features that are on by default, and by which a file in the user's home would change the run."""
+        """Turns off a default feature through which a file in the user's home would change the run."""
         asked_for = any(given.startswith(flag) for given in _flags_in(self.options.args))
         return [flag, "off"] if tool and flag in tool.flags and not asked_for else []
 
@@ -279,7 +279,7 @@ class NcuCollector(Collector[NcuOptions]):
         ]
 
     def _user_metrics(self, request: Request, tool: NcuTool | None) -> list[str]:
-        """Those that this GPU has. The others are written down, for the reader to warn of."""
+        """The user's metrics that this GPU has. The others are written down, for the reader to warn of."""
         wanted = [name.strip() for entry in self.options.metrics for name in entry.split(",") if name.strip()]
         if not wanted or not tool or request.preview or not (available := gpu_metrics(tool, request.env)):
             return wanted
@@ -291,7 +291,7 @@ class NcuCollector(Collector[NcuOptions]):
     def _filter_arguments(
         self, request: Request, tool: NcuTool | None, gpus: devices.Devices, may_limit: bool = True
     ) -> tuple[list[str], Selection]:
-        """Also what they leave out that the run's identity does not tell."""
+        """The arguments that filter launches, and the part of that filter which is not in the run's identity."""
         pattern, limit = _filter(vars(self.options), request.selection)
         excluded = filters.excluded_pattern(request.selection) if _takes_names(vars(self.options)) else None
         pattern = filters.without(excluded, pattern)

@@ -120,7 +120,7 @@ def _early_end(recording: Recording) -> str | None:
     """A report keeps no messages, but a launch that ends the program is its last, with no duration."""
     if recording.errors:
         said = "; ".join(line[:200].rstrip(".") for line in list(dict.fromkeys(recording.errors))[:_MOST_ERRORS_QUOTED])
-        return f"ncu said '{said}'. Mend that, and profile again."
+        return f"ncu said '{said}'. Fix that, and profile again."
     if math.isnan((last := recording.results[-1]).launch.duration_ns):
         return f"its last launch, of {bare_name(last.name)[:60]}, failed. Check the program under compute-sanitizer."
     return None

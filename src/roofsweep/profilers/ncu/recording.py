@@ -33,7 +33,7 @@ _CYCLES_AND_CLOCKS = [
 _DURATION_CHOICES = [*((name,) for name in _TIMERS), *_CYCLES_AND_CLOCKS]
 
 _MARKUP = re.compile(r"@(?:section|source):[^:@]*:([^@]*)@|@url:([^:@]*):[^@]*@|@metric:([^:@]*)[^@]*@")
-_MOST_FINDINGS_A_TITLE = 3
+_MOST_FINDINGS_PER_TITLE = 3
 
 
 @dataclass
@@ -105,12 +105,12 @@ class Recording:
 
 
 def duration_metrics(names: Container[str]) -> tuple[str, ...]:
-    """Those of these that give a launch's duration: the timer, or else elapsed cycles and their clock, or none."""
+    """The metrics that give a launch's duration: the timer, or else elapsed cycles and their clock, or none."""
     return next((choice for choice in _DURATION_CHOICES if all(name in names for name in choice)), ())
 
 
 def from_cycles(cycles: Scalar | None, hertz: Scalar | None) -> float:
-    """In nanoseconds."""
+    """The duration in nanoseconds, or NaN."""
     if isinstance(cycles, int | float) and isinstance(hertz, int | float) and hertz > 0:
         return round(1e9 * cycles / hertz, 3)
     return math.nan
@@ -144,7 +144,7 @@ def in_blocks(launch: Launch, blocks: Scalar | None) -> Launch:
 
 
 def finding(title: str, message: str, speedup_pct: float | None, of_whole_kernel: bool) -> Finding:
-    """A rule's result as plain text. A local estimate is of one unit's efficiency, so it is no gain in time."""
+    """A rule's result as plain text. A local estimate is of one unit's efficiency, so it is not a gain in time."""
     text = " ".join(_MARKUP.sub(lambda match: match[1] or match[2] or match[3] or "", message).split())
     if speedup_pct is None or of_whole_kernel:
         return Finding(title, text, speedup_pct)
@@ -157,5 +157,5 @@ def worth_showing(findings: list[Finding]) -> list[Finding]:
     for each in dict.fromkeys(findings):
         if each.message and not each.message.startswith("The optional metric"):
             by_title.setdefault(each.title, []).append(each)
-    kept = [each for group in by_title.values() for each in group[:_MOST_FINDINGS_A_TITLE]]
+    kept = [each for group in by_title.values() for each in group[:_MOST_FINDINGS_PER_TITLE]]
     return sorted(kept, key=lambda each: -(each.gain_pct or 0))

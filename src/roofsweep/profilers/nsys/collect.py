@@ -110,7 +110,7 @@ def _given(args: Sequence[str]) -> dict[str, str]:
 def _against_driver(nsys: str, env: Mapping[str, str]) -> Iterator[Diagnosis]:
     smi, newest = shutil.which("nvidia-smi", path=env.get("PATH")), installation.newest_cuda(nsys)
     if smi and newest and (driver := re.search(r"CUDA Version: *(\d+)\.(\d+)", ask([smi], env).stdout)):
-        finding = f"traces CUDA up to {newest[0]}.{newest[1]}, and the driver is of {driver[1]}.{driver[2]}"
+        finding = f"traces CUDA up to {newest[0]}.{newest[1]}, and the driver supports {driver[1]}.{driver[2]}"
         if tuple(map(int, driver.groups())) > newest:
             # It then tries its newest library, which works with some drivers.
             finding += ": if runs show no kernels, install a newer Nsight Systems"

@@ -81,7 +81,7 @@ class Calls(NamedTuple):
 
 
 class NamedRange(NamedTuple):
-    """A push/pop range belongs to its thread, and a start/end range to the whole process. No `end` was never closed."""
+    """A push/pop range belongs to its thread, and a start/end range to the process. `end` is None if never closed."""
 
     name: str
     start: int
@@ -227,7 +227,7 @@ class Export:
         return [starts[slots[call]] for call in calls], [threads[slots[call]] for call in calls]
 
     def lifetime(self, process: int | None) -> tuple[int, int]:
-        """From the first to the last that the process did with CUDA."""
+        """The times at which the process first and last did anything with CUDA."""
         spans = [
             self._db.execute(
                 f"SELECT min(start), max(end) FROM {table} WHERE {owner} >> {_THREAD_BITS} IS ? >> {_THREAD_BITS}",
@@ -262,7 +262,7 @@ class Export:
         return [str(text) for severity, text in rows if severity in (2, 3) or "dropped" in str(text)]
 
     def facts(self) -> dict[str, str]:
-        """By the names that the export gives them."""
+        """The host, the versions and the start time, by the names that the export gives them."""
         wanted = {"TARGET_INFO_SYSTEM_ENV": SYSTEM_NAMES, **dict.fromkeys(VERSION_TABLES, ("EXPORT_PRODUCT_VERSION",))}
         rows = [
             row for table, names in wanted.items() for row in self.rows(table, ("name", "value")) if row[0] in names

@@ -15,7 +15,7 @@ LOST_RECORDS = re.compile(
 )
 LOST_CURE = "Have the program synchronise with the GPU before it ends or stops the profiler, or trace less."
 
-_SPACE_CURE = "Check the space and rights of the results folder and of TMPDIR."
+_SPACE_CURE = "Check the free space and permissions of the results folder and of TMPDIR."
 _MOST_QUOTED = 3
 _NO_PROGRAM = re.compile(r"Executable '.*' not found in current directory.*|No such file or directory: \S.*")
 _ELSEWHERE = Failure(

@@ -25,8 +25,10 @@ class _Figure(NamedTuple):
 
 
 _FIGURES = (
-    _Figure(lambda s: prod(s.grid) if s.grid else None, "blocks", "grid size", "block", "Blocks a launch."),
-    _Figure(lambda s: prod(s.block) if s.block else None, "block_threads", "block size", "thread", "Threads a block."),
+    _Figure(lambda s: prod(s.grid) if s.grid else None, "blocks", "grid size", "block", "Blocks per launch."),
+    _Figure(
+        lambda s: prod(s.block) if s.block else None, "block_threads", "block size", "thread", "Threads per block."
+    ),
     _Figure(lambda s: s.registers, "registers", "registers per thread", "register", "Registers given to a thread."),
     _Figure(lambda s: s.shared_bytes, "shared_bytes", "shared memory", "byte", "Shared memory given to a block."),
 )

@@ -14,7 +14,7 @@ from roofsweep.profilers.ncu.rated import TIMER_STEP_NS
 from roofsweep.profilers.nsys import device, failures, timeline
 from roofsweep.profilers.nsys.export import CALLS, Export, opened
 from roofsweep.profilers.nsys.kernels import Tally
-from roofsweep.profilers.ranges import Ranges, enclosing_starts
+from roofsweep.profilers.ranges import Ranges, enclosing_starts, other_threads_warning
 from roofsweep.profilers.timestamps import attach
 from roofsweep.selection import Selection
 
@@ -28,7 +28,7 @@ _HINTS = {
 }
 _WINDOW = (
     "The trace begins while kernels are under way, so it is a window of a longer run. Its total time is set by the "
-    "window's length, and fewer launches in it are no gain: go by `launch_time`, or select whole steps with `range`."
+    "window's length, so fewer launches are not a gain: go by `launch_time`, or select whole steps with `range`."
 )
 _GRAPH_CURE = "Profile with `--cuda-graph-trace=node`."
 
@@ -173,12 +173,8 @@ def _ranges(
         return Ranges((), [()] * len(calls))
     starts, threads = export.call_places(process, calls)
     ranges = enclosing_starts(named, starts, threads)
-    # PyTorch launches its backward pass from a thread of its own.
     if selection.range and len(set(threads) - {None}) > 1:
         everywhere = enclosing_starts([(name, at._replace(thread=None)) for name, at in named], starts, threads)
         if others := max(sum(everywhere.selected(selection)) - sum(ranges.selected(selection)), 0):
-            warnings.append(
-                f"Left out: {others} launches that other threads made while the range '{selection.range}' was open. "
-                "To count them, mark it as a start/end range (nvtxRangeStart), which holds every thread."
-            )
+            warnings.append(other_threads_warning(others, selection, "nvtxRangeStart"))
     return ranges

@@ -94,7 +94,7 @@ def _ends(path: Path, head: bytes) -> str:
 
 
 def _kinds(path: Path, text: str) -> list[int]:
-    """Those of its tables of kernels, as places in `stats.KINDS`."""
+    """The kinds of the file's kernel tables, as positions in `stats.KINDS`."""
     lowered = text.lower()
     found = tables.find_tables(path, text.splitlines()) if "instances" in lowered or "corrid" in lowered else ()
     return [stats.KINDS.index(kind) for kind in map(stats.kind_of, found) if kind]

@@ -122,7 +122,7 @@ class _Numbers:
         self._path, self._rows = path, rows
         unit, self.scale = numbers.base_unit(re.sub(r"sec$", "s", rows.unit))
         if unit != "ns":
-            raise ReportError(path, f"its times are in '{rows.unit}', which is no known unit. Use `--timeunit nsec`.")
+            raise ReportError(path, f"its times are in '{rows.unit}', an unknown unit. Use `--timeunit nsec`.")
         fractions = (rest.get(name, "") for rest in rows.rest for name in ("%", "avg"))
         seen = numbers.evidence(chain(rows.times, fractions))
         if "." in seen and "," in seen:
@@ -137,7 +137,7 @@ class _Numbers:
         for line, cell in zip(self._rows.lines, cells, strict=True):
             value = float(cell) if cell.isdecimal() else numbers.parse(cell.rstrip("% "), self.mark)
             if value is None and cell not in ("", "None", "-"):
-                raise ReportError(self._path, f"'{cell[:40]}' in line {line} is no number. Print the table again.")
+                raise ReportError(self._path, f"'{cell[:40]}' in line {line} is not a number. Print the table again.")
             values.append(UNTIMED if value is None else value)
         return values
 

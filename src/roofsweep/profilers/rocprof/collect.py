@@ -246,7 +246,7 @@ def _program(request: Request, tool: RocprofTool) -> tuple[list[str], dict[str, 
 
 
 def _kept_every_process(request: Request) -> bool:
-    """Not if a log does not tell."""
+    """False also if a log does not say how many processes there were."""
     folders = layout.workload_folders(request.folder, request.mode)
     return all(layout.most_processes(folder) == 1 for folder in folders if pass_files(folder))
 

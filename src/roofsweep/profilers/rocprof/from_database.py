@@ -136,7 +136,8 @@ def workload_profile(path: Path, contents: AnalysisDatabase, workload: Workload,
     profile.warnings += _formula_warnings(contents, device) + _coverage_warnings(kernels, workload.durations)
     if not tables and whole:
         advice = (
-            "This database has metrics for the whole workload only. Import the raw workload folder for each kernel's."
+            "This database has metrics for the whole workload only. "
+            "Import the raw workload folder to get them per kernel."
         )
         profile.hints |= {topic: advice for topic in profile.hints if topic != "roofs"}
     return profile

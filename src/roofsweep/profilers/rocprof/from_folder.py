@@ -116,7 +116,7 @@ def _with_counters(
 
 
 def _pooled(kernels: Sequence[Kernel], sources: Sequence[KernelSource]) -> dict[str, float]:
-    """The mean a launch over all kernels, of the counters that every one of them has."""
+    """The mean per launch over all kernels, of the counters that every one of them has."""
     totals: dict[str, list[float]] = defaultdict(list)
     for kernel, source in zip(kernels, sources, strict=True):
         for metric in source.counters:
@@ -150,7 +150,7 @@ def _warn_of_doubtful_counters(profile: Profile, void_kernels: int, unmatched_la
         )
     if void_kernels:
         profile.warnings.append(
-            f"For {void_kernels} of the kernels the counters say that no wavefront ran, which cannot be. "
+            f"For {void_kernels} of the kernels the counters say that no wavefront ran, which is impossible. "
             "Their durations and raw counters are kept, but nothing is derived from those."
         )
         advice = "The counters that were collected are invalid. Profile again, with no other profiler on the GPU."
@@ -177,7 +177,7 @@ def _is_quantity(key: str, cell: str) -> bool:
 
 
 def _ceilings(folder: Path, warnings: list[str]) -> dict[str, float]:
-    """As in the tool's database, the first device's: GPU numbers in the counter files do not index this file."""
+    """The first device's ceilings, as the tool takes them. The counter files' GPU numbers do not index this file."""
     path = folder / "roofline.csv"
     try:
         if not path.exists():

@@ -124,7 +124,7 @@ def _join_kernel(
 def _narrowing_warning(has_own_figures: bool) -> str:
     if has_own_figures:
         return (
-            "The tool's database pools all launches of a kernel. Kernels of which only some launches count have "
-            "the metrics that roofsweep derives from the raw counters in place of the database's."
+            "The tool's database pools all launches of a kernel. Where only some launches count, "
+            "roofsweep derives the metrics from the raw counters instead."
         )
     return "Metrics and roofline points cover all launches of a kernel, not only those that count."

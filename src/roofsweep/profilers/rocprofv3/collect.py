@@ -66,7 +66,7 @@ class Rocprofv3Collector(Collector[Rocprofv3Options]):
         answer = ask([path, "--help"], env)
         if "--kernel-trace" not in answer.stdout:
             said = next(reversed(answer.stdout.strip().splitlines()), "nothing")[:200]
-            raise RunError(f'{path} is no working rocprofv3: --help gave "{said}". {self.install_hint}', fatal=True)
+            raise RunError(f'{path} is not a working rocprofv3: --help gave "{said}". {self.install_hint}', fatal=True)
         # Before ROCm 7.0 it cannot tell its version.
         about = ask([path, "--version"], env).stdout if "--version" in answer.stdout else ""
         version = re.search(r"^\s*version: *(\d\S*)", about, re.MULTILINE)

@@ -57,7 +57,7 @@ _OF_A_PROCESS = re.compile(r"\d+|(.*[^a-z])?(rank|pid)[_-]?\d+.*", re.IGNORECASE
 
 
 def kind_of(path: Path, head: bytes) -> Kind | None:
-    """By content. Only the totals of kernels and those of anything else have the same columns."""
+    """Goes by content, and by name only for tables of totals, whose columns are the same whatever they count."""
     if head.startswith(SQLITE_MAGIC):
         return _database_kind(head)
     head = unpacked_head(head)

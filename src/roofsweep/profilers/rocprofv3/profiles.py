@@ -10,7 +10,7 @@ from statistics import fmean, median
 from roofsweep.errors import ReportError
 from roofsweep.model import Kernel, Launch, Metric, MetricDefinition, Profile, spell_shape
 from roofsweep.profilers.grouping import IdleError, Kept, mark_aborted, require_launches
-from roofsweep.profilers.ranges import Ranges, Stretch, enclosing
+from roofsweep.profilers.ranges import Ranges, Stretch, enclosing, other_threads_warning
 from roofsweep.profilers.rocprofv3.device import describe
 from roofsweep.profilers.rocprofv3.records import Dispatch, Process, Setup
 from roofsweep.profilers.rocprofv3.timeline import events_by_host
@@ -145,10 +145,7 @@ def _left_out(
     if len({call.thread for call in calls if call}) > 1:
         meanwhile = enclosing([(name, own._replace(thread=None)) for name, own in named], calls).selected(selection)
         if others := sum(a and b and not c for a, b, c in zip(counts, meanwhile, selected, strict=True)):
-            yield (
-                f"{others} launches are left out that other threads made while '{selection.range}' was open, as a "
-                "backward pass does. A range of roctxRangeStart holds those too."
-            )
+            yield other_threads_warning(others, selection, "roctxRangeStart")
 
 
 def _kernel(name: str, kept: Kept, launches: Sequence[Launch], owned: Sequence[_Owned], profile: Profile) -> Kernel:

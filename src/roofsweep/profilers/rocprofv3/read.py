@@ -40,7 +40,7 @@ def read(path: Path, selection: Selection) -> list[Profile]:
         return _read_folder(files.output_folder(path) or path, selection)
     kinds = files.family(path)
     if path not in kinds:
-        raise ReportError(path, "it cannot be read, or is no file of rocprofv3. Check its path and permissions.")
+        raise ReportError(path, "it cannot be read, or is not a rocprofv3 file. Check its path and permissions.")
     return run_profiles({0: read_processes(path, kinds)}, selection)
 
 
@@ -62,7 +62,7 @@ def read_run(folder: Path, selection: Selection, *, with_events: bool = True) ->
 
 
 def _written(folder: Path, with_events: bool) -> list[Process]:
-    """A file that is there and cannot be read is lost time, and no idle process."""
+    """A file that is there and cannot be read means lost time, not an idle process."""
     processes = []
     for file in sorted(folder.iterdir()):
         if file.name.endswith(("_results.db", "_kernel_trace.csv")):

@@ -15,7 +15,7 @@ from roofsweep.selection import Selection
 SUFFIXES = ()
 
 _NEVER_IMPORTED = (
-    "there is none, as the program never imported torch, or a script set PYTHONPATH anew. "
+    "there is none, as the program never imported torch, or a script replaced PYTHONPATH. "
     "For a program without PyTorch, use nsys, rocprofv3 or wall."
 )
 _UNFINISHED = "a process ended without writing its trace: by a signal, by os._exit, or as a fork."

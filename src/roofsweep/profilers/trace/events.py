@@ -53,7 +53,7 @@ class Operator(NamedTuple):
 
 
 class _Call(NamedTuple):
-    """A runtime or driver call, less what is unique to it."""
+    """A runtime or driver call, without what is unique to it."""
 
     thread: Thread
     grid_in_threads: bool

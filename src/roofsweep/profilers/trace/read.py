@@ -57,14 +57,14 @@ class _Figure(NamedTuple):
 
 
 _FIGURES = (
-    _Figure(lambda s: math.prod(s.grid) if s.grid else None, "blocks", "grid size", "block", "Blocks a launch."),
+    _Figure(lambda s: math.prod(s.grid) if s.grid else None, "blocks", "grid size", "block", "Blocks per launch."),
     _Figure(
-        lambda s: math.prod(s.block) if s.block else None, "block_threads", "block size", "thread", "Threads a block."
+        lambda s: math.prod(s.block) if s.block else None, "block_threads", "block size", "thread", "Threads per block."
     ),
     _Figure(lambda s: s.registers, "registers", "registers per thread", "register", "Registers given to a thread."),
     _Figure(lambda s: s.shared_bytes, "shared_bytes", "shared memory", "byte", "Shared memory given to a block."),
-    _Figure(lambda s: s.blocks_per_unit, None, "blocks per SM", "block", "The grid's blocks over the SMs."),
-    _Figure(lambda s: s.warps_per_unit, None, "warps per SM", "warp", "The grid's warps over the SMs."),
+    _Figure(lambda s: s.blocks_per_unit, None, "blocks per SM", "block", "The grid's blocks divided by the SM count."),
+    _Figure(lambda s: s.warps_per_unit, None, "warps per SM", "warp", "The grid's warps divided by the SM count."),
     _Figure(
         lambda s: s.occupancy_pct,
         "occupancy_pct",

@@ -62,7 +62,7 @@ class Recorder:
         )
 
     def promote_operator(self, operator: int) -> None:
-        """Makes a launch on the CPU of the operator that was added as that number."""
+        """Turns an operator, given by the order in which it was added, into a launch on the CPU."""
         events, at = self._events, self._operators[operator]
         if at != NONE:
             events.track[at] = events.track_number(

@@ -194,7 +194,7 @@ class _Scanner:
 
     def error(self, problem: str) -> ReportError:
         line = self._lines_dropped + self._window.count("\n", 0, self._at) + 1
-        return ReportError(self._path, f"line {line} is not valid JSON: {problem}. Mend it, or write the trace again.")
+        return ReportError(self._path, f"line {line} is not valid JSON: {problem}. Fix it, or write the trace again.")
 
     def _extend(self) -> bool:
         held = len(self._window) - self._at

@@ -22,7 +22,7 @@ def recognise(path: Path, head: bytes) -> bool:
 
 
 def read(path: Path, selection: Selection) -> list[Profile]:
-    raise ReportError(path, "a time by the clock is read only as part of its study. Import the study's folder.")
+    raise ReportError(path, "a wall time is read only as part of its study. Import the study's folder.")
 
 
 def read_run(folder: Path, selection: Selection) -> list[Profile]:

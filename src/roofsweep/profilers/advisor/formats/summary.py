@@ -10,7 +10,7 @@ from roofsweep.profilers.advisor.formats.payload import Json, number, plain
 
 
 def by_title(entries: Any) -> Json:
-    """The values of a list or mapping of `title` (or `caption`) and `value`, less the missing ones."""
+    """The values of a list or mapping of `title` (or `caption`) and `value`, without the missing ones."""
     listed = entries.values() if isinstance(entries, dict) else entries or []
     pairs = ((entry.get("title") or entry.get("caption"), entry.get("value")) for entry in listed)
     return {title: value for title, value in pairs if title and isinstance(value, int | float | str) and value != ""}

@@ -67,7 +67,7 @@ def entries_of_program(groups: Json) -> list[MixLine]:
 
 
 def float_operations(mix: Iterable[MixLine], total: float) -> dict[str, float]:
-    """By precision if the mix accounts for the total, and else the total alone."""
+    """The operations by precision if the mix accounts for the total, and otherwise the total alone."""
     by_op = add_up({entry.op: entry.operations} for entry in mix if entry.op and entry.op != "int")
     return by_op if math.isclose(sum(by_op.values()), total, rel_tol=0.01) else {"flop": total}
 

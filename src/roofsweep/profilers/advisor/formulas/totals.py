@@ -25,7 +25,7 @@ _REQUESTS = "Loads and stores (CARM)"
 
 @dataclass
 class Totals:
-    """`traffic` is in bytes, by Advisor's name for the level. `op_roofs` are the ceilings of this kernel's own."""
+    """`traffic` is in bytes, by Advisor's name for the level. `op_roofs` are this kernel's own ceilings."""
 
     launches: list[Launch]
     operations: dict[str, float] = field(default_factory=dict)

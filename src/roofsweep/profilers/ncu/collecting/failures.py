@@ -82,7 +82,7 @@ _FAILURES = (
         r"does not exist or is not an executable",
         "ncu could not start the program ({said}). Check `run`, and that `build` writes it there.",
     ),
-    Failure(r"Unable to write to file", "ncu could not write its report ({said}). Check the disk's space and rights."),
+    Failure(r"Unable to write to file", "ncu could not write its report ({said}). Check disk space and permissions."),
     Failure(
         r"Unexpected number of profiled kernels",
         "The program launched different kernels in each pass. Make it deterministic, or use `replay_mode: kernel`.",
@@ -118,7 +118,7 @@ def diagnose(output: str, status: int, may_be_idle: bool = False) -> None:
         raise ProgramError(_ending("The program", int(codes[0]), output, reported=True))
     if status:
         raise RunError(_ending("ncu or its launcher", status, output, reported=False))
-    # Among several ranks, one that launches nothing is no fault.
+    # Among several ranks, one that launches nothing is not a fault.
     is_idle = re.search(r"==(WARNING|PROF)== No kernels were profiled", output) and "==PROF== Report:" not in output
     if is_idle and not may_be_idle:
         raise RunError(NO_KERNEL)

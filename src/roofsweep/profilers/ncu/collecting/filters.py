@@ -41,7 +41,7 @@ def excluded_pattern(selection: Selection) -> str | None:
     if grouped := _GROUPED.fullmatch(pattern):
         start, pattern, end = grouped.groups()
     if re.search(r"[()\[\\]", pattern):
-        return None  # A bar may then be no choice between whole patterns.
+        return None  # A bar may then lie inside a group, and not separate whole patterns.
     found = []
     for choice in pattern.split("|"):
         words = _WORDS.fullmatch(choice := start + choice + end)

@@ -11,7 +11,7 @@ _CONNECTED = re.compile(r"==PROF== Connected to process (\d+)")
 
 
 class Printed(NamedTuple):
-    """One run. `errors` are ncu's error messages in it. `is_guessed` if only their devices make its tables ranks."""
+    """One run, with ncu's `errors`. `is_guessed` says that its tables were taken as ranks only by their devices."""
 
     rows: list[CsvLaunch]
     errors: list[str]

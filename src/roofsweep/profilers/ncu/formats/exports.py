@@ -128,7 +128,7 @@ class _Export:
     def _launch_count(self, row: CsvLaunch) -> int:
         count = numbers.parse(text := row.columns.get("Invocations", "1"), self.mark)
         if not count or not count.is_integer() or count > _MOST_INVOCATIONS:
-            raise ReportError(self.path, f"line {row.line}: '{text}' is no number of launches. Export it again.")
+            raise ReportError(self.path, f"line {row.line}: '{text}' is not a number of launches. Export it again.")
         return int(count)
 
     def _number(self, cell: Cell) -> float | None:
@@ -171,7 +171,7 @@ class _Export:
         unit, factor = numbers.base_unit(cell.unit)
         value = numbers.parse(_number_in(cell.text), self.mark)
         if value is None:
-            raise ReportError(self.path, f"line {row.line}: the duration '{cell.text}' is no time. Export it again.")
+            raise ReportError(self.path, f"line {row.line}: the duration '{cell.text}' is not a time. Export it again.")
         if unit != "ns" and (unit or cell.name != PASCAL_DURATION):
             problem = f"line {row.line}: the duration has no known unit ('{cell.unit}'). {_KEEP_UNITS}"
             raise ReportError(self.path, problem)

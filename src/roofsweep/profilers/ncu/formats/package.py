@@ -179,7 +179,7 @@ def hfma2_places(texts: list[str]) -> dict[int, bool] | None:
 
 
 def _ranges(action: Any) -> tuple[OpenRange, ...]:
-    """For a compressed report, whose records are out of reach. The package tells no range from its namesakes."""
+    """For a compressed report, whose records are out of reach. Ranges of one name cannot be told apart."""
     state = action.nvtx_state()
     domains = [state.domain_by_id(each) for each in state.domains()] if state else []
     return tuple(OpenRange(name) for each in domains for name in (*each.push_pop_ranges(), *each.start_end_ranges()))

@@ -96,7 +96,7 @@ class _Launch:
 
 
 def hot_spots(actions: Iterable[Any]) -> tuple[HotSpots | None, dict[str, str]]:
-    """Of one kernel, whose launches come longest first. Also the text of those of its files that the report holds."""
+    """One kernel's hot spots, and the text of its files that the report holds. `actions` come longest first."""
     launches = list(_pooled(actions))
     if not launches:
         return None, {}
@@ -148,7 +148,7 @@ def _encoded(text: str) -> bytes:
 
 
 def _pooled(actions: Iterable[Any]) -> Iterator[_Launch]:
-    """Namesakes from two modules may differ in their code, so only launches as long in instructions are added."""
+    """Kernels of one name may differ in their code, so only launches with equally many instructions are added."""
     size, samples = 0, 0
     for _, action in zip(range(_MOST_LAUNCHES), actions, strict=False):
         if extent := _extent(action):
@@ -174,7 +174,7 @@ def _extent(action: Any) -> tuple[int, int] | None:
 
 
 def _add_sampled_costs(instructions: Iterable[Sampled]) -> dict[Cost, float]:
-    """Returns their totals."""
+    """Adds to each instruction the costs that its samples show, and returns their totals."""
     totals: dict[Cost, float] = defaultdict(float)
     for one in instructions:
         own = {cost: sum(one.stalls.get(reason, 0) for reason in reasons) for cost, reasons in _WAITS.items()}

@@ -35,12 +35,12 @@ class Counters:
 
     @cached_property
     def sm_cycles_per_s(self) -> float | None:
-        """Over all SMs."""
+        """The cycles per second of all SMs together."""
         return product(self.sm_count, self.clock("sm"))
 
     @cached_property
     def issue_limit(self) -> float | None:
-        """The most warp instructions a second."""
+        """The most warp instructions per second."""
         return product(self.readings.attribute("max_ipc_per_multiprocessor") or SCHEDULERS, self.sm_cycles_per_s)
 
     @cached_property
@@ -58,7 +58,7 @@ class Counters:
         return ratio(cycles, self.seconds)
 
     def rate(self, *counters: str) -> float | None:
-        """Events a second of the first of these counters that is present."""
+        """Events per second of the first of these counters that is present."""
         for counter in counters:
             if (rate := self.get(f"{counter}.sum.per_second")) is not None:
                 return rate
@@ -75,7 +75,7 @@ class Counters:
         return first(*(ratio(self.get(f"derived__{counter}_x{weight}"), weight) for weight in (2, 4)))
 
     def peak(self, counter: str, clock: str | None = None) -> float | None:
-        """The most events a second that the hardware sustains at this launch's clock."""
+        """The most events per second that the hardware sustains at this launch's clock."""
         if per_cycle := self.get(f"{counter}.sum.peak_sustained"):
             return product(per_cycle, self.clock(clock or counter.partition("__")[0]))
         stated = self.get(f"{counter}.sum.peak_sustained_elapsed.per_second")

@@ -49,7 +49,7 @@ _SPEED_OF_LIGHT = {
     "dram_pct": ("DRAM Throughput", "Device memory."),
     "l2_pct": ("L2 Cache Throughput", "The busiest part of L2."),
     "l1_pct": ("L1/TEX Cache Throughput", "The busiest part of L1, over the cycles in which it was active."),
-    "occupancy_pct": ("Achieved Occupancy", "Resident warps, of the most that an SM holds."),
+    "occupancy_pct": ("Achieved Occupancy", "Resident warps, as a share of the most that an SM holds."),
 }
 _RATE_ROWS = {
     "int": ("Integer Operations", "op/s"),
@@ -192,7 +192,7 @@ def units(readings: Readings) -> list[Share]:
 
 
 def stall_pcts(readings: Readings) -> dict[str, float]:
-    """One launch's warp time by state. A few reasons alone are no whole to take shares of."""
+    """One launch's warp time by state. Shares need the total, which a few reasons alone do not give."""
     cycles: dict[str, float] = {}
     pcts: dict[str, float] = {}
     for name, value in readings.numbers.items():

@@ -13,7 +13,7 @@ _PREFIX = "sm__ops_path_tensor_"
 _COUNTER = re.compile(rf"{_PREFIX}(?P<instruction>op_[a-z]+_)?src_(?P<source>\w+?)(_dst_[a-z0-9]+)?(_sparsity_o\w+)?")
 _MIXED_SOURCES = {"fp16_bf16_tf32": "fp16", "fp4_fp6_fp8": "fp8", "fp4_fp6": "fp6"}
 _PARTS = {"fp16_bf16_tf32": ("fp16", "bf16", "tf32"), "fp4_fp6_fp8": ("fp4_fp6", "fp8")}
-_OLD_OPERATIONS_AN_INSTRUCTION = 512
+_OLD_OPERATIONS_PER_INSTRUCTION = 512
 _NEARLY_ALL = 0.99
 
 
@@ -105,12 +105,12 @@ def _from_instructions(counters: Counters) -> list[Rate]:
     instructions = counters.rate("smsp__inst_executed_pipe_tensor", "sm__inst_executed_pipe_tensor")
     if instructions is None:
         return []
-    # The pipe also runs HFMA2.MMA, which is no matrix instruction.
+    # The pipe also runs HFMA2.MMA, which is not a matrix instruction.
     if (listed := counters.readings.opcodes.get(WARP_OPCODES_IN_FULL)) and not any(map(opcodes.matrix_op, listed)):
         instructions = 0.0
     kinds = {"hmma": "matrix_fp16", "imma": "matrix_int8", "dmma": "matrix_fp64"}
     op = kinds[max(kinds, key=lambda kind: counters.get(f"sm__inst_executed_pipe_tensor_op_{kind}{ACTIVE}") or 0)]
-    note = "512 operations an instruction, which is too few after Volta; the type is a guess"
-    peak = product(_OLD_OPERATIONS_AN_INSTRUCTION, counters.peak("sm__inst_executed_pipe_tensor"))
+    note = "512 operations per instruction, which is too few after Volta; the type is a guess"
+    peak = product(_OLD_OPERATIONS_PER_INSTRUCTION, counters.peak("sm__inst_executed_pipe_tensor"))
     roof = Roof(op, peak, "estimated", note) if peak else None
-    return [Rate(op, _OLD_OPERATIONS_AN_INSTRUCTION * instructions, "estimated", roof, note)]
+    return [Rate(op, _OLD_OPERATIONS_PER_INSTRUCTION * instructions, "estimated", roof, note)]

@@ -18,7 +18,7 @@ _L1_ACCESSES: dict[Access, tuple[str, ...]] = {
 def memory_chart(
     counters: Counters, signals: dict[str, float], rates: list[Rate]
 ) -> tuple[list[MemoryBlock], list[MemoryLink]]:
-    """`counters` holds a kernel's means. Requests from the kernel are a warp's."""
+    """`counters` holds a kernel's means. Requests from the kernel are counted per warp."""
     blocks = [
         MemoryBlock(_KERNEL, 0),
         MemoryBlock(_L1, 1, "l1", signals.get("l1_hit_pct"), signals.get("l1_pct")),

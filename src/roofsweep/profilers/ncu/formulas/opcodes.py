@@ -73,7 +73,7 @@ def matrix_operations(opcode: str) -> float | None:
 
 
 def instruction_mix(readings: Readings) -> list[Instructions]:
-    """Warp instructions a launch by opcode, most frequent first; failing that, by the classes that counters give."""
+    """Warp instructions per launch by opcode, most frequent first; failing that, by the classes that counters give."""
     counts = readings.opcodes.get(WARP_OPCODES_IN_FULL) or readings.opcodes.get(WARP_OPCODES)
     if not counts:
         return _mix_by_class(readings)

@@ -18,7 +18,7 @@ from roofsweep.profilers.ncu.names import ELAPSED, PAIRED_FP32
 from roofsweep.profilers.ncu.rated import rated_roofs
 from roofsweep.profilers.ncu.recording import THREAD_OPCODES, WARP_OPCODES, Readings, first, product
 
-# Operations an instruction. The FP16 weights are those of ncu 2025.1 on, which counts both halves of a pair.
+# Operations per instruction. The FP16 weights are those of ncu 2025.1 on, which counts both halves of a pair.
 _WEIGHTS = {
     "fp64": {"dfma": 2, "dadd": 1, "dmul": 1},
     "fp32": {"ffma": 2, "fadd": 1, "fmul": 1, "ffma2": 4, "fadd2": 2, "fmul2": 2},
@@ -56,7 +56,7 @@ def _rate(quantity: str, per_s: float | None, basis: Basis, roof: Roof | None, n
 
 
 def _roof(quantity: str, per_s: float | None, note: str | None = None) -> Roof | None:
-    """ncu runs no benchmark: every roof is a peak a cycle times the clock that the launch ran at."""
+    """ncu runs no benchmark: every roof is a peak per cycle times the clock that the launch ran at."""
     return Roof(quantity, per_s, "derived", note) if per_s else None
 
 
@@ -106,13 +106,13 @@ def _integer_rate(counters: Counters) -> Rate | None:
 
 
 def _instruction_rate(counters: Counters) -> Rate | None:
-    roof = _roof("inst", counters.issue_limit, "one warp instruction a cycle from each scheduler")
+    roof = _roof("inst", counters.issue_limit, "one warp instruction per cycle from each scheduler")
     basis: Basis = "derived" if counters.rate(*INSTRUCTIONS) is None else "measured"
     return _rate("inst", counters.warp_instructions_per_s, basis, roof, "warp instructions")
 
 
 def dram_rates(counters: Counters) -> tuple[float | None, float | None]:
-    """Bytes read and written a second. Blackwell's GB20x chips put `op_` into the names."""
+    """Bytes read and written per second. Blackwell's GB20x chips put `op_` into the names."""
     read, write = (
         first(
             counters.rate(f"dram__bytes_{access}", f"dram__bytes_op_{access}"),
@@ -149,7 +149,7 @@ def _l2_rate(counters: Counters) -> Rate | None:
 
 def _l1_rate(counters: Counters) -> Rate | None:
     definitions = (
-        *((counter, WAVEFRONT_BYTES, "L1's return path, at 128 bytes a busy cycle") for counter in _WRITEBACKS),
+        *((counter, WAVEFRONT_BYTES, "L1's return path, at 128 bytes per busy cycle") for counter in _WRITEBACKS),
         ("l1tex__t_bytes", 1, "bytes requested of L1"),
     )
     return _level_rate(counters, "l1", "l1tex", definitions)
@@ -158,7 +158,7 @@ def _l1_rate(counters: Counters) -> Rate | None:
 def _level_rate(
     counters: Counters, level: str, clock: str, definitions: tuple[tuple[str, int, str], ...]
 ) -> Rate | None:
-    """By the first definition that was collected. Its roof comes from the same counter."""
+    """The rate by the first definition that was collected. Its roof comes from the same counter."""
     for counter, size, note in definitions:
         if (rate := counters.rate(counter)) is not None:
             roof = _roof(level, product(size, counters.peak(counter, clock)), note=note)
@@ -174,4 +174,4 @@ def _shared_rate(counters: Counters) -> Rate | None:
     allocated = counters.readings.total("launch__shared_mem_per_block_static", "launch__shared_mem_per_block_dynamic")
     per_s = 0.0 if allocated == 0 else WAVEFRONT_BYTES * wavefronts
     roof = _roof("shared", product(WAVEFRONT_BYTES, counters.sm_cycles_per_s))
-    return Rate("shared", per_s, "derived", roof, "128 bytes a pass, bank conflicts included")
+    return Rate("shared", per_s, "derived", roof, "128 bytes per pass, bank conflicts included")

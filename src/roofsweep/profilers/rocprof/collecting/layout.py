@@ -15,7 +15,7 @@ LAUNCH_SCRIPT = "roofsweep-launch"
 
 
 def workload_folders(run: Path, mode: Mode) -> list[Path]:
-    """In the order of their ranks."""
+    """The run's workload folders, in the order of their ranks."""
     return sorted(
         (file.parent for file in (run / mode).rglob("sysinfo.csv")), key=lambda path: natural_order(str(path))
     )

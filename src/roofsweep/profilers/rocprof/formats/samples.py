@@ -13,7 +13,7 @@ _REASON_PREFIX = "ROCPROFILER_PC_SAMPLING_INSTRUCTION_NOT_ISSUED_REASON_"
 
 
 def hot_spots(rows: Iterable[Mapping[str, Any]]) -> HotSpots | None:
-    """Of one kernel's rows. Their offsets are from the start of its code object."""
+    """The hot spots in one kernel's rows. Their offsets are from the start of its code object."""
     sampled = []
     for row in rows:
         offset, count = _whole(row.get("offset")), _whole(row.get("count"))

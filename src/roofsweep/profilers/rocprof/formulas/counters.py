@@ -21,7 +21,7 @@ _RESOURCE_METRICS = {
     "agprs": ("AGPRs", "Registers"),
     "sgprs": ("SGPRs", "Registers"),
 }
-_BY_CHANNEL = "Mean, least, greatest and median over the L2 channels of each one's mean a launch."
+_BY_CHANNEL = "Each L2 channel's mean per launch, summarised over the channels."
 
 # Mean, least, greatest and median.
 Statistics = tuple[float, float, float, float]

@@ -7,10 +7,10 @@ from functools import cache
 from roofsweep.model import Metric, MetricDefinition
 from roofsweep.profilers.rocprof.formulas import work
 from roofsweep.profilers.rocprof.formulas.device import (
-    INSTRUCTIONS_A_CYCLE,
+    INSTRUCTIONS_PER_CYCLE,
     MATRIX_OPS,
     VECTOR_OPS,
-    VECTOR_OPS_A_CYCLE,
+    VECTOR_OPS_PER_CYCLE,
     Device,
 )
 from roofsweep.profilers.rocprof.metric_tables import (
@@ -49,7 +49,7 @@ _TITLES = {
     "17.1": ("L2 Cache", "L2 Speed-of-Light"),
 }
 _INSTRUCTIONS, _CYCLES, _REQUESTS = "Instructions per kernel", "Cycles per kernel", "Requests per kernel"
-_OPS_A_MATRIX_COUNT = 512
+_OPS_PER_MATRIX_COUNT = 512
 # The sequencer's cycle counters tick once in four cycles.
 _QUAD = 4
 
@@ -61,7 +61,7 @@ def define(table: str, name: str, unit: str | None) -> MetricDefinition:
 
 
 def derive(means: Mapping[str, float], device: Device, seconds: float) -> MetricTables:
-    """`means` holds each counter's mean a launch, so that every ratio is total over total."""
+    """`means` holds each counter's mean per launch, so that every ratio is total over total."""
 
     def counter(name: str) -> float:
         # From gfx940 on, the counters of L2's link to the fabric are named EA0.
@@ -121,7 +121,7 @@ def _operation_lines(counter: Lookup, counts: MetricTables, device: Device) -> l
     lines: list[Line] = []
     for kind in MATRIX_OPS:
         vector = work.vector_operations(counts, device, kind) if kind in VECTOR_OPS else 0
-        total = vector + _OPS_A_MATRIX_COUNT * counter(f"SQ_INSTS_VALU_MFMA_MOPS_{kind}")
+        total = vector + _OPS_PER_MATRIX_COUNT * counter(f"SQ_INSTS_VALU_MFMA_MOPS_{kind}")
         lines.append(
             ("INT8 OPs", total, "Iops per kernel") if kind == "I8" else (f"{kind} OPs", total, "Flops per kernel")
         )
@@ -177,7 +177,7 @@ def _request_lines(counter: Lookup) -> dict[str, list[Line]]:
 
 def _compute_peaks(counts: MetricTables, device: Device, seconds: float) -> list[PeakLine]:
     operations, peaks = work.operations(counts, device), device.peaks
-    vector_peak = VECTOR_OPS_A_CYCLE * device.unit_cycles_per_s
+    vector_peak = VECTOR_OPS_PER_CYCLE * device.unit_cycles_per_s
     lines = [
         ("VALU FLOPs", sum(operations[op] for op in VECTOR_OPS.values()) / seconds, "FLOP/s", vector_peak),
         ("VALU IOPs", operations["int"] / seconds, "op/s", vector_peak),
@@ -209,7 +209,7 @@ def _activity_peaks(counter: Lookup, device: Device) -> list[PeakLine]:
             for unit, count in busy.items()
         ),
         ("VALU Active Threads", lanes, "Work-items", device.wave_size),
-        ("IPC", instructions, "Instructions per cycle", INSTRUCTIONS_A_CYCLE),
+        ("IPC", instructions, "Instructions per cycle", INSTRUCTIONS_PER_CYCLE),
         ("Wavefront Occupancy", ratio(resident, cycles), "Wavefronts", device.waves_per_unit * device.compute_units),
     ]
 

@@ -20,14 +20,14 @@ MATRIX_OPS = {
     "I8": "matrix_int8",
 }
 VECTOR_OPS = {"F64": "fp64", "F32": "fp32", "F16": "fp16"}
-VECTOR_OPS_A_CYCLE = 128
-INSTRUCTIONS_A_CYCLE = 5
+VECTOR_OPS_PER_CYCLE = 128
+INSTRUCTIONS_PER_CYCLE = 5
 # An access to the vector L1 serves four lanes of at most 16 bytes, whatever the size of a cache line.
 L1_ACCESS_BYTES = 64
 
 
 class Architecture(NamedTuple):
-    """`matrix` holds operations a cycle and compute unit. `timer_ns` is the step seen in recorded durations."""
+    """`matrix` holds operations per cycle and compute unit. `timer_ns` is the step seen in recorded durations."""
 
     line_bytes: float
     lds_bytes: float
@@ -82,9 +82,9 @@ _CEILINGS = {
     "fp64flops": "fp64", "fp32flops": "fp32", "fp16flops": "fp16", "i32ops": "int",
 }  # fmt: skip
 _MATRIX_CEILINGS = {**MATRIX_OPS, "F6": "matrix_fp6", "F4": "matrix_fp4"}
-_MOST_UNITS_A_DIE = 40
-_ENGINES_A_DIE = 4
-_L2_CHANNELS_A_DIE = 16
+_MOST_UNITS_PER_DIE = 40
+_ENGINES_PER_DIE = 4
+_L2_CHANNELS_PER_DIE = 16
 _CHANNELS_OF_SEVERAL_DIES = 128
 _CHANNELS_OF_ONE_DIE = 32
 _FEWEST_DIES_OF_A_WHOLE = 6
@@ -126,16 +126,16 @@ class Device:
         """The theoretical ceilings by op and level, for the architectures that are known."""
         if not self.architecture.matrix:
             return {}
-        a_cycle: dict[str, float] = {
-            **dict.fromkeys((*VECTOR_OPS.values(), "int"), VECTOR_OPS_A_CYCLE),
-            **({"fp64": VECTOR_OPS_A_CYCLE / 2} if self.arch == "gfx908" else {}),
+        per_cycle: dict[str, float] = {
+            **dict.fromkeys((*VECTOR_OPS.values(), "int"), VECTOR_OPS_PER_CYCLE),
+            **({"fp64": VECTOR_OPS_PER_CYCLE / 2} if self.arch == "gfx908" else {}),
             **{MATRIX_OPS[kind]: rate for kind, rate in self.architecture.matrix.items()},
-            "inst": INSTRUCTIONS_A_CYCLE,
+            "inst": INSTRUCTIONS_PER_CYCLE,
             "shared": 4 * self.lds_banks,
             "l1": L1_ACCESS_BYTES,
         }
-        peaks = {quantity: rate * self.unit_cycles_per_s for quantity, rate in a_cycle.items()}
-        # AMD's table has 64 bytes a cycle for gfx90a, which its own benchmark exceeds.
+        peaks = {quantity: rate * self.unit_cycles_per_s for quantity, rate in per_cycle.items()}
+        # AMD's table has 64 bytes per cycle for gfx90a, which its own benchmark exceeds.
         peaks["l2"] = self.l2_line_bytes * self.l2_channels * self.clock_hz
         peaks["dram"] = self.dram_bytes_per_s
         return {quantity: peak for quantity, peak in peaks.items() if math.isfinite(peak)}
@@ -157,10 +157,10 @@ def describe_device(recorded: Mapping[str, object]) -> Device:
         warnings.append(f"The profiler did not record every clock, so peaks assume those of a standard {model.name}.")
     dies, l2_channels, channels = number("num_xcd", 1), number("total_l2_chan"), number("num_memory_channels")
     recorded_bandwidth = number("hbm_bw") * 1e9
-    if architecture.line_bytes == 128 and dies == 1 and number("cu_per_gpu") > _MOST_UNITS_A_DIE:
+    if architecture.line_bytes == 128 and dies == 1 and number("cu_per_gpu") > _MOST_UNITS_PER_DIE:
         # 3.1 takes a model that it does not know (MI325X) for a single die.
-        dies = number("se_per_gpu") // _ENGINES_A_DIE
-        l2_channels, channels, recorded_bandwidth = dies * _L2_CHANNELS_A_DIE, _CHANNELS_OF_SEVERAL_DIES, math.nan
+        dies = number("se_per_gpu") // _ENGINES_PER_DIE
+        l2_channels, channels, recorded_bandwidth = dies * _L2_CHANNELS_PER_DIE, _CHANNELS_OF_SEVERAL_DIES, math.nan
         warnings.append(
             "The profiler recorded this device as a single die, which it is not. Figures from raw counters use the "
             "number of dies that its shader engines imply, and so differ from the profiler's own report."
@@ -190,7 +190,7 @@ def memory_layout(arch: str, dies: object) -> dict[str, int]:
     if arch not in _ARCHITECTURES or not isinstance(dies, int):
         return {}
     memory = {"num_memory_channels": _CHANNELS_OF_SEVERAL_DIES} if dies >= _FEWEST_DIES_OF_A_WHOLE else {}
-    return {"total_l2_chan": dies * _L2_CHANNELS_A_DIE} | memory
+    return {"total_l2_chan": dies * _L2_CHANNELS_PER_DIE} | memory
 
 
 def _system(recorded: Mapping[str, object]) -> dict[str, Scalar]:

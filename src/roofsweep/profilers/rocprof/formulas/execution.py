@@ -25,7 +25,7 @@ _STALLS = (
 )
 _SIMDS = 4
 _SCALAR_REGISTERS = 800
-_FEWEST_LANES_AN_ACCESS = 4
+_FEWEST_LANES_PER_ACCESS = 4
 
 
 def instruction_mix(tables: MetricTables) -> list[Instructions]:
@@ -171,7 +171,7 @@ def _launch(tables: MetricTables, device: Device, allowed_pct: float) -> dict[st
 def _memory(tables: MetricTables, device: Device) -> dict[str, float]:
     vector_memory = tables.value("10.1", "VMEM")
     # The counters lack the width of an access, so the widest is assumed and coalescing is an upper bound.
-    needed = vector_memory * device.wave_size / _FEWEST_LANES_AN_ACCESS
+    needed = vector_memory * device.wave_size / _FEWEST_LANES_PER_ACCESS
     waiting = 100 * ratio(tables.value("7.2", "Dependency Wait Cycles"), tables.value("7.2", "Wave Cycles"))
     conflicts = tables.value("12.2", "Bank Conflict")
     hits = hit_rates(tables)

@@ -54,7 +54,7 @@ def memory_chart(
 def _flows(
     tables: MetricTables, device: Device, seconds: float, line_bytes: float, behind_l2: str
 ) -> list[tuple[str, str, Access, float, float]]:
-    """Each link with its requests and bytes a launch."""
+    """Each link with its requests and bytes per launch."""
 
     def chart(name: str) -> float:
         return tables.count("3.1", name)

@@ -32,7 +32,7 @@ def vector_operations(tables: MetricTables, device: Device, kind: str) -> float:
 
 
 def operations(tables: MetricTables, device: Device) -> dict[str, float]:
-    """Operations a launch, by op."""
+    """Operations per launch, by op."""
     counts = {op: vector_operations(tables, device, kind) for kind, op in VECTOR_OPS.items()}
     for kind, op in MATRIX_OPS.items():
         # Table 11.3 adds a type's vector and matrix work together. Rounding removes what subtraction leaves over.
@@ -44,7 +44,7 @@ def operations(tables: MetricTables, device: Device) -> dict[str, float]:
 
 
 def instructions(tables: MetricTables) -> float:
-    """Wavefront instructions a launch. A product of two means is the mean only if one of them is constant."""
+    """Wavefront instructions per launch. A product of two means is the mean only if one of them is constant."""
     by_class = sum(tables.count("10.1", name) for name in CLASSES)
     if any(tables.varies("7.1", name) for name in _WAVEFRONTS):
         return by_class
@@ -52,7 +52,7 @@ def instructions(tables: MetricTables) -> float:
 
 
 def l2_requests(tables: MetricTables) -> dict[str, float]:
-    """Requests a launch from the vector L1 cache to L2."""
+    """Requests per launch from the vector L1 cache to L2."""
     return {
         access.lower(): first(tables.count("16.3", f"L1-L2 {access}"), tables.count("3.1", f"VL1_L2 {short}"))
         for access, short in (("Read", "Rd"), ("Write", "Wr"), ("Atomic", "Atomic"))
@@ -60,7 +60,7 @@ def l2_requests(tables: MetricTables) -> dict[str, float]:
 
 
 def dram_bytes(tables: MetricTables, device: Device, seconds: float) -> dict[str, float]:
-    """Bytes a launch between L2 and the fabric. Writes include atomics."""
+    """Bytes per launch between L2 and the fabric. Writes include atomics."""
     sizes = {"gfx908": (32, 64), "gfx90a": (32, 64), "gfx950": (32, 64, 128)}.get(device.arch or "")
     read = sum(size * tables.count("17.6", f"Read ({size}B)") for size in sizes) if sizes else math.nan
     write = sum(size * tables.count("17.6", f"Write and Atomic ({size}B)") for size in (32, 64))
@@ -71,7 +71,7 @@ def dram_bytes(tables: MetricTables, device: Device, seconds: float) -> dict[str
 
 
 def traffic(tables: MetricTables, device: Device, seconds: float, line_bytes: float) -> dict[str, float]:
-    """Bytes a launch, by level."""
+    """Bytes per launch, by level."""
     lds_cycles = clamp(tables.count("12.2", "Index Accesses") - tables.count("12.2", "Bank Conflict"))
     return {
         "dram": sum(dram_bytes(tables, device, seconds).values()),
@@ -104,9 +104,9 @@ def rates(
 
 
 def _notes(device: Device, line_bytes: float) -> dict[str, str]:
-    notes = {"int": "an instruction counts once a lane, while the roof counts a multiply-add twice"}
+    notes = {"int": "an instruction counts once per lane, while the roof counts a multiply-add twice"}
     if math.isfinite(line_bytes):
-        notes |= {"l1": f"{L1_ACCESS_BYTES} bytes an access", "l2": f"{line_bytes:.0f} bytes a request"}
+        notes |= {"l1": f"{L1_ACCESS_BYTES} bytes per access", "l2": f"{line_bytes:.0f} bytes per request"}
     if device.has_infinity_cache:
         notes["dram"] = "the traffic that leaves L2, of which the Infinity Cache may serve a part"
     return notes
