@@ -156,6 +156,13 @@ def test_a_variant_that_a_newcomer_drops_from_the_race_is_compared_again(made, t
     assert_as_from_nothing(folder)
 
 
+def test_parts_follow_when_a_newcomer_takes_the_numbers_of_their_metrics(folder):
+    writing = {name: measured(name, TIMES[name], metric="writes") for name in ("fast", "fair")}
+    redraw(folder, usual(**writing))
+    redraw(folder, usual(measured("new", 100, metric="atomics"), **writing))
+    assert_as_from_nothing(folder)
+
+
 def test_the_timeline_follows_a_new_best_and_a_variant_measured_again(made, tmp_path):
     folder = tmp_path / "study"
     for kernels_us in ({"base": 90, "fast": 40, "slow": 120}, {"base": 90, "fast": 40, "slow": 150, "new": 10}):
