@@ -1,6 +1,6 @@
 """Every error that a user can cause. The command line prints these without a traceback."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from pathlib import Path
 
@@ -38,8 +38,8 @@ class ReportError(RoofsweepError):
 class RunError(RoofsweepError):
     """A build, check or run failed.
 
-    `passing` marks a fault that a second try may not meet (counters busy); `fatal` one that every run under the same
-    profiler would meet (no driver, no permission).
+    `passing` marks a temporary fault that is worth a second try, such as busy counters. `fatal` marks one that every
+    run under the same profiler would meet, such as a missing driver or permission.
     """
 
     exit_status = 1
@@ -55,7 +55,7 @@ class ProgramError(RunError):
 
 
 class PlanOutdatedError(RunError):
-    """A file that was taken for a source is a build's output, so the task will get another identity."""
+    """A file that was treated as a source is a build's output, so the task will get another identity."""
 
 
 class TimedOutError(RunError):
@@ -68,16 +68,24 @@ class TimedOutError(RunError):
 
 def suggest(word: str, choices: Iterable[str], most: int = 12) -> str:
     """A sentence that offers the likely spelling of `word`, or else lists the choices."""
+    distinct = list({choice.lower(): choice for choice in choices}.values())
+    return spelling_hint(word, distinct).rstrip() or choose_from(distinct, most)
+
+
+def spelling_hint(word: str, choices: Iterable[str]) -> str:
+    """A sentence that offers the likely spelling of `word`, followed by a space. Empty if no choice is close."""
     by_lower_case = {choice.lower(): choice for choice in choices}
-    if close := get_close_matches(word.lower(), by_lower_case, n=1):
-        return f"Did you mean '{by_lower_case[close[0]]}'?"
-    if not by_lower_case:
+    close = get_close_matches(word.lower(), by_lower_case, n=1)
+    return f"Did you mean '{by_lower_case[close[0]]}'? " if close else ""
+
+
+def choose_from(choices: Sequence[str], most: int = 12) -> str:
+    if not choices:
         return "There are none to choose from."
-    listed = list(by_lower_case.values())
-    return f"Choose from: {', '.join(listed[:most])}{', ...' if len(listed) > most else '.'}"
+    return f"Choose from: {', '.join(choices[:most])}{', ...' if len(choices) > most else '.'}"
 
 
 def listed(choices: Iterable[str], most: int = 10) -> str:
-    """For names that may hold commas."""
+    """Joins with semicolons, since names may hold commas."""
     every = list(choices)
     return "; ".join(every[:most]) + ("; ..." if every[most:] else "")

@@ -15,13 +15,15 @@ from typing import IO, Any
 
 from roofsweep.errors import StudyError
 
+ARCHIVE_ENDING = re.compile(r"\.(zip|tar|tar\.(gz|bz2|xz)|tgz|tbz2?|txz)$", re.IGNORECASE)
 _LONGEST_SLUG = 80
 _LARGEST_SOURCE = 2**24
+_END_BYTES = 2**18
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Yields a temporary path that takes the place of `path` once the block has ended well."""
+    """Yields a temporary path that takes the place of `path` if the block ends without an error."""
     path.parent.mkdir(parents=True, exist_ok=True)
     temporary = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
     try:
@@ -44,8 +46,17 @@ def read_json(path: Path) -> Any:
     return json.loads(path.read_bytes())
 
 
+def read_ends(log: Path, start: int = 0) -> str:
+    """The text of a log from the offset `start`. The middle of a long one is left out."""
+    with log.open("rb") as file:
+        file.seek(start)
+        head = file.read(_END_BYTES)
+        file.seek(max(file.tell(), log.stat().st_size - _END_BYTES))
+        return (head + file.read(_END_BYTES)).decode(errors="replace")
+
+
 def try_lock(file: IO[bytes], kind: int = fcntl.LOCK_EX) -> bool:
-    """Whether the lock was free. The system lets go of it when its holder ends, however it ends."""
+    """Takes the lock if it is free, and says whether it was. The system releases it however its holder ends."""
     try:
         fcntl.flock(file, kind | fcntl.LOCK_NB)
     except BlockingIOError:
@@ -68,7 +79,7 @@ def locked(path: Path, refusal: str) -> IO[bytes]:
 
 
 def with_home(path: str) -> Path:
-    """Path.expanduser raises for an unknown user, where a shell takes the name as it stands."""
+    """Expands `~`. Path.expanduser raises for an unknown user, whereas a shell leaves the name as it is."""
     return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
@@ -101,7 +112,7 @@ def shell_words(script: str) -> list[str]:
 
 
 def read_source(path: Path) -> str | None:
-    """None for what is missing, no plain file, or too large to be source code."""
+    """None if the path is missing, is not a plain file, or is too large to be source code."""
     try:
         is_source = path.is_file() and path.stat().st_size <= _LARGEST_SOURCE
         return path.read_bytes().decode(errors="replace") if is_source else None
@@ -110,10 +121,10 @@ def read_source(path: Path) -> str | None:
 
 
 def lines_of(text: str) -> list[str]:
-    """As a compiler counts them: a form feed ends none."""
+    """Splits lines as a compiler does: a form feed does not end a line."""
     return [line.rstrip() for line in re.split(r"\r\n?|\n", text.removeprefix("\ufeff").rstrip())]
 
 
 def lines_digest(lines: list[str]) -> str:
-    """Equal whatever the line ends and the encoding, which a profiler's copy of a file may not keep."""
+    """A hash that ignores line ends and encoding, which a profiler's copy of a file may not keep."""
     return digest([line.encode("ascii", "ignore").decode() for line in lines])

@@ -1,4 +1,4 @@
-"""Python's garbage collector, which start-up and a large study's artifacts are better off without."""
+"""Holding back Python's garbage collector, which slows start-up and the work on a large study."""
 
 import atexit
 import gc
@@ -7,14 +7,14 @@ from contextlib import contextmanager
 
 
 def collect_seldom() -> None:
-    """For a process of our own. Searching the libraries' objects, as they load and at exit, is a third of a start."""
+    """Only for our own processes. Scanning the libraries' objects, on import and exit, takes a third of a start."""
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
 
 
 @contextmanager
 def garbage_kept() -> Iterator[None]:
-    """Among millions of records, none in a cycle, collecting takes a third of the time and frees nothing."""
+    """Turns collection off. With millions of records and no cycles, it takes a third of the time and frees nothing."""
     was_collecting = gc.isenabled()
     gc.disable()
     try:

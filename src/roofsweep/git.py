@@ -26,7 +26,9 @@ def repository_of(folder: Path) -> Path:
     try:
         return Path(_git(folder, "rev-parse", "--show-toplevel"))
     except ValueError as error:
-        raise ValueError(f"{folder} is in no usable git repository ({error}). Move the sweep file into one.") from error
+        raise ValueError(
+            f"{folder} is not in a usable git repository ({error}). Move the sweep file into one."
+        ) from error
 
 
 def resolve(repository: Path, revision: str) -> str:
@@ -34,8 +36,8 @@ def resolve(repository: Path, revision: str) -> str:
         return _git(repository, "rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}")
     except ValueError as error:
         raise ValueError(
-            f"'{revision}' is no commit in {repository}. Check the spelling, or fetch it: a CI clone often holds one "
-            "commit, and knows branches only as origin/NAME."
+            f"'{revision}' is not a commit in {repository}. Check the spelling, or fetch it: a CI clone often holds "
+            "one commit, and knows branches only as origin/NAME."
         ) from error
 
 
@@ -60,7 +62,7 @@ def head_of(folder: Path) -> tuple[str | None, bool | None]:
 
 
 def lacking(repository: Path, wanted: Sequence[tuple[str, str]]) -> list[tuple[str, str]]:
-    """Those of the pairs of a commit and a path in which the commit has no such file."""
+    """The (commit, path) pairs in which the commit has no such file."""
     questions = "".join(f"{commit}:{path}\n" for commit, path in wanted)
     answers = _git(repository, "cat-file", "--batch-check", asked=questions).splitlines()
     return [pair for pair, answer in zip(wanted, answers, strict=False) if answer.endswith(" missing")]
@@ -73,7 +75,7 @@ def files_of(repository: Path, commit: str) -> dict[str, str]:
 
 
 def check_out(repository: Path, commit: str, target: Path) -> None:
-    """Several may do so at once: the tree is renamed into place whole."""
+    """Several processes may do this at once, since the finished tree is renamed into place."""
     if target.is_dir():
         return
     target.parent.mkdir(parents=True, exist_ok=True)
@@ -83,7 +85,7 @@ def check_out(repository: Path, commit: str, target: Path) -> None:
         (unfinished / "tree").rename(target)
     except (OSError, ValueError) as error:
         if not target.is_dir():
-            raise ValueError(f"{commit[:7]} could not be checked out ({error}). Mend that, and run again.") from error
+            raise ValueError(f"{commit[:7]} could not be checked out ({error}). Fix that, and run again.") from error
     finally:
         shutil.rmtree(unfinished, ignore_errors=True)
 

@@ -13,7 +13,7 @@ _SOURCE_SUFFIXES = (".py", ".sql", ".js", ".css", ".html")
 _PACKAGE = Path(__file__).resolve().parent
 
 SNAKEFILE = (_PACKAGE if (_PACKAGE / "workflow").is_dir() else _PACKAGE.parents[1]) / "workflow" / "Snakefile"
-"""For a parent workflow's `module`. It is inside the package in a wheel, and beside src/ in a checkout."""
+"""The path for a parent workflow's `module`. It is inside the package in a wheel, and beside src/ in a checkout."""
 
 
 @cache

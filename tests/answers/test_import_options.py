@@ -58,7 +58,7 @@ def test_a_glob_after_a_name_gives_repeats_in_their_natural_order(tmp_path):
         assert study.query("SELECT variant, run FROM runs").to_numpy().tolist() == [
             ["n=1", f"run{repeat}.json"] for repeat in (1, 2, 10)
         ]
-    assert "none fits it as a glob" in roofsweep("import", "-o", tmp_path / "s", f"x={tmp_path}/no*.json", status=2)
+    assert "matches none as a glob" in roofsweep("import", "-o", tmp_path / "s", f"x={tmp_path}/no*.json", status=2)
 
 
 def test_a_file_whose_name_looks_like_a_glob_is_itself(tmp_path):

@@ -241,7 +241,7 @@ def test_a_namesake_that_did_not_run_lends_no_figures(tmp_path, symbol, names):
         ([("sm_75", 8)], {"architecture": "sm_90"}, "sm_75, which the device (sm_90) does not run"),
         ([("sm_90", 8)], {"vendor": "AMD", "device": "MI300X"}, "sm_90, which the device (MI300X) does not run"),
         ([("sm_80", 8), ("sm_90", 8)], {}, "the timer does not say which"),
-        ([("sm_90", 8), ("sm_90", 9)], {"architecture": "sm_90"}, "several kernels of one name"),
+        ([("sm_90", 8), ("sm_90", 9)], {"architecture": "sm_90"}, "several kernels with the same name"),
     ],
 )
 def test_code_that_may_not_have_run_gives_nothing(tmp_path, built, device, why):

@@ -97,7 +97,7 @@ def test_an_edit_that_broke_a_variant_is_no_win(tmp_path):
 
 def test_another_selection_is_warned_of(tmp_path):
     edited(tmp_path, times(a=2e6), [(variant("a", declared=Declared(kernels={"skip": 1})), repeats({"gemm": 1e6}))])
-    assert "`kernels` selected otherwise" in words(run(tmp_path).stdout)
+    assert "`kernels` setting was different" in words(run(tmp_path).stdout)
 
 
 def test_a_long_table_keeps_what_moved_most(tmp_path):

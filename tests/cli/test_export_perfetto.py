@@ -107,6 +107,11 @@ def test_a_run_that_is_kept_in_part_is_written_whole(tmp_path, monkeypatch):
     assert "keeps only a part of the events" in export(study, status=2)
 
 
+def test_a_kernel_cut_out_of_a_profile_has_no_events_and_the_cure_names_the_real_option(tmp_path):
+    study = imported(tmp_path / "study", trace(tmp_path / "a.json", k=[1, 2]), "--variants-by", "kernel")
+    assert "without `--variants-by kernel`" in export(study, status=2)
+
+
 def test_a_report_in_an_archive_is_read_again(three, tmp_path):
     archive = shutil.make_archive(tmp_path / "packed", "zip", tmp_path / "in")
     study = imported(tmp_path / "unpacked", archive)

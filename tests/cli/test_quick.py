@@ -162,7 +162,7 @@ def test_several_commands_are_workloads(write, line, variants):
         ("-m a-b=1 -- ./gemm {a-b}", "cannot name a parameter"),
         ("-m n=1 -m n=2 -- ./gemm {n}", "given twice"),
         ("-m n=1,1 -- ./gemm {n}", "error: matrix: 'n' has the value 1 twice"),
-        ("-m n=9..1 -- ./gemm {n}", "leads away from 1"),
+        ("-m n=9..1 -- ./gemm {n}", "never reaches 1"),
         ("-m n=1..9..2 -- ./gemm {n}", "is not a range"),
         ("-m n=1,2 --problem m -- ./gemm {n}", "problem"),
         ("-m n=1,2 --baseline n=3 -- ./gemm {n}", "no variant has n=3"),

@@ -129,7 +129,7 @@ def test_a_damaged_run_is_named_and_kept(project):
 
 
 @pytest.mark.parametrize(
-    ("command", "says"), [("exit 4", "exit status 4"), ("echo 5", "no JSON"), ("""echo '{{"ram": 1}}'""", "no op or")]
+    ("command", "says"), [("exit 4", "exit status 4"), ("echo 5", "no JSON"), ("""echo '{{"ram": 1}}'""", "not an op")]
 )
 def test_a_roofs_command_that_fails_costs_only_the_roofs(project, command, says):
     project.edit("repeats", f"roofs:\n  command: |\n    {command}\nrepeats")

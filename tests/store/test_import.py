@@ -74,7 +74,7 @@ def test_studies_join_under_prefixes_and_pair_at_equal_parameters(tmp_path):
     ("name", "content", "says"),
     [
         ("empty.ncu-rep", b"", "is empty"),
-        ("noise.bin", bytes(range(256)) * 9, "no profile that roofsweep knows"),
+        ("noise.bin", bytes(range(256)) * 9, "not a profile that roofsweep knows"),
         ("pointer.db", b"version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 1\n", "git lfs pull"),
         ("cut.zip", b"PK\x03\x04 and no more", "damaged"),
         ("cut.json", b'{"traceEvents": [{"ph": "X", "cat": "kernel", "na', "cut short"),

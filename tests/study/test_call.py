@@ -75,15 +75,15 @@ def test_a_function_that_does_not_fit_says_so_without_a_traceback(plan, bench, m
     [
         ("{n: [1]}", "{nn: [1]}", r":2: call: work\(\) has no parameter 'nn'"),
         ("bench.py:", "bnch.py:", "matches no file.*Did you mean 'bench.py'"),
-        (":work", "", "names no function"),
-        ("bench.py:work", "{launches: 3}", "names no function"),
+        (":work", "", "does not name a function"),
+        ("bench.py:work", "{launches: 3}", "does not name a function"),
         ("bench.py:work", "{function: bench.py:work, lanches: 3}", "Did you mean 'launches'"),
         ("bench.py:work", "{function: bench.py:work, warmup: 0}", "greater than or equal to 1"),
         ("repeats: 1", "run: ./program.sh", "takes the place of `run`"),
         ("torch", "trace", "Use `torch`"),
         ("torch", "advisor", "would count the set-up and the warm-up"),
         ("torch", "ncu\ntimer: wall", "wall cannot be confined to a range"),
-        ("torch\ncall: bench.py:work", "wall\nrun: sleep {n}\nkernels: {skip: 1}", "it would leave nothing out"),
+        ("torch\ncall: bench.py:work", "wall\nrun: sleep {n}\nkernels: {skip: 1}", "cannot select kernels"),
         ("repeats: 1", "kernels: {range: inner}", ":4: kernels: the warm-up.*`skip_ranges`: 3"),
     ],
 )

@@ -89,12 +89,12 @@ def test_text_that_looks_like_a_range_gets_a_warning(plan, matrix, text):
         ("matrix: {n: {from: 1, to: 9, stpe: 2}}", 3, "Did you mean 'step'?"),
         ("matrix: {n: {to: 9}}", 3, "needs both `from` and `to`"),
         ("matrix: {n: {from: 1, to: 4k}}", 3, "`to` in the range of 'n' is not an unquoted number"),
-        ("matrix: {n: {from: 9, to: 1}}", 3, "Swap them"),
+        ("matrix: {n: {from: 9, to: 1}}", 3, "Swap `from` and `to`"),
         ("matrix: {n: {from: 1, to: 9, step: 0}}", 3, "never ends"),
         ("matrix: {n: {from: 0, to: 9, times: 2}}", 3, "must be above 0"),
         ("matrix: {n: {from: 1, to: 9, step: 2, times: 2}}", 3, "both `step` and `times`"),
         ("matrix: {n: {from: 1, to: 1e12}}", 3, "over 1,000,000 values"),
-        ("matrix: {m: [1]}\nderived:\n  n: mm * 2", 5, "'mm' is no parameter. Did you mean 'm'?"),
+        ("matrix: {m: [1]}\nderived:\n  n: mm * 2", 5, "'mm' is not a parameter. Did you mean 'm'?"),
         ("matrix: {n: [1]}\nderived:\n  n: 2", 5, "'n' is in the matrix too"),
         ("matrix: {m: [1]}\nderived:\n  n: k\n  k: m", 5, "'k' is used before it is derived"),
         ("matrix: {m: [1, 0]}\nderived:\n  k: 1 / m\n  n: k", 5, "'1 / m' fails at m=0"),
@@ -138,8 +138,9 @@ def test_points_are_numbered_in_order_and_found_again_after_pickling():
     points = pickle.loads(pickle.dumps(space(matrix, "size * c > 10 and m < a", size="a * n")))
     every = product((3, 1, 2), ((1, 9), (2, 5)), "xy", (1, 2))
     expected = [(a, m, n, b, c, a * n) for a, (m, n), b, c in every if a * n * c > 10 and m < a]
-    assert [tuple(value.value for value in point.values()) for point in points] == expected
-    assert [points.find({k: v.written for k, v in point.items()}) for point in points] == list(range(len(expected)))
+    listed = [points.point(index) for index in range(len(points))]
+    assert [tuple(value.value for value in point.values()) for point in listed] == expected
+    assert [points.find({k: v.written for k, v in point.items()}) for point in listed] == list(range(len(expected)))
     assert points.find({"a": "1", "m": "1", "n": "9", "b": "x", "c": "2"}) is None
     assert points.find({"a": "3", "m": "1", "n": "5", "b": "x", "c": "2"}) is None
     assert points.find({"a": "3"}) is None

@@ -79,5 +79,5 @@ def test_any_expression_gives_a_value_or_a_plain_error(text):
 
 @pytest.mark.parametrize("text", ["open('x')", "n.__class__", "[x for x in n]", "lambda: 1", "n[0]", "f'{n}'", "min"])
 def test_an_expression_cannot_reach_outside(text):
-    with pytest.raises(ValueError, match=r"not allowed|no parameter"):
+    with pytest.raises(ValueError, match=r"not allowed|not a parameter"):
         compile_expression(text, ["n"])

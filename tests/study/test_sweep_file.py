@@ -49,23 +49,23 @@ def first_run(plan, variant=0):
         ("matrix: {n: []}", 3, "has no values"),
         ("matrix: [{n: 1}, {n: 2, m: 3}]", 3, "the same keys"),
         ("matrix: {n: [1]}\nwhere: n > 1", 4, "false at every point"),
-        ("matrix: {n: [1]}\nwhere: m > 1", 4, "'m' is no parameter"),
+        ("matrix: {n: [1]}\nwhere: m > 1", 4, "'m' is not a parameter"),
         ("matrix: {n: [0]}\nwhere: 1 / n", 4, "fails at n=0"),
         ("matrix: {n: [1]}\nwork:\n  k:\n    fp32: n^3", 6, "Write n**3"),
         ("matrix: {n: [1]}\nwork:\n  k:\n    f32: n", 6, "Did you mean 'fp32'?"),
         ("matrix: {n: [1]}\nroofs: {dram: 0}", 4, "above 0"),
         ("matrix: {n: [1]}\nkernels: {include: '('}", 4, "not a regular expression"),
-        ("matrix: {n: [1]}\nrepeats: many", 4, "'many' is no number of runs"),
+        ("matrix: {n: [1]}\nrepeats: many", 4, "'many' is not a number of runs"),
         ("matrix: {n: [1]}\nrepeats: 0", 4, "timing runs only"),
         ("matrix: {n: [1]}\ntimeout: soon", 4, "not a length of time"),
         ("matrix: {n: [1]}\ncompare: {threshold: 2}", 4, "Write it as 2%"),
         ("matrix: {n: [1]}\nstudy: ../up", 4, "cannot name a folder"),
         ("matrix: {n: [1]}\nworkloads: {a: {profiler: {name: ncu, sett: full}}}", 4, "Did you mean 'set'?"),
-        ("matrix: {n: [1]}\nworkloads: {a: {profiler: nvprof}}", 4, "'nvprof' is no profiler"),
+        ("matrix: {n: [1]}\nworkloads: {a: {profiler: nvprof}}", 4, "'nvprof' is not a profiler"),
         ("matrix: {n: [1]}\nworkloads: {a: {run: ./program.sh > out}}", 4, "no shell"),
         ("matrix: {n: [1]}\nworkloads: {a: {run: ./missing}}", 4, "matches no file"),
         ("workloads: {old: {report: nothing.ncu-rep}}", 3, "matches no file"),
-        ("matrix: {n: [1]}\ngit: main", 4, "no usable git repository"),
+        ("matrix: {n: [1]}\ngit: main", 4, "not in a usable git repository"),
     ],
 )
 def test_a_mistake_names_the_file_the_line_and_the_fix(project, text, line, says):
@@ -182,6 +182,13 @@ def test_limits_are_refused_quickly(project, text, says):
     with pytest.raises(SweepError, match=says):
         planned(project, START + text)
     assert time.process_time() - start < 2
+
+
+@pytest.mark.parametrize("archive", ["old.zip", "old.txz", "OLD.TAR.GZ"])
+def test_a_baseline_inside_any_archive_is_left_for_the_merge_to_find(project, archive):
+    (project.folder / archive).touch()
+    plan = planned(project, f"workloads: {{old: {{report: {archive}}}}}\nbaseline: old,naive")
+    assert (plan.settings.baseline, plan.pairs) == ("old,naive", [])
 
 
 def test_the_shipped_schema_is_current_and_accepts_the_ready_studies():

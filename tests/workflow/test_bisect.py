@@ -202,7 +202,7 @@ def test_a_kernel_that_is_taken_from_today_gets_a_warning(project, bisect):
 
 def test_bad_input_names_the_cure(project, bisect):
     commits = make_history(project, ("comment",), SWEEP + "matrix: {n: {from: 1, to: 21}}")
-    assert "'mian' is no commit" in bisect("mian", "main", status=2).stderr
+    assert "'mian' is not a commit" in bisect("mian", "main", status=2).stderr
     assert "Name the older one first" in bisect("main", commits[0].hash, status=2).stderr
     assert "Choose with --variant" in bisect("main~1", "main", status=2).stderr
     assert "Did you mean 'n=12'?" in bisect("main~1", "main", "--variant", "m=12", status=2).stderr

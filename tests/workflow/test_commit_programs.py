@@ -141,7 +141,7 @@ def test_an_installed_copy_does_not_pass_for_an_old_commit(project):
 def test_commits_that_build_into_one_place_are_refused(project):
     sweep = "sources: [main.c]\nbuild: cc main.c -o ../main\nrun: ../main"
     history(project, sweep, {}, "main.c", [MAIN % ("", 100), MAIN % ("", 900)])
-    with pytest.raises(SweepError, match="one commit's would be timed for all"):
+    with pytest.raises(SweepError, match="the same program would be timed for every commit"):
         project.measure()
     assert project.executions() == {}
 
@@ -149,6 +149,6 @@ def test_commits_that_build_into_one_place_are_refused(project):
 def test_a_kernel_that_is_taken_for_the_harness_gets_a_warning(project):
     history(project, "run: sh {sweep_dir}/kernel.sh", {}, "kernel.sh", ["./program.sh k 100", "./program.sh k 900"])
     (warning,) = project.plan().settings.warnings
-    assert warning.startswith("kernel.sh changes along the range, but every commit gets today's")
+    assert warning.startswith("kernel.sh changes along the range, but every commit gets the working tree's")
     project.edit("repeats: 1", "unwatched: [kernel.sh]")
     assert not project.plan().settings.warnings

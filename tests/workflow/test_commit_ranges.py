@@ -88,8 +88,8 @@ def test_a_run_of_the_working_tree_records_its_commit_and_whether_it_had_edits(p
     [
         ("git: main..main~1", "Name the older one first"),
         ("git: main~1...main", "with two dots"),
-        ("git: main~9..main", "'main~9' is no commit"),
-        ("git: main~1..main\nmatrix: {commit: [1]}", "Rename the matrix's own"),
+        ("git: main~9..main", "'main~9' is not a commit"),
+        ("git: main~1..main\nmatrix: {commit: [1]}", "Rename the one in the matrix"),
     ],
 )
 def test_mistakes_in_a_range(project, keys, message):

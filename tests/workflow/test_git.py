@@ -71,7 +71,7 @@ def test_a_sweep_file_in_a_subfolder_runs_in_that_folder_of_the_checkout(reposit
 
 def test_a_revision_that_is_not_there_names_its_line(repository):
     repository.edit("git: main", "git: mian")
-    with pytest.raises(SweepError, match=r"sweep.yaml:6: git: 'mian' is no commit"):
+    with pytest.raises(SweepError, match=r"sweep.yaml:6: git: 'mian' is not a commit"):
         repository.plan()
 
 

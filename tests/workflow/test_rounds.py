@@ -234,11 +234,11 @@ def test_a_variant_that_time_did_not_reach_is_not_run_or_not_picked(project, bud
 @pytest.mark.parametrize(
     ("keys", "message"),
     [
-        ("repeats: always", "no number of runs"),
+        ("repeats: always", "not a number of runs"),
         ("repeats: {min: 9, max: 4}", "`min` is above `max`"),
         ("repeats: {most: 9}", "unknown key 'most'"),
         ("repeats: {min: 1}", "greater than or equal to 3"),
-        ("counters: 3", "no choice of counter runs"),
+        ("counters: 3", "not a valid choice"),
         ("counters: {bset: 3}", "Did you mean 'best'"),
         ("budget: {seed: 1}", "sets no limit"),
         ("budget: 200", "should be a mapping"),

@@ -12,7 +12,7 @@ from roofsweep.driver.news import age, changes
 from roofsweep.errors import RunError
 from roofsweep.files import digest
 from roofsweep.profilers.collector import Tool
-from roofsweep.runner.spec import Stage, Task
+from roofsweep.runner.spec import Stage, Task, without_late
 from roofsweep.runner.stages import collector_for, preview
 from roofsweep.runner.timing import located
 from roofsweep.study.jobs import pending_jobs
@@ -83,7 +83,7 @@ class _Tools:
         self.notes: list[str] = []
 
     def commands(self, task: Task, study: Path) -> list[str]:
-        env = {**os.environ, **{name: value for name, value in task.site.env.items() if "\0" not in value}}
+        env = {**os.environ, **without_late(task.site.env)}
         task = self._as_here(task, env) if task.stage == "profile" else task
         tool = self._tool(task, env) if task.stage == "profile" else None
         try:

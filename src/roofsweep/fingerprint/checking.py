@@ -1,4 +1,4 @@
-"""Whether a fingerprint still holds, as far as this host can tell. What it cannot tell is not a change."""
+"""Whether a fingerprint still holds. What this host cannot check does not count as a change."""
 
 import re
 import socket
@@ -46,7 +46,7 @@ class Checker:
         self._changes: dict[object, list[str]] = {}
 
     def changes(self, taken: Fingerprint, parts: Sequence[str], when: float, around: Surroundings) -> list[str]:
-        """The names of what has changed in `parts`, which are of a fingerprint that was `taken` at the time `when`."""
+        """The names of what has changed in these `parts` of the fingerprint `taken`, which dates from `when`."""
         is_foreign = taken.scheduled and taken.host != self._host
         found: list[str] = []
         for name in parts:
@@ -58,7 +58,7 @@ class Checker:
         return found
 
     def missing_programs(self, taken: Fingerprint, around: Surroundings) -> Iterator[tuple[str, str]]:
-        """Those that were on the user's PATH and are not now, each with where it was."""
+        """The programs that were on the user's PATH and are not now, each with where it was."""
         if around.set_up or (taken.scheduled and taken.host != self._host):
             return
         for part in filter(None, map(self.parts.get, [*taken.parts, *taken.build_parts])):
@@ -82,7 +82,7 @@ class Checker:
         return not self._unwatched(name)
 
     def _is_newer_here(self, name: str, when: float) -> bool:
-        """A node may have a file of its own at the same path. Only one that was written since is surely changed."""
+        """A node may have a different file at the same path, so only a file written since `when` has surely changed."""
         path = Path(name)
         return not path.is_absolute() or max(path.stat().st_ctime, path.lstat().st_ctime) > when
 
@@ -114,7 +114,7 @@ class Checker:
                 yield name
 
     def _is_other_program(self, word: str, then: Setting, is_foreign: bool, around: Surroundings) -> bool:
-        """Whether PATH now leads elsewhere. A program that changed where it lies is noticed as a file."""
+        """Whether PATH now leads elsewhere. A program that changed in place is noticed as a changed file."""
         if "PATH" in around.declared:
             return False
         now = self._found(word, around.cwd)

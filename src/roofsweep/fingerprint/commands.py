@@ -32,7 +32,7 @@ _SHELL_LINE = re.compile(r"#!.*\b(ba|da|k|z)?sh\b")
 
 
 class Named:
-    """`programs` are those found on PATH, by the word that names them. `folders` are where relative paths may start."""
+    """What a command names. `programs` maps a word to its program on PATH. Relative paths may start in `folders`."""
 
     def __init__(self, cwd: Path, env: Mapping[str, str], is_build: bool) -> None:
         self.files: dict[Path, None] = {}
@@ -59,7 +59,7 @@ class Named:
         self.add_words(shell_words(self._without_outputs(script)))
 
     def add_new_folders(self) -> None:
-        """Those that were named before they were made."""
+        """Adds the folders that were named before they existed."""
         self.folders |= dict.fromkeys(filter(os.path.isdir, self._absent))
 
     def _without_outputs(self, text: str) -> str:
@@ -100,7 +100,7 @@ class Named:
                 self._absent.append(path)
 
     def follow_build_files(self) -> None:
-        """Those of every folder that is named, and the static libraries that `-l` may find there."""
+        """Adds the build files in every named folder, and the static libraries that `-l` may find there."""
         followed: set[Path] = set()
         while self.words & _BUILD_TOOLS and (folders := self.folders.keys() - followed):
             followed |= folders
@@ -127,14 +127,14 @@ class Named:
             self._add_text(text.partition("\n")[0], self.cwd)
         if path.name in _BUILD_FILES or path.suffix in _SCRIPT_SUFFIXES or _SHELL_LINE.match(text):
             if (real := os.path.realpath(path)) in self._followed:
-                return  # Makefiles may name one another in a ring
+                return  # Makefiles may name one another in a cycle
             self._followed.add(real)
             for folder in dict.fromkeys((self.cwd, path.parent)):
                 self._add_text(self._without_outputs(_COMMENT.sub(" ", text)), folder)
 
 
 def is_file(path: Path) -> bool:
-    """pathlib's raises for a word too long to be a name, and in a folder that may not be entered."""
+    """Path.is_file raises for a word that is too long to be a name, and in a folder that may not be entered."""
     return os.path.isfile(path)  # noqa: PTH113
 
 
@@ -149,7 +149,7 @@ def _search_path(given: str, cwd: Path) -> str:
 
 
 def text_of(path: Path) -> str:
-    """Empty for what is not a script or a source."""
+    """The text of a file. Empty if it is binary or cannot be read."""
     try:
         with path.open("rb") as file:
             head = file.read(1024)

@@ -27,7 +27,7 @@ class Digests:
             self._stored = read_json(self._file)
 
     def of(self, path: Path) -> str | None:
-        """None for what is missing, cannot be read, or is no plain file."""
+        """None if the path is missing, cannot be read, or is not a plain file."""
         name, now = str(path), signature(path)
         if now is None:
             return None
@@ -57,7 +57,7 @@ def signature(path: Path) -> str | None:
 
 
 def content_digest(path: Path) -> str:
-    """Stored fingerprints hold this, so it must never change. Of a large file it reads samples, to stay quick."""
+    """Stored fingerprints hold this, so it must never change. A large file is only sampled, for speed."""
     whole = hashlib.sha256()
     with path.open("rb") as file:
         size = os.fstat(file.fileno()).st_size
@@ -81,7 +81,7 @@ def code_pieces(data: bytes) -> list[bytes]:
 
 
 def _members(archive: bytes) -> Iterator[bytes]:
-    """Of a static library, without their dates or the index, whose offsets move with the names of symbols."""
+    """The members of a static library, without their dates or its index, whose offsets depend on symbol names."""
     start = len(_ARCHIVE)
     while start < len(archive):
         size = abs(int(archive[start + 48 : start + 58]))

@@ -1,4 +1,4 @@
-"""The files that compilers read, as the compilers themselves tell."""
+"""The files that compilers read, as the compilers themselves report them."""
 
 import os
 import re
@@ -21,16 +21,16 @@ _COMPILER_IN_CACHE = re.compile(r"(?m)^CMAKE_\w+_COMPILER:\w+=(.+)")
 
 
 def asking_for_headers(named: Named, scratch: Path) -> dict[str, str]:
-    """Variables that have GCC, nvcc and the compilers made from Clang list what they include."""
+    """Variables that make GCC, nvcc and Clang-based compilers list what they include."""
     # GCC takes either: the first leaves out the source file itself, and the second all system headers.
     of_gcc = "SUNPRO_DEPENDENCIES" if "-isystem" in named.words else "DEPENDENCIES_OUTPUT"
     of_clang = {"CC_PRINT_HEADERS": "1", "CC_PRINT_HEADERS_FILE": str(scratch / "clang")}
-    # A cache's hit lists nothing. And given GCC's variable, ccache 4.7 compiles nothing and ends well.
+    # A cache's hit lists nothing. And given GCC's variable, ccache 4.7 compiles nothing and exits with 0.
     return {of_gcc: str(scratch / "gcc.d"), **of_clang, "CCACHE_DISABLE": "1"}
 
 
 def compiled_files(named: Named, scratch: Path, build_dir: Path, env: Mapping[str, str], since: float) -> set[Path]:
-    """A compiler's working folder is not told, so a relative path is sought from every folder that the build names."""
+    """Compilers do not report their working folder, so a relative path is tried in each folder that the build names."""
     named.add_new_folders()
     own = [folder for folder in named.folders if folder.resolve() != Path("/") and not is_system(f"{folder}/")]
     # A build that asks for dependency files of its own gets those in place of ours.
@@ -58,7 +58,7 @@ def names_in_rules(text: str) -> set[str]:
 
 
 def _lists_below(folders: Sequence[Path], results: Path, since: float) -> Iterator[Path]:
-    """All in `folders` themselves, and those further down that were just written. Nearest first, and not for ever."""
+    """All dependency files in `folders`, and the newly written ones below them. Nearest first, up to a limit."""
     queue, seen, left = deque(folders), {*folders, results}, _MOST_ENTRIES
     while queue and left > 0:
         folder = queue.popleft()

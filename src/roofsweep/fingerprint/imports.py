@@ -32,7 +32,7 @@ def asking_for_imports(folder: Path, env: Mapping[str, str]) -> dict[str, str]:
 
 
 def imported_files(folder: Path, named: Named) -> set[Path]:
-    """With the kernels' source files that the user's modules name, which they compile as they run."""
+    """The imported modules, and the kernel source files that the user's modules name and so may compile at run time."""
     found = _listed(folder) or _imported_by_text(named)
     for module in [path for path in {*found, *named.files} if path.suffix == ".py" and not _INSTALLED.match(str(path))]:
         names = _KERNEL_FILE.findall(text_of(module))
@@ -41,7 +41,7 @@ def imported_files(folder: Path, named: Named) -> set[Path]:
 
 
 def _imported_by_text(named: Named) -> set[Path]:
-    """For a Python that left no list, as when a script sets PYTHONPATH anew: what `import` lines say."""
+    """Follows `import` lines, for a Python that left no list of modules, as when a script replaces PYTHONPATH."""
     queue = [path for path in named.files if path.suffix == ".py"]
     roots = {*named.folders, *(path.parent for path in queue)}
     roots |= {root for python in named.files if _PYTHON.fullmatch(python.name) for root in _import_path(python, named)}
@@ -66,7 +66,7 @@ def _import_path(python: Path, named: Named) -> list[Path]:
 
 
 def _module_files(name: str, roots: Iterable[Path]) -> Iterator[Path]:
-    """Its own, and those of the packages that it is in."""
+    """The files of the module, and of the packages that it is in."""
     for path in roots:
         for part in filter(None, name.split(".")):
             path /= part
@@ -74,7 +74,7 @@ def _module_files(name: str, roots: Iterable[Path]) -> Iterator[Path]:
 
 
 def _listed(folder: Path) -> set[Path]:
-    """Without the standard library, for which the interpreter stands."""
+    """The files that the hook listed. The standard library is left out, since the interpreter stands for it."""
     found = set()
     for listing in folder.glob("*.loaded"):
         fields = os.fsdecode(listing.read_bytes()).split("\0")

@@ -1,4 +1,4 @@
-"""What a build in a checkout made there, and which sources it used up: those matter only by what came out."""
+"""What a build made in a checkout, and which sources it used up. Those matter only through the build's output."""
 
 import os
 import re
@@ -16,7 +16,7 @@ _SOURCE_NAME = re.compile(rb"(?<![\w+-])[\w+-]*\.(?:%b)\b" % "|".join(own[1:] fo
 
 
 class Tree:
-    """Made before the build starts."""
+    """A snapshot of a checkout's files. Create it before the build starts."""
 
     def __init__(self, tree: Path) -> None:
         self._tree = tree
@@ -33,9 +33,9 @@ class Tree:
         ]
 
     def used_up(self, told: Collection[Path], named: Collection[Path], build_dir: Path) -> list[str]:
-        """Not one whose name a program or another source holds: that may be compiled again at run time.
+        """The sources that only the build needed. One that a program or another source names may be compiled later.
 
-        The compiler did not tell of one that is only `named`, so any name with its suffix keeps it.
+        A file that is only `named` was not reported by the compiler, so any mention of its suffix keeps it in use.
         """
         told, read = ({Path(os.path.normpath(path)) for path in own} for own in (told, [*told, *named]))
         left = {path for path in read if path.suffix in _COMPILED and path.is_relative_to(self._tree)}

@@ -1,4 +1,4 @@
-"""The files that builds have written among the sources. They are no sources themselves."""
+"""The files that builds have written among the sources. They do not count as sources."""
 
 from collections.abc import Iterable
 from contextlib import suppress
@@ -14,7 +14,7 @@ _ANY_CONTENT = "binary"
 
 
 class Outputs:
-    """A text file counts only while it is as some build left it: once it is edited, it is the user's."""
+    """A text file is an output only while it is as some build left it. Once it is edited, it is the user's."""
 
     def __init__(self, places: Places) -> None:
         self._places = places
@@ -33,7 +33,7 @@ class Outputs:
         return name in self.known and self._places.path(name) not in self
 
     def is_left_again(self, path: Path, variant: str) -> bool:
-        """Whether this variant's build has changed it to just this before, like one that writes only what differs."""
+        """Whether this variant's build has written this same content before. Some builds write only what differs."""
         if not path.is_file():
             return False
         mark = self._folder / digest([self._places.name(path), _content(path), variant])

@@ -9,7 +9,7 @@ from roofsweep.files import digest, read_json, write_json
 
 FOLDER = "fingerprints"
 WRITTEN = "written"
-"""In place of the hash of a file that changed while the run was under way: as a rule, its output."""
+"""Stored in place of the hash of a file that changed during the run. Such a file is usually the run's output."""
 
 Kind = Literal["sources", "inputs", "code", "system", "generated", "packages", "programs", "variables"]
 FILE_KINDS = ("inputs", "code", "system")
@@ -19,11 +19,11 @@ class Part(NamedTuple):
     """Facts of one kind, by name.
 
     - `sources`: the hashes that an identity was made from.
-    - `inputs`: the data files that a command names. To lose one is a change.
+    - `inputs`: the data files that a command names. Losing one counts as a change.
     - `code`: programs, libraries, headers and modules. `system` is the same, for those of the operating system.
-    - `generated`: headers that a build wrote. They count once they are not as any build left them.
+    - `generated`: headers that a build wrote. They count as changed once someone edits them.
     - `packages`: the versions of Python packages.
-    - `programs` and `variables`: each a `Setting`. A variable that matches `watched` and is not there was unset.
+    - `programs` and `variables`: each a `Setting`. A variable that matches `watched` but is not listed was unset.
     """
 
     kind: Kind
@@ -54,7 +54,7 @@ class Fingerprint:
 
     @classmethod
     def within(cls, result: Mapping[str, Any]) -> "Fingerprint | None":
-        """Of a run's result or a build's mark. Those of the first release have none."""
+        """The fingerprint in a run's result or a build's mark. The first release stored none."""
         return cls(**result["fingerprint"]) if "fingerprint" in result else None
 
 

@@ -1,4 +1,4 @@
-"""Taking one task's fingerprint: what can be seen before it starts, and what it tells as it runs."""
+"""Taking one task's fingerprint: what can be seen before it starts, and what it reports as it runs."""
 
 import re
 import socket
@@ -39,7 +39,7 @@ class Observer:
 
 
 class Watch:
-    """`hashed` are the files that the task's identity holds already, and `declared` the variables."""
+    """Watches one task. Its identity already covers the files in `hashed` and the variables in `declared`."""
 
     def __init__(
         self,
@@ -57,7 +57,7 @@ class Watch:
         self._started_ns = time.time_ns()
 
     def is_input(self, path: Path) -> bool:
-        """Neither roofsweep's own, nor in the identity, nor one of the study's results."""
+        """True unless the file is part of roofsweep, is covered by the identity, or is one of the study's results."""
         name = self._places.name(path)
         is_result = name.startswith("{study}") and not name.startswith("{study}/checkouts/")
         return not is_result and not str(path).startswith(_ROOFSWEEP) and name not in self._hashed
@@ -91,7 +91,7 @@ class Watch:
         )
 
     def _files(self, files: Iterable[Path], told: Collection[Path]) -> list[Part]:
-        """Parted by how often they differ between variants: what is named, what is told, and what is installed."""
+        """Splits the files by how often they differ between variants: named, reported by a tool, or installed."""
         facts: dict[tuple[Kind, bool, bool], dict[str, str]] = defaultdict(dict)
         for path in files:
             name, is_named = self._places.name(path), path in self.named.files and path not in told
@@ -132,7 +132,7 @@ class Watch:
 
 
 def _pieces(facts: dict[str, str]) -> list[dict[str, str]]:
-    """So that a variant with one header of its own shares most of a long list with the others."""
+    """Splits a long list, so that a variant with one header of its own still shares most pieces with the others."""
     count = _PIECES if len(facts) > _LONGEST_WHOLE else 1
     pieces: list[dict[str, str]] = [{} for _ in range(count)]
     for name, seen in facts.items():
@@ -141,7 +141,7 @@ def _pieces(facts: dict[str, str]) -> list[dict[str, str]]:
 
 
 def program_mark(path: Path, places: Places, digests: Digests) -> str:
-    """Its content, and for a Python its virtual environment, since all of those link to one interpreter."""
+    """A program's hash. For Python, also its virtual environment, since all of those link to one interpreter."""
     environment = path.parent.parent
     is_virtual = path.name.startswith("python") and (environment / "pyvenv.cfg").exists()
     return f"{digests.of(path)} {places.name(environment) if is_virtual else ''}".strip()

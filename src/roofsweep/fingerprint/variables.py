@@ -33,7 +33,7 @@ _IN_CODE = re.compile(r"""\b(?:getenv\s*\(|environ\s*\[|environ\.get\s*\()\s*["'
 
 
 def hashed(env: Mapping[str, str], places: Places) -> dict[str, str]:
-    # Where roofsweep itself is imported from is nothing to the program.
+    # Where roofsweep itself is imported from does not matter to the program.
     path = ":".join(entry for entry in env.get("PYTHONPATH", "").split(":") if entry != _HOLDS_ROOFSWEEP)
     env = {name: value for name, value in env.items() if name != "PYTHONPATH"} | ({"PYTHONPATH": path} if path else {})
     return {name: _hash(name, value, places) for name, value in env.items() if counts(name)}

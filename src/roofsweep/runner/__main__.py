@@ -31,7 +31,7 @@ def main(spec: Path, receipt: Path) -> None:
 
 
 def _stop(number: int) -> None:
-    """A scheduler also sends SIGTERM at a time limit, and the task in hand is then tried again."""
+    """A scheduler also sends SIGTERM at a time limit, and the current task is then tried again."""
     raise KeyboardInterrupt if number == signal.SIGINT else SystemExit(128 + number)
 
 

@@ -1,4 +1,4 @@
-"""Slurm's account of a job's nodes and tasks, which Snakemake's job step removes and an MPI launcher needs."""
+"""Slurm's variables for a job's nodes and tasks, which Snakemake's job step removes and an MPI launcher needs."""
 
 import json
 import os
@@ -8,7 +8,7 @@ _IN_EVERY_JOB = "SLURM_JOB_NODELIST"
 
 
 def save_allocation() -> None:
-    """For the Snakemake that Slurm starts, before it starts the job's own."""
+    """Called in the Snakemake that Slurm starts, before that one starts the Snakemake of the job step."""
     if _IN_EVERY_JOB in os.environ:
         os.environ[_SAVED] = json.dumps({name: value for name, value in os.environ.items() if name[:6] == "SLURM_"})
 

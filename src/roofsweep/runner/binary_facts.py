@@ -10,7 +10,7 @@ from roofsweep.files import digest
 from roofsweep.fingerprint.digests import signature
 from roofsweep.fingerprint.places import Places
 from roofsweep.fingerprint.taking import Watch
-from roofsweep.runner.spec import BUILD_LOG_NAME, Task
+from roofsweep.runner.spec import BUILD_LOG_NAME, Task, without_late
 from roofsweep.version import code_digest
 
 
@@ -20,7 +20,7 @@ def keep_binary_facts(
     # These facts are an extra: no fault in getting them may cost the run.
     with suppress(Exception):
         build = places.study / "builds" / task.build if task.build else None
-        files = _Files(places, {name: value for name, value in env.items() if "\0" not in value}, build)
+        files = _Files(places, without_late(env), build)
         loaded = [path for path in (*watched.libraries(), *imported) if ".so" in path.name and _is_own(path, places)]
         used = files.read(path for path in (*watched.named.files, *loaded) if not watched.was_written(path))
         # The program may open a library of its build by a name that no command holds.
@@ -44,7 +44,7 @@ class _Files:
         self._seen: set[Path] = set()
 
     def read(self, paths: Iterable[Path]) -> Contents:
-        """Of those that were not asked for before."""
+        """The contents of the files among `paths` that have not been read yet."""
         new = sorted({path.resolve() for path in paths if signature(path)} - self._seen)
         self._seen.update(new)
         found = list(filter(None, map(self._contents, new)))

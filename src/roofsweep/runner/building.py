@@ -34,7 +34,7 @@ _NOTES = re.compile(
 
 
 class Made(NamedTuple):
-    """The hash of what a build's folder holds, and the time since which it has held just that."""
+    """The hash of what a build's folder holds, and the time when that last changed."""
 
     built: str | None
     since: float
@@ -74,7 +74,7 @@ class Build:
         write_json(self._folder / BUILT_NAME, mark | {"fingerprint": asdict(replace(taken, built=built, since=since))})
 
     def _build(self, suspected: Collection[Path] = ()) -> tuple[Watch, set[Path], list[Path]]:
-        """Also gives the files that compilers read, and the text files among those and the sources that changed."""
+        """Returns the watch, the files that compilers read, and the changed files that may or may not be outputs."""
         watched = watch(self._task, self._env, self._observer, self._sources)
         places = self._observer.places
         folders = {places.path(name).parent for name in self._sources.of(self._task.site)} | {Path(self._task.site.cwd)}

@@ -58,6 +58,6 @@ def site_environment(site: Site, base: Mapping[str, str], log: Path) -> dict[str
         entries = os.fsdecode(Path(dump.name).read_bytes()).split("\0")[:-1]
     if done.status or not entries:
         raise RunError(f"`modules` or `setup` failed: {done.last_line} Try them by hand on this host.")
-    # `env` has the last word, but for search paths, which modules extend.
+    # `env` has the last word, except for search paths, which modules extend.
     declared = {name: value for name, value in site.env.items() if not name.endswith("PATH")}
     return dict(entry.split("=", 1) for entry in entries if "=" in entry) | declared

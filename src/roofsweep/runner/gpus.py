@@ -12,7 +12,7 @@ _NVIDIA_SMI_TIMEOUT_S = 30
 
 
 class Gpus(NamedTuple):
-    """Setting `variable` to some of `ids` selects those."""
+    """To select some of these GPUs, set `variable` to their `ids`."""
 
     vendor: str
     variable: str
@@ -51,7 +51,7 @@ VISIBILITY_VARIABLES = tuple(variable for variables, _ in _VENDORS.values() for 
 
 
 def visible_gpus(env: Mapping[str, str], vendor: str | None = None) -> Gpus | None:
-    """Those of `vendor`, or of the first vendor that has any."""
+    """The GPUs of `vendor`, or of the first vendor that has any."""
     for name, (variables, count) in _VENDORS.items():
         if vendor not in (None, name):
             continue

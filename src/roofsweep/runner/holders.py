@@ -18,7 +18,7 @@ _LATER_LOOKS_S = 5.0
 
 @contextmanager
 def holding(lock: IO[bytes]) -> Iterator[None]:
-    """Keeps a note beside `lock`. The note is locked too, which tells it from one that a killed holder left."""
+    """Keeps a note beside `lock`. The note is locked too, unlike one that a killed holder left behind."""
     note = Path(f"{lock.name}@{os.getpid()}")
     with ExitStack() as stack:
         with suppress(OSError):
@@ -57,7 +57,7 @@ def _holders(locks: Sequence[Path]) -> Iterator[tuple[Path, str]]:
 
 
 def _announce(what: str, holder: Path, pid: str) -> None:
-    """Once an attempt, however many of its jobs wait."""
+    """Prints once per attempt, however many of its jobs wait."""
     own = os.environ.get(ATTEMPT_VARIABLE)
     if not own or Path(own) == holder:
         return

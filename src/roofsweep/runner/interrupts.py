@@ -26,5 +26,5 @@ def on_stop_request(stop: Callable[[int], None]) -> None:
 
 
 def interruption_mark(attempt: Path) -> Path:
-    """There once the user has stopped the attempt."""
+    """The file that exists once the user has stopped the attempt."""
     return attempt / "interrupted"

@@ -40,6 +40,7 @@ from roofsweep.runner.spec import (
     is_finished,
     read_outcome,
     seconds_measured,
+    without_late,
     write_outcome,
 )
 from roofsweep.runner.watching import with_fingerprint
@@ -133,7 +134,7 @@ class Job:
         if task.stage != "build":
             env = self._environment(task, log)
             env |= self._lease(task, env)
-        # A job that outlived an earlier attempt may be at this very task.
+        # A job that outlived an earlier attempt may be working on this same task.
         with locks.waiting_for(
             self._study / ".work" / "locks" / (digest(task.site.cwd) if task.shares_folder else task.id)
         ):
@@ -199,7 +200,7 @@ class Job:
         return dict(self._environments[key])
 
     def _lease(self, task: Task, env: Mapping[str, str]) -> Mapping[str, str]:
-        """One lease serves the whole job, so that the variants that it compares meet the same GPU."""
+        """One lease serves the whole job, so that the variants that it compares run on the same GPU."""
         if self._devices is None:
             gpus = visible_gpus(env, collector_class(task.profiler).vendor) if self._spec.gpus else None
             self._devices = self._held.enter_context(locks.lease(gpus, self._spec.gpus))
@@ -208,7 +209,7 @@ class Job:
     def _tool(self, task: Task, env: Mapping[str, str]) -> Tool:
         key = digest([task.tool, task.options, task.timer_options, env.get("PATH")])
         if key not in self._tools:
-            self._tools[key] = stages.collector_for(task).probe({k: v for k, v in env.items() if "\0" not in v})
+            self._tools[key] = stages.collector_for(task).probe(without_late(env))
         return self._tools[key]
 
 
@@ -222,7 +223,7 @@ def _scratch_name(task: Task) -> str:
 
 
 def _stop_key(task: Task) -> str:
-    """The runs that would meet the same fatal fault: a study may mix tools, installations and partitions."""
+    """A key for the runs that would meet the same fatal fault. A study may mix tools, installations and partitions."""
     where = [task.site.modules, task.site.setup, task.site.env.get("PATH"), os.environ.get("SLURM_JOB_PARTITION")]
     return f"stop-{digest([task.tool, task.options, task.timer_options, where])}"
 

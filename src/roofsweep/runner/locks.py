@@ -22,7 +22,7 @@ _POLL_S = 0.1
 
 @contextmanager
 def lease(gpus: Gpus | None, wanted: int) -> Iterator[Mapping[str, str]]:
-    """Holds `wanted` GPUs alone, or the CPU if there is no GPU to hold. Yields the variables that select them."""
+    """Reserves `wanted` GPUs, or the CPU if there is no GPU to reserve. Yields the variables that select them."""
     if gpus is None or not wanted:
         with _open("cpu") as file:
             _acquire(file, "the CPU")
@@ -45,7 +45,7 @@ def lease(gpus: Gpus | None, wanted: int) -> Iterator[Mapping[str, str]]:
 
 @contextmanager
 def turn(kind: Literal["measuring", "working"]) -> Iterator[None]:
-    """Any number may measure at once, or build and analyse at once, but never both."""
+    """Many jobs may measure at once, or many may build and analyse at once, but the two kinds never overlap."""
     other, what = ("working", "a build, check or analysis") if kind == "measuring" else ("measuring", "a measurement")
     with _open(kind) as mine, ExitStack() as held:
         with _open("queue") as queue, _open(other) as others:
@@ -59,7 +59,7 @@ def turn(kind: Literal["measuring", "working"]) -> Iterator[None]:
 
 @contextmanager
 def waiting_for(path: Path, kind: int = fcntl.LOCK_EX) -> Iterator[None]:
-    """A lock in the study's folder, which may be on a file system that has none."""
+    """A lock in the study's folder, which may be on a file system without locks."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("a+b") as file:
         while not try_lock(file, kind):
@@ -74,7 +74,7 @@ def _acquire(file: IO[bytes], what: str) -> None:
 
 
 def _take(paths: Mapping[str, Path], wanted: int, held: ExitStack) -> list[str]:
-    """All of `wanted` or none, so that two jobs never each hold half."""
+    """Takes all `wanted` GPUs or none, so that two jobs never each hold half."""
     with ExitStack() as opened:
         mine: dict[str, IO[bytes]] = {}
         for gpu, path in paths.items():

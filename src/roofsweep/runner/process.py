@@ -15,9 +15,9 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 from roofsweep.errors import RunError, TimedOutError
+from roofsweep.files import read_ends
 from roofsweep.runner.spec import COMMAND_MARK, CONTINUED_MARK
 
-_KEPT_BYTES = 2**18
 _PR_SET_CHILD_SUBREAPER = 36
 # Within the 30 s that Slurm leaves by default between its SIGTERM and its SIGKILL.
 _GRACE_S = 10
@@ -96,8 +96,8 @@ def execute(
                     os.write(guardian.stdin.fileno(), b"released\n")
     if status is None:
         message = f"It timed out after {timeout_s:g} s. Raise `{limit}`, or give it less to do."
-        raise TimedOutError(message, _read_ends(log, start))
-    return Done(status, _read_ends(log, start), ended - began)
+        raise TimedOutError(message, read_ends(log, start))
+    return Done(status, read_ends(log, start), ended - began)
 
 
 def _guardian(undo: Sequence[str], cwd: Path, env: Mapping[str, str], log: IO[bytes]) -> subprocess.Popen[bytes]:
@@ -155,7 +155,7 @@ def _end_tree(group: int, earlier: set[int]) -> None:
 
 
 def descendants(spare: frozenset[int] | set[int] = frozenset()) -> set[int]:
-    """This process's, but for those in `spare` and theirs."""
+    """The ids of this process's descendants, except those in `spare` and their descendants."""
     children: dict[int, list[int]] = {}
     for entry in Path("/proc").glob("[0-9]*"):
         with suppress(OSError, IndexError):
@@ -168,16 +168,8 @@ def descendants(spare: frozenset[int] | set[int] = frozenset()) -> set[int]:
 
 
 def is_running(pid: int) -> bool:
-    """One that has ended is not, even before its parent has waited for it."""
+    """False for a process that has ended, even before its parent has waited for it."""
     try:
         return Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[0] != b"Z"
     except (OSError, IndexError):
         return False
-
-
-def _read_ends(log: Path, start: int) -> str:
-    with log.open("rb") as file:
-        file.seek(start)
-        head = file.read(_KEPT_BYTES)
-        file.seek(max(file.tell(), log.stat().st_size - _KEPT_BYTES))
-        return (head + file.read(_KEPT_BYTES)).decode(errors="replace")

@@ -1,4 +1,4 @@
-"""A task at a git revision: its checkout, and making sure that it does not take today's code for the revision's."""
+"""A task at a git revision: its checkout, and making sure that it does not use the working tree's code by mistake."""
 
 import os
 import re
@@ -45,7 +45,7 @@ def require_built_revision(task: Task, watched: Watch, study: Path, read: Collec
 
 
 def require_revision(task: Task, watched: Watch, study: Path, imported: Collection[Path]) -> None:
-    """Python looks beside its script, and in editable installs, first. Every revision would then time today's code."""
+    """Python looks beside its script, and in editable installs, first. Every revision would time the same code."""
     if not task.site.checkout:
         return
     todays, named = _Todays(task, watched, study), watched.named
@@ -67,13 +67,13 @@ def _refuse_installed(modules: Collection[Path], tree: Path) -> None:
             for root in _PACKAGE_ROOTS:
                 if is_file(own := tree / root / name) and content_digest(own) != content_digest(path):
                     raise RunError(
-                        f"It imported the installed {name}, and the revision has another. Put the revision's code on "
-                        f"the path, as with `env: {{PYTHONPATH: {root}}}`."
+                        f"It imported the installed {name}, but the revision has a different version. Put the "
+                        f"revision's code on the path, as with `env: {{PYTHONPATH: {root}}}`."
                     )
 
 
 class _Todays:
-    """The working tree's files, as one task may use them: where its command or its `sources` name them."""
+    """The working tree's files. A task may use only those that its command or its `sources` name."""
 
     def __init__(self, task: Task, watched: Watch, study: Path) -> None:
         assert task.site.checkout
@@ -99,7 +99,7 @@ class _Todays:
         return list(filter(is_file, (self.tree / path.relative_to(self._repository), self._build / path.name)))
 
     def beside_scripts(self, files: Collection[Path]) -> Iterator[Path]:
-        """What today's scripts name, if they work out where they lie."""
+        """The files that the working tree's scripts name, for scripts that look up their own folder."""
         for script in filter(self.has, _plain(files)):
             if _FINDS_ITSELF.search(text := _COMMENT.sub(" ", text_of(script))):
                 near = _plain(script.parent / word.lstrip("/") for word in _WORD.findall(text))
@@ -108,14 +108,14 @@ class _Todays:
     def refuse_others(self, used: Collection[Path]) -> None:
         for path in self.unasked(used):
             if (own := self.counterparts(path)) and content_digest(path) not in map(content_digest, own):
-                raise self.error(path, "and the revision has another")
+                raise self.error(path, "but the revision has a different version")
 
     def error(self, path: Path, but: str) -> RunError:
         cure = "`env: {PYTHONPATH: .}`" if path.suffix in _MODULES else "a relative path or `-I.`"
         return RunError(
             f"It takes {path.relative_to(self._repository)} from the working tree, {but}. Keep the harness from "
-            f"{{sweep_dir}} in a folder of its own, and lead it to the revision's code, as with {cure}. If today's "
-            "file is meant, list it in `sources` from {sweep_dir}."
+            f"{{sweep_dir}} in a folder of its own, and point it to the revision's code, as with {cure}. If you "
+            "do want the working tree's file, list it in `sources` from {sweep_dir}."
         )
 
 

@@ -40,4 +40,4 @@ class Sources:
             if edited := next((path for path in changed if path not in outputs), None):
                 cure = "Run again. If a build writes it, delete it first."
                 raise RunError(f"{edited} changed after the study was planned, so nothing was stored. {cure}")
-            raise PlanOutdatedError(f"{changed[0]} was taken for a source, and a build makes it. Run again.")
+            raise PlanOutdatedError(f"{changed[0]} was treated as a source, but a build makes it. Run again.")

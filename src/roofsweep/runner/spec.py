@@ -44,7 +44,7 @@ class Site:
 
     @property
     def key(self) -> str:
-        """Equal for the sites that have one environment."""
+        """A key that is equal for sites with the same environment."""
         return digest([self.cwd, self.env, self.modules, self.setup])
 
 
@@ -56,8 +56,8 @@ class Task:
     and none in `unless_failed` has failed. A run has `argv`; the others have `script`. A build that
     `shares_folder` works in the source folder, where other builds have been.
 
-    A timing run is taken by `timer` where it has one. Unless the sweep file `names_timer`, that is the default. While
-    it is `tentative`, no run of the study has one yet, and the profiler takes its place if it does not work.
+    A timing run is taken by `timer`, if there is one. `names_timer` says that the sweep file chose it. A default timer
+    is `tentative` until the study has a timing run: if it does not work, the profiler takes its place.
     """
 
     stage: Stage
@@ -86,7 +86,7 @@ class Task:
 
     @property
     def tool(self) -> str:
-        """The profiler that takes it."""
+        """The profiler or timer that takes this run."""
         return self.timer if self.timer and self.stage == "profile" and self.mode == "timing" else self.profiler
 
     @property
@@ -131,9 +131,9 @@ class JobSpec:
 
 
 class Outcome(NamedTuple):
-    """How a task stands in one attempt. `running` is left behind by a job that was killed.
+    """The state of a task in one attempt. `running` is left behind by a job that was killed.
 
-    A failure that `is_passing` is not the variant's own: no permission, busy counters, a full disk.
+    `is_passing` marks a failure that is not the variant's fault: no permission, busy counters, a full disk.
     `seconds` is the measuring time that a failed run took.
     """
 
@@ -157,7 +157,7 @@ def write_outcome(attempt: Path, key: str, outcome: Outcome) -> None:
 
 
 def seconds_measured(attempt: Path) -> float:
-    """By all of its jobs, each of which keeps its own count."""
+    """The measuring time of all the attempt's jobs, each of which keeps its own count."""
     return sum(read_json(count) for count in attempt.glob("seconds/*.json"))
 
 
@@ -174,6 +174,11 @@ def is_finished(folder: Path) -> bool:
 def late_placeholder(name: str) -> str:
     """Stands in a command for a value that only the job knows. No real argument can hold a NUL."""
     return f"\0{name}\0"
+
+
+def without_late(env: Mapping[str, str]) -> dict[str, str]:
+    """Leaves out the variables that still hold a late placeholder, which no process could be given."""
+    return {name: value for name, value in env.items() if "\0" not in value}
 
 
 def fill_late(words: Sequence[str], values: Mapping[str, str]) -> list[str]:

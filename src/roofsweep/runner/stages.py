@@ -16,7 +16,7 @@ from roofsweep.model import LEVELS, Mode, is_op
 from roofsweep.profilers import collector_class
 from roofsweep.profilers.collector import Collector, Request, Tool
 from roofsweep.runner.process import Done, execute
-from roofsweep.runner.spec import REPORT_FOLDER, Task, fill_late
+from roofsweep.runner.spec import REPORT_FOLDER, Task, fill_late, without_late
 from roofsweep.selection import Selection
 
 Result = dict[str, Any]
@@ -73,20 +73,20 @@ def build(task: Task, env: Mapping[str, str], log: Path) -> None:
         env = {**env, "MAKEFLAGS": "B"}
     done = _shell(task, env, log)
     if done.status:
-        raise RunError(f"The build {_ended(done)}: {done.last_line} Mend the source or `build`.")
+        raise RunError(f"The build {_ended(done)}: {done.last_line} Fix the source or `build`.")
 
 
 def check(task: Task, env: Mapping[str, str], folder: Path, log: Path) -> Result:
     done = _shell(task, _with_outputs(task, env, folder), log)
     if done.status:
-        raise RunError(f"The check {_ended(done)}: {done.last_line} Mend the kernel or `check`.")
+        raise RunError(f"The check {_ended(done)}: {done.last_line} Fix the kernel or `check`.")
     return {}
 
 
 def roofs(task: Task, env: Mapping[str, str], folder: Path, log: Path) -> Result:
     done = _shell(task, _with_outputs(task, env, folder), log)
     if done.status:
-        raise RunError(f"The roofs command {_ended(done)}: {done.last_line} Mend it, or declare the roofs.")
+        raise RunError(f"The roofs command {_ended(done)}: {done.last_line} Fix it, or declare the roofs.")
     return {"roofs": _printed_roofs(done.output)}
 
 
@@ -117,14 +117,13 @@ def profile(task: Task, env: Mapping[str, str], folder: Path, log: Path, tool: T
 def _shell(task: Task, env: Mapping[str, str], log: Path) -> Done:
     """A failure anywhere in a pipeline, or on any line, fails the command: a wrong answer must not slip through."""
     argv = ["bash", "-e", "-o", "pipefail", "-c", str(task.script)]
-    env = {name: value for name, value in env.items() if "\0" not in value}
-    run = partial(execute, argv, Path(task.site.cwd), env, log, task.timeout_s, shown=task.script)
+    run = partial(execute, argv, Path(task.site.cwd), without_late(env), log, task.timeout_s, shown=task.script)
     # A build may leave a compiler cache's server running.
     return run(limit="build_timeout") if task.stage == "build" else run(end_leftovers=True)
 
 
 def _with_outputs(task: Task, env: Mapping[str, str], folder: Path) -> dict[str, str]:
-    """The program may write what its profiler asks for whenever it runs, so it gets a place for that."""
+    """Adds a place for the files that its profiler asks for, since the program may write them whenever it runs."""
     late = _placeholders(task, folder)
     return dict(zip(env, fill_late(list(env.values()), late), strict=True)) | _as_variables(late)
 
@@ -153,7 +152,7 @@ def _printed_roofs(output: str) -> dict[str, float]:
         raise RunError(f"The roofs command printed no JSON object. {example}") from error
     for quantity, per_s in printed.items():
         if quantity not in LEVELS and not is_op(quantity):
-            raise RunError(f"The roofs command printed '{quantity}', which is no op or level. {example}")
+            raise RunError(f"The roofs command printed '{quantity}', which is not an op or a level. {example}")
         if type(per_s) not in (int, float) or not 0 < per_s < math.inf:
             raise RunError(f"The roofs command printed {per_s!r} for {quantity}, not a number above 0. {example}")
     if not printed:

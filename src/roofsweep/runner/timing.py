@@ -34,7 +34,7 @@ def fell_back(attempt: Path, task: Task) -> bool:
 
 
 def take_run(attempt: Path, task: Task, env: Mapping[str, str], take: Callable[[Task], Result]) -> Result:
-    """The first run that ends well settles it for the attempt, and the stored runs do from then on."""
+    """The first successful run settles the timer for this attempt. Later attempts follow the stored runs."""
     if not task.tentative:
         return take(located(task, env))
     choice, result = chosen(attempt, task), None
@@ -66,7 +66,7 @@ def located(task: Task, env: Mapping[str, str]) -> Task:
 
 
 def _claim(attempt: Path, task: Task, choice: Choice) -> Choice:
-    """Renaming a folder onto a full one fails on every file system, so only the first job's choice lands."""
+    """Renaming a folder onto a non-empty one fails on every file system, so only the first job's choice is kept."""
     record = _record(attempt, task)
     own = record.parent.with_name(f".{record.parent.name}.{os.urandom(4).hex()}")
     write_json(own / record.name, choice)

@@ -14,12 +14,12 @@ from roofsweep.fingerprint.variables import STEER_RUNS
 from roofsweep.runner.binary_facts import keep_binary_facts
 from roofsweep.runner.revision import require_revision
 from roofsweep.runner.sources import Sources
-from roofsweep.runner.spec import BUILT_NAME, Task
+from roofsweep.runner.spec import BUILT_NAME, Task, without_late
 from roofsweep.runner.stages import Result
 
 
 def watch(task: Task, env: Mapping[str, str], observer: Observer, sources: Sources) -> Watch:
-    env = {name: value for name, value in env.items() if "\0" not in value}
+    env = without_late(env)
     named = Named(Path(task.site.cwd), env, is_build=task.stage == "build")
     named.add_words([*task.launcher, *task.argv])
     named.add_script(task.script or "")
@@ -38,7 +38,7 @@ def with_fingerprint(
     sources: Sources,
     do: Callable[[Mapping[str, str]], Result],
 ) -> Result:
-    """Does a run, a check or a roof measurement in `folder`, and adds to its result."""
+    """Does a run, a check or a roof measurement in `folder`, and adds the fingerprint to its result."""
     mark = observer.places.study / "builds" / str(task.build) / BUILT_NAME
     build = Fingerprint.within(read_json(mark)) if task.build else None
     watched, lists = watch(task, env, observer, sources), folder / "imports"

@@ -9,7 +9,7 @@ from roofsweep.errors import NewerStudyError, StudyError
 from roofsweep.files import replacing
 
 FORMAT_VERSION = 2
-KEYS_A_MEASUREMENT = 2**20  # see _values in schema.sql
+KEYS_PER_MEASUREMENT = 2**20  # see _values in schema.sql
 APPLICATION_ID = int.from_bytes(b"RfSw")
 
 _SQLITE_MAGIC = b"SQLite format 3\0"
@@ -17,7 +17,7 @@ _APPLICATION_ID_AT = slice(68, 72)
 
 
 def is_study(head: bytes) -> bool:
-    """Whether a file that starts with these bytes is one of ours."""
+    """Whether a file that starts with these bytes is a roofsweep study."""
     return has_id(head, APPLICATION_ID)
 
 
@@ -51,10 +51,7 @@ def creating(path: Path, page_size: int = 4096) -> Iterator[sqlite3.Connection]:
             yield db
             db.commit()
     except (sqlite3.DatabaseError, OSError) as error:
-        raise StudyError(
-            f"{path} could not be written ({error}). Check the folder's free space and permissions, and run again. "
-            "What was there is unchanged."
-        ) from error
+        raise unwritable(path, error) from error
 
 
 def open_read_only(path: Path) -> sqlite3.Connection:
@@ -76,9 +73,17 @@ def open_read_only(path: Path) -> sqlite3.Connection:
         raise damaged(path, error) from error
     if version > FORMAT_VERSION:
         db.close()
-        cure = "Upgrade roofsweep."
-        raise NewerStudyError(f"{path} has format {version}, and this roofsweep reads up to {FORMAT_VERSION}. {cure}")
+        raise too_new(path, version, FORMAT_VERSION)
     return db
+
+
+def unwritable(path: Path, error: Exception) -> StudyError:
+    cure = "Check the folder's free space and permissions, and run again."
+    return StudyError(f"{path} could not be written ({error}). {cure} What was there is unchanged.")
+
+
+def too_new(path: Path, version: int, known: int) -> NewerStudyError:
+    return NewerStudyError(f"{path} has format {version}, and this roofsweep reads up to {known}. Upgrade roofsweep.")
 
 
 def damaged(path: Path, error: sqlite3.DatabaseError) -> StudyError:

@@ -23,7 +23,7 @@ _MARSHAL_VERSION = 2
 
 
 def variant_digest(study: Study, variant: str) -> str:
-    """Of what was declared, its runs, its kernels' labels, and what the merge worked out from those."""
+    """Covers what was declared, the runs, the kernels' labels, and what the merge worked out from those."""
     runs = [
         tuple(run._replace(id=None, first_measurement=None, last_measurement=None, source=None))
         for run in study.runs(variant)

@@ -5,18 +5,16 @@ import sqlite3
 
 from roofsweep.analysis.kernel.advice import advise
 from roofsweep.analysis.kernel.bound import find_bound
-from roofsweep.model import Compiled, Finding, Kernel, Launch, Roof
+from roofsweep.model import Compiled, Finding, Kernel, Launch
 from roofsweep.store.hotspots import stored_hotspots
-from roofsweep.store.read_profile import stored_rates
+from roofsweep.store.read_profile import stored_rates, stored_roofs
 
 OUR_OWN = "roofsweep"
 
 
 def write_findings(db: sqlite3.Connection, variant_id: int) -> None:
     """Loads only what the rules read, since a whole profile would take a merge several times as long."""
-    query = "SELECT quantity, per_s, basis, note FROM _roofs WHERE variant = ?"
-    roofs = list(map(Roof._make, db.execute(query, (variant_id,))))
-    rates = stored_rates(db, variant_id)
+    roofs, rates = stored_roofs(db, variant_id), stored_rates(db, variant_id)
     for kernel_id, measurement, name, launches, total_ns, signals, rest, profiler in db.execute(
         "SELECT s.kernel, m.id, (SELECT name FROM _kernels WHERE id = s.kernel), m.launches, m.total_ns, signals,"
         " json_extract(rest, '$.occupancy_limiter', '$.findings', '$.compiled'),"

@@ -37,7 +37,7 @@ def stored_hotspots(db: sqlite3.Connection, measurement: int, only_lines: bool =
 
 
 def warn_of_missing_text(db: sqlite3.Connection) -> None:
-    """For a study that asks for source text. A variant that `counters` passed over is expected to have none."""
+    """Call this if the study asks for source text. A variant that `counters` skipped is expected to have none."""
     rows = db.execute(
         "SELECT v.id, r.mode = 'counters', max(h.has_lines), max(json_extract(h.record, '$[4]') != '{}'),"
         " max(EXISTS (SELECT 1 FROM _source_text t WHERE t.measurement = s.measurement))"

@@ -26,7 +26,7 @@ from roofsweep.model import (
     SpeedOfLight,
 )
 from roofsweep.store.activity import stored_activity
-from roofsweep.store.database import KEYS_A_MEASUREMENT, damaged, open_read_only
+from roofsweep.store.database import KEYS_PER_MEASUREMENT, damaged, open_read_only
 from roofsweep.store.hotspots import stored_hotspots
 from roofsweep.store.migrate import migrate
 from roofsweep.store.read_profile import load_profile, stored_rates
@@ -82,7 +82,7 @@ class KernelRow(NamedTuple):
 
 
 class Work(NamedTuple):
-    """In a run, and in one launch of each kernel."""
+    """The work in a whole run, and in one launch of each kernel."""
 
     total: float
     a_launch: float
@@ -131,7 +131,7 @@ class Study:
         return other
 
     def with_judging(self, objective: str | None, threshold: float | None = None, same_job: bool = False) -> "Study":
-        """With those of the settings that are given."""
+        """The same study, with the given values in place of its own settings."""
         judged = self._settings.judged(objective, threshold, same_job)
         return self if judged == self._settings else self.with_settings(**vars(judged))
 
@@ -149,7 +149,7 @@ class Study:
 
     @cached_property
     def variants(self) -> dict[str, Variant]:
-        """By name, in the order written."""
+        """The variants by name, in the order written."""
         variants = {}
         for number, name, workload, profiler, declared, device, warnings, *failure in self._select(
             f"SELECT id, name, workload, profiler, declared, device, warnings, {', '.join(Failure._fields)}"
@@ -180,11 +180,11 @@ class Study:
 
     @cached_property
     def pairs(self) -> list[Pair]:
-        """Each variant that is not a baseline, with its own."""
+        """Each variant that is not a baseline, paired with its baseline."""
         return [Pair(*row) for row in self._select("SELECT baseline, target, note FROM pairs")]
 
     def runs(self, variant: str) -> list[Run]:
-        """All of a variant's runs, the failed and the never started too."""
+        """All of a variant's runs, including those that failed or never started."""
         if variant not in self._runs:
             where = "WHERE variant = (SELECT id FROM _variants WHERE name = ?)"
             self._runs[variant] = stored_runs(self.db, self.path, where, (variant,))
@@ -194,7 +194,7 @@ class Study:
         """The runs that are samples of `variant`; as the baseline of a pair, name the target in `alongside`."""
         runs = self.runs(variant)
         if alongside and any(run.alongside == alongside and run.status == "ok" for run in runs):
-            # Its own runs are from another sitting, and only those that the partner repeats were taken again.
+            # Its own runs were timed at another time, and were retaken only for the repeats that the partner has.
             last = max((run.repeat or 0 for run in pooled(self.runs(alongside), "timing")), default=0)
             runs = [run for run in runs if run.alongside or run.mode != "timing" or (run.repeat or 0) <= last]
         return pooled(runs, mode, alongside, self.variants[variant].declared.heats if runs else 0)
@@ -208,7 +208,7 @@ class Study:
         return [VariantRuns(variant, self.runs(name)) for name, variant in self.variants.items()]
 
     def read_by_other_code(self, digest: str) -> set[str]:
-        """The digests of the runs that were read by other code than that with this `digest`."""
+        """The digests of the runs that were not read by the code with this `digest`."""
         query = "SELECT digest FROM _runs WHERE json_extract(profile, '$.read_by') IS NOT ? AND status = 'ok'"
         return {own for (own,) in self._select(query, (digest,))}
 
@@ -217,11 +217,11 @@ class Study:
         return [report for (report,) in self._select("SELECT DISTINCT report FROM _runs WHERE report IS NOT NULL")]
 
     def kernel_names(self) -> list[str]:
-        """Of all variants."""
+        """The full names of the kernels of all variants."""
         return [name for (name,) in self._select("SELECT name FROM _kernels")]
 
     def drivers(self, variant: str) -> list[str]:
-        """The driver's versions, by whichever of the variant's profilers tell them."""
+        """The driver versions that the variant's profilers report."""
         rows = self._select(
             "SELECT DISTINCT j.value FROM _runs r, json_each(r.profile, '$.system') j WHERE r.variant = ? AND"
             " (j.key LIKE '%driver_version' OR j.key LIKE 'amd%gpu_kernel_version') AND j.value != '' ORDER BY j.value",
@@ -238,7 +238,7 @@ class Study:
         return list(map(Timing._make, rows))
 
     def part_times(self, run: Run, by: str) -> dict[str, float]:
-        """By `operator` or `range`, "" being none. A kernel that several launched has its time split among them."""
+        """Time by `operator` or `range`, with "" for none. A kernel that several launched is split among them."""
         found: dict[str, float] = defaultdict(float)
         for operator, total_ns, split in self._select(
             "SELECT operator, total_ns, json_extract(rest, ?) FROM _measurements m"
@@ -251,7 +251,7 @@ class Study:
         return found
 
     def activity(self, run: Run) -> list[Activity]:
-        """Of each rank. A run without timestamps has none."""
+        """The activity of each rank. A run without timestamps has none."""
         return stored_activity(self.db, run.first_measurement)
 
     def timelines(self, run: Run) -> list[Timeline]:
@@ -259,7 +259,7 @@ class Study:
         return stored_timelines(self.db, run.first_measurement)
 
     def variants_with_timelines(self) -> dict[str, int]:
-        """Each with the first measurement of the run whose events are kept."""
+        """The variants whose events are kept, each with the first measurement of that run."""
         query = (
             "SELECT v.name, first_measurement FROM _runs r JOIN _variants v ON v.id = r.variant"
             " WHERE first_measurement IN (SELECT measurement FROM _timelines) ORDER BY v.id"
@@ -267,18 +267,18 @@ class Study:
         return dict(self._select(query))
 
     def kernel_rows(self, variant: str) -> list[KernelRow]:
-        """The longest first."""
+        """The variant's kernels, longest first."""
         query = f"SELECT {', '.join(KernelRow._fields)} FROM kernels WHERE variant = ? ORDER BY total_ns DESC, label"
         return list(map(KernelRow._make, self._select(query, (variant,))))
 
     @cached_property
     def labels(self) -> dict[str, str]:
-        """By full name, for all kernels."""
+        """The label of every kernel, by its full name."""
         return dict(self._select("SELECT name, label FROM _kernels"))
 
     @cached_property
     def kernel_count(self) -> int:
-        """Over all variants."""
+        """The number of kernels, summed over all variants."""
         return int(self._select("SELECT count(*) FROM _summaries")[0][0])
 
     def shown(self, variant: str) -> list[Shown]:
@@ -294,7 +294,7 @@ class Study:
         ]
 
     def hot_lines(self, variant: str) -> dict[str, HotSpots]:
-        """By kernel, for those whose hot spots have source lines."""
+        """The hot spots of each kernel that has source lines."""
         rows = self._select(
             "SELECT k.name, measurement FROM _shown s CROSS JOIN _hotspots USING (measurement)"
             " CROSS JOIN _kernels k ON k.id = s.kernel WHERE variant = ? AND has_lines",
@@ -303,7 +303,7 @@ class Study:
         return {name: found for name, measurement in rows if (found := stored_hotspots(self.db, measurement))}
 
     def compiled(self, variant: str) -> dict[str, Compiled]:
-        """By kernel, for those that the program's files hold."""
+        """The compiled facts of each kernel that was found in the program's files."""
         rows = self._select(
             "SELECT k.name, json_extract(rest, '$.compiled') AS own FROM _shown s"
             " CROSS JOIN _details USING (measurement) CROSS JOIN _kernels k ON k.id = s.kernel"
@@ -313,7 +313,7 @@ class Study:
         return {name: Compiled(*json.loads(own)) for name, own in rows}
 
     def counted_kernels(self, variant: str) -> list[str]:
-        """Those whose metrics are from a counter run."""
+        """The kernels whose metrics come from a counter run."""
         rows = self._select(
             "SELECT k.name FROM _runs r CROSS JOIN _shown s ON s.variant = r.variant"
             " AND s.measurement BETWEEN r.first_measurement AND r.last_measurement"
@@ -323,7 +323,7 @@ class Study:
         return [name for (name,) in rows]
 
     def work(self, variant: str, quantities: Sequence[str]) -> dict[str, Work]:
-        """Those of the ops and levels that the run behind a variant's metrics has any of."""
+        """The work in the run behind a variant's metrics, for each of these ops and levels that has any."""
         rows = self._select(
             "SELECT quantity, sum(per_s * total_ns) / 1e9, sum(per_s * total_ns / coalesce(launches, 1)) / 1e9"
             " FROM _shown s CROSS JOIN _rates r ON r.variant = s.variant AND r.kernel = s.kernel"
@@ -333,13 +333,13 @@ class Study:
         return {quantity: Work(total, each) for quantity, total, each in rows if total}
 
     def variants_above(self, pct_of_roof: float) -> list[str]:
-        """Those with a rate above this much of its roof, found without loading each."""
+        """The variants with a rate above this percentage of its roof, found without loading each one."""
         query = "SELECT DISTINCT variant FROM _rates WHERE 100 * per_s > ? * peak_per_s"
         found = {number for (number,) in self._select(query, (pct_of_roof,))}
         return [name for name, number in self._ids.items() if number in found]
 
     def device_roofs(self, variant: str) -> dict[str, Roof]:
-        """By op or level. Those that depend on the kernel are in its rates."""
+        """The roofs by op or level. A roof that depends on the kernel is in that kernel's rates instead."""
         query = "SELECT quantity, per_s, basis, note FROM _roofs WHERE variant = ? AND per_s"
         return {row[0]: Roof(*row) for row in self._select(query, (self._ids[variant],))}
 
@@ -384,7 +384,7 @@ class Study:
         return tuple(catalog for (catalog,) in self._select(query, (self._ids[variant],)))
 
     def definitions(self, catalog: int) -> list[MetricDefinition]:
-        """In the order of their positions."""
+        """A catalog's metrics, in the order of their positions."""
         query = f"SELECT {', '.join(MetricDefinition._fields)} FROM _definitions WHERE catalog = ?"
         return list(map(MetricDefinition._make, self._select(query, (catalog,))))
 
@@ -393,7 +393,7 @@ class Study:
         rows = self._select(
             "SELECT k.name, x.value FROM _shown s CROSS JOIN _kernels k ON k.id = s.kernel"
             " CROSS JOIN _values x ON x.key = s.measurement * ? + ? WHERE s.variant = ? AND s.catalog = ?",
-            (KEYS_A_MEASUREMENT, position, self._ids[variant], catalog),
+            (KEYS_PER_MEASUREMENT, position, self._ids[variant], catalog),
         )
         return dict(rows)
 

@@ -21,7 +21,7 @@ from roofsweep.model import (
     Share,
     SpeedOfLight,
 )
-from roofsweep.store.database import KEYS_A_MEASUREMENT
+from roofsweep.store.database import KEYS_PER_MEASUREMENT
 from roofsweep.store.hotspots import stored_hotspots
 from roofsweep.store.variants import Variant, stored_runs
 
@@ -52,7 +52,6 @@ def load_profile(db: sqlite3.Connection, path: Path, variant: Variant, with_metr
         kernel.rates = rates[kernel_id]
         kernel.speed_of_light, kernel.metrics = figures.of(measurement, catalog)
         kernels.append(kernel)
-    roofs = db.execute("SELECT quantity, per_s, basis, note FROM _roofs WHERE variant = ?", (variant_id,))
     rest = json.loads(db.execute("SELECT profile FROM _runs WHERE id = ?", (run_id,)).fetchone()[0])
     rest.pop("read_by", None)
     speed_of_light, metrics = figures.of(run.first_measurement, run.catalog)
@@ -70,7 +69,7 @@ def load_profile(db: sqlite3.Connection, path: Path, variant: Variant, with_metr
         conditions=json.loads(run.conditions or "{}"),
         speed_of_light=speed_of_light,
         metrics=metrics,
-        **rest | {"roofs": [Roof(*roof) for roof in roofs], "warnings": variant.warnings},
+        **rest | {"roofs": stored_roofs(db, variant_id), "warnings": variant.warnings},
     )
 
 
@@ -102,8 +101,13 @@ def _kernel(db: sqlite3.Connection, name: str, measurement: int) -> Kernel:
     )
 
 
+def stored_roofs(db: sqlite3.Connection, variant_id: int) -> list[Roof]:
+    query = "SELECT quantity, per_s, basis, note FROM _roofs WHERE variant = ?"
+    return list(map(Roof._make, db.execute(query, (variant_id,))))
+
+
 def stored_rates(db: sqlite3.Connection, variant_id: int) -> dict[int, list[Rate]]:
-    """By kernel, with declared work and roofs applied."""
+    """The rates of each kernel, with declared work and roofs applied."""
     rates = defaultdict(list)
     for kernel, quantity, per_s, basis, note, peak, peak_basis, peak_note in db.execute(
         "SELECT kernel, quantity, per_s, basis, note, peak_per_s, peak_basis, peak_note FROM _rates WHERE variant = ?",
@@ -135,10 +139,10 @@ class _Figures:
             query = f"SELECT {', '.join(MetricDefinition._fields)} FROM _definitions WHERE catalog = ?"
             self._catalogs[catalog] = list(map(MetricDefinition._make, self._db.execute(query, (catalog,))))
         definitions = self._catalogs[catalog]
-        first = (measurement or 0) * KEYS_A_MEASUREMENT
+        first = (measurement or 0) * KEYS_PER_MEASUREMENT
         rows = self._db.execute(
             "SELECT key - ?1, value, min, max, median, extra FROM _values WHERE key >= ?1 AND key < ?2",
-            (first, first + KEYS_A_MEASUREMENT),
+            (first, first + KEYS_PER_MEASUREMENT),
         )
         return [
             Metric(definitions[position], value, low, high, median, extra and json.loads(extra))

@@ -15,7 +15,7 @@ from roofsweep.events import COLUMNS, Events, Label, Track
 from roofsweep.model import Profile
 
 MOST_EVENTS = 200_000
-"""Of a run with more, a study keeps a window that begins with its first counted kernel."""
+"""If a run has more events, a study keeps only a window that begins with its first counted kernel."""
 
 _QUICK_PACKING = 1
 
@@ -39,7 +39,7 @@ class Timeline(NamedTuple):
 
 
 def timelines_of(profiles: Sequence[Profile], clock: Clock | None = None) -> list[Timeline]:
-    """Whole. A run without timestamps has none."""
+    """The run's complete timelines. A run without timestamps has none."""
     if not has_timestamps(profiles):
         return []
     clock = clock or run_clock(profiles)
@@ -64,7 +64,7 @@ def within_limit(timelines: Sequence[Timeline], most: int = MOST_EVENTS) -> list
 
 
 def _window(whole: Timeline, end: int) -> Timeline:
-    """What was already under way at its start is kept too."""
+    """Also keeps the events that were already under way when the window starts."""
     events, first, last = whole.events, -whole.offset_ns, end - whole.offset_ns
     times = zip(events.start_ns, events.duration_ns, strict=True)
     kept = [at for at, (start, ns) in enumerate(times) if start < last and start + ns >= first]

@@ -36,7 +36,7 @@ class Failure(NamedTuple):
 
     @property
     def state(self) -> str:
-        """As it follows the variant's name."""
+        """The words that follow the variant's name in a sentence."""
         states = {NOT_RUN: "was not run", INCOMPLETE: "is incomplete", NO_COUNTERS: "was timed, but has no counters"}
         return states.get(self.stage, f"failed at {self.stage}")
 
@@ -50,7 +50,7 @@ class Failure(NamedTuple):
 class Declared:
     """What the sweep file said of a variant. `work` is by kernel pattern, then by op or level, for one launch.
 
-    One that `is_one_kernel` was cut out of a profile of several. With `repeats: auto`, `auto_repeats` holds the fewest
+    `is_one_kernel` means it was cut out of a profile of several. With `repeats: auto`, `auto_repeats` holds the fewest
     and the most timing runs. `best_counters` and `top_counters` are the `best` and the `top` of `counters`.
     Its own study's merge says whether it `raced`, and that stays so in any study that it is copied to.
     """
@@ -144,7 +144,7 @@ class Run(NamedTuple):
 
 
 def step_of(metric: str) -> str:
-    """The key, among a run's metrics, of the worth of the last digit that was printed of this one."""
+    """The key in a run's metrics that holds the place value of this metric's last printed digit."""
     return f"(step) {metric}"
 
 
@@ -191,9 +191,9 @@ def by_problem(variants: Iterable[Variant], problem: Sequence[str]) -> dict[str,
 def pooled(runs: Sequence[Run], mode: Mode, alongside: str | None = None, heats: int = 0) -> list[Run]:
     """The runs of one variant that count as its samples in `mode`.
 
-    Runs that differ in profiler, device, tool version or conditions are never pooled: the largest like group counts,
-    and of two such the newer. A run taken again `alongside` a gated partner replaces the one that it repeats.
-    A confined run is no sample of the program.
+    Runs that differ in profiler, device, tool version or conditions are never pooled: the largest uniform group counts,
+    or the newer one in a tie. A run taken again `alongside` a gated partner replaces the one that it repeats.
+    A confined run is not a sample of the program.
     The `heats` of a race picked the variant and would flatter it, so they count only if it has no other runs.
     So would the rest of the race, once there is a final.
     """
@@ -212,7 +212,7 @@ def pooled(runs: Sequence[Run], mode: Mode, alongside: str | None = None, heats:
 
 
 def confined_runs(runs: Sequence[Run]) -> list[Run]:
-    """The counter runs of some kernels each, the newest first. A whole one displaces them."""
+    """The counter runs that cover only some kernels, newest first. Empty if there is a run of the whole program."""
     parts = [run for run in runs if run.status == "ok" and run.confined_to]
     return [] if pooled(runs, "counters") else sorted(parts, key=lambda run: run.started or "", reverse=True)
 

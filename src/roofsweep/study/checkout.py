@@ -7,7 +7,7 @@ from roofsweep import git
 
 
 class Checkout(NamedTuple):
-    """`folder` is the sweep file's folder as that commit has it. One that `is_of_range` is made by a job."""
+    """`folder` is the sweep file's folder as that commit has it. A job checks out a commit that `is_of_range`."""
 
     commit: str
     folder: Path
@@ -31,7 +31,7 @@ def tree_name(commit: str) -> str:
 
 
 def check_out(revision: str, home: Path, study: Path) -> Checkout:
-    """At once, since the files of a single revision are part of its identities."""
+    """Checks out while planning, since the files of a single revision are part of its identities."""
     repository = git.repository_of(home)
     checkout = Checkout.of(git.resolve(repository, revision), home, repository, study)
     git.check_out(repository, checkout.commit, checkout.tree)

@@ -16,9 +16,9 @@ SEARCH_NAME = "search.json"
 class Choices:
     """`runs` and `finals` hold the timing runs wanted of a variant, and `counters` its kernels, or None for all.
 
-    These follow from the stored runs, so they last only for an attempt. A search's picks are kept: `batch` holds the
-    latest, which are to be tried, and of the others those count that have been. `failed` holds the outcomes of the
-    picks that failed, by task, since to try them again would spend the budget on what is known.
+    These follow from the stored runs, so they last only for an attempt. A search's picks are saved. `batch` holds the
+    latest, which are still to be tried. The others count only if they were tried. `failed` holds the outcomes of
+    failed picks, by task, so that the budget is not spent on them again.
     """
 
     runs: dict[str, int] = field(default_factory=dict)

@@ -12,7 +12,7 @@ from roofsweep import git
 from roofsweep.files import digest, read_json
 from roofsweep.fingerprint.checking import unwatched_matcher
 from roofsweep.fingerprint.commands import Named
-from roofsweep.runner.spec import BUILT_NAME, Site
+from roofsweep.runner.spec import BUILT_NAME, Site, without_late
 from roofsweep.study.checkout import Checkout
 from roofsweep.study.matrix import Axis, Value
 from roofsweep.study.pairs import COMMIT
@@ -63,9 +63,9 @@ class BuiltCommit:
     def program(self, words: Sequence[str], site: Site, sources: Sequence[Path]) -> str:
         """A hash of all that the commit may give to a command.
 
-        Nothing tells what a program opens, so a file counts unless it is known not to. Nor do the runs' outputs.
+        What a program opens is not known, so a file counts unless it is known to be unused. Runs' outputs do not count.
         """
-        env = {**os.environ, **{name: value for name, value in site.env.items() if "\0" not in value}}
+        env = {**os.environ, **without_late(site.env)}
         # Only the commit's files matter here, and looking each word of a script up on PATH is slow.
         named = Named(self._checkout.folder, env | {"PATH": ""}, is_build=False)
         named.add_words(words)
@@ -75,8 +75,8 @@ class BuiltCommit:
         used_up = set(self._mark.get("used_up", ()))
         if used_up and not (self._mark["outputs"] or self._mark.get("in_tree")):
             raise ValueError(
-                "the build left no program in its checkout or in {build_dir}, so one commit's would be timed for all. "
-                "Build into {build_dir}, and run from there."
+                "the build left no program in its checkout or in {build_dir}, so the same program would be timed for "
+                "every commit. Build into {build_dir}, and run from there."
             )
         own = {
             name: facts
@@ -94,7 +94,7 @@ def _watched_files(checkout: Checkout) -> dict[str, str]:
 
 
 def lacking_scripts(scripts: Mapping[Checkout, Sequence[Path]]) -> Iterator[str]:
-    """Warnings. `scripts` are those of the working tree that a revision's commands would look for in their checkout."""
+    """Warns of `scripts` in the working tree that a revision's commands would not find in their checkout."""
     wanted = [
         (checkout.commit, os.path.relpath(script, checkout.repository.resolve()))
         for checkout, own in scripts.items()
@@ -108,11 +108,11 @@ def lacking_scripts(scripts: Mapping[Checkout, Sequence[Path]]) -> Iterator[str]
         where = (
             commits[0] if len(commits) == 1 else f"{counted(len(commits), 'commit')} ({commits[0]} to {commits[-1]})"
         )
-        yield f"{path} is missing from {where}. To use today's with every revision, write it from {{sweep_dir}}."
+        yield f"{path} is missing from {where}. To use the working tree's copy, start its path with {{sweep_dir}}."
 
 
 def unmeasured_edits(todays: Mapping[Checkout, Collection[str]]) -> Iterator[str]:
-    """Warnings. If such a file holds the kernel itself, every commit times the same one."""
+    """Warns of files that change along a range but come from the working tree, so every commit times the same one."""
     versions = defaultdict(set)
     for checkout, names in todays.items():
         for name in names:
@@ -121,6 +121,6 @@ def unmeasured_edits(todays: Mapping[Checkout, Collection[str]]) -> Iterator[str
                 versions[path].add(version)
     for path in sorted(path for path, own in versions.items() if len(own) > 1):
         yield (
-            f"{path} changes along the range, but every commit gets today's from {{sweep_dir}}, so those changes are "
-            "not measured. If they should be, use a relative path. If not, list it under `unwatched`."
+            f"{path} changes along the range, but every commit gets the working tree's copy from {{sweep_dir}}, so "
+            "those changes are not measured. If they should be, use a relative path. If not, list it under `unwatched`."
         )

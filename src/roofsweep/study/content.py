@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from roofsweep.errors import suggest
+from roofsweep.errors import spelling_hint
 from roofsweep.files import digest, file_digest, with_home
 from roofsweep.fingerprint.outputs import Outputs
 from roofsweep.fingerprint.places import Places
@@ -28,7 +28,7 @@ class Files(NamedTuple):
 
 
 class Contents:
-    """Hashes each file once. Nothing in `results`, no output of a build, and not the sweep file, is ever a source."""
+    """Hashes each file once. Results, build outputs and the sweep file itself never count as sources."""
 
     def __init__(self, places: Places, sweep_file: Path) -> None:
         self._places, self._results = places, places.study.parent
@@ -117,8 +117,7 @@ class Contents:
 def missing_file(folder: Path, name: str) -> str:
     parent = (folder / name).parent
     neighbours = sorted(child.name for child in parent.iterdir()) if parent.is_dir() else []
-    close = suggest(Path(name).name, neighbours)
-    hint = f"{close} " if close.startswith("Did you mean") else ""
+    hint = spelling_hint(Path(name).name, neighbours)
     return f"'{name}' matches no file in {folder}. {hint}Paths are relative to the sweep file."
 
 

@@ -39,7 +39,7 @@ _BUILD_TOOLS = ("make", "gmake", "cmake")
 
 
 def debug_flag_warnings(tasks: Iterable[Task]) -> Iterator[str]:
-    """They name a variable, and never its value."""
+    """A warning may name a variable, but never gives its value."""
     in_file = cache(_in_file)
     variants = defaultdict(list)
     for task in tasks:
@@ -53,7 +53,7 @@ def debug_flag_warnings(tasks: Iterable[Task]) -> Iterator[str]:
         quoted = some(f"'{name}'" for name in names)
         yield (
             f"{where}, which makes a debug build of {quoted}. Its kernels are not optimised, and can take 100 times "
-            "as long. Remove the flag unless that is what you measure; nvcc gives source lines with -lineinfo."
+            "as long. Remove the flag unless you mean to measure that; nvcc gives source lines with -lineinfo."
         )
 
 

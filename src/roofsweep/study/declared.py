@@ -1,4 +1,4 @@
-"""The numbers that a sweep file declares: work a launch, and roofs."""
+"""The numbers that a sweep file declares: work per launch, and roofs."""
 
 from collections.abc import Callable
 from functools import cache

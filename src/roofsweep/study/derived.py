@@ -13,7 +13,7 @@ _LONGEST_TEXT = 2000
 
 
 def compile_derived(expressions: Mapping[str, str], parameters: Sequence[str]) -> dict[str, Formula]:
-    """Each may use those before it."""
+    """Each formula may use the ones before it."""
     formulas: dict[str, Formula] = {}
     for name, text in expressions.items():
         try:
@@ -35,7 +35,7 @@ def derived_value(result: Scalar) -> Value:
 
 
 def _checked(name: str, text: str, formula: Formula) -> Formula:
-    # Without a memory, a chain of values that each use the last twice would take exponential time.
+    # Without a cache, a chain of values that each use the last twice would take exponential time.
     @lru_cache(maxsize=1, typed=True)
     def evaluate(*values: Scalar) -> Scalar:
         try:
@@ -53,7 +53,7 @@ def _checked(name: str, text: str, formula: Formula) -> Formula:
 
 
 def _plain(result: object) -> Scalar | None:
-    """As if written in the matrix: a program that wants 8 cannot read the 8.0 of `tile / 2`."""
+    """The result as it would be written in the matrix: a program that wants 8 cannot read the 8.0 of `tile / 2`."""
     if isinstance(result, bool):
         return str(result).lower()
     if isinstance(result, int) and abs(result) <= LARGEST_INTEGER:

@@ -36,7 +36,7 @@ class DerivedError(ValueError):
 
 
 def truth(value: object) -> bool:
-    """Values are text unless they are numbers, so `false` and `no` need telling."""
+    """Values are text unless they are numbers, so `false` and `no` must be recognised as false."""
     return value.lower() not in _FALSE_WORDS if isinstance(value, str) else bool(value)
 
 
@@ -88,7 +88,7 @@ def compile_formula(
         except DerivedError:
             raise
         except (ArithmeticError, TypeError, ValueError) as error:
-            raise ValueError(f"'{text}' fails{own.at(values)}: {error}. Mend the expression or the value.") from error
+            raise ValueError(f"'{text}' fails{own.at(values)}: {error}. Fix the expression or the value.") from error
 
     own = Formula(tuple(parameters[place] for place in sorted(guard.read)), evaluate)
     return own
@@ -129,7 +129,7 @@ class _Guard(ast.NodeTransformer):
 
     def generic_visit(self, node: ast.AST) -> ast.AST:
         if isinstance(node, ast.Set):
-            raise ValueError("names stand without braces in an expression: write n, not {n}.")
+            raise ValueError("names take no braces in an expression: write n, not {n}.")
         if not isinstance(node, _ALLOWED):
             raise ValueError(f"'{ast.unparse(node)}' is not allowed. Use numbers, parameters, operators and functions.")
         return super().generic_visit(node)
@@ -149,7 +149,7 @@ class _Guard(ast.NodeTransformer):
         if node.id in ("true", "false"):
             return ast.Constant(node.id)
         known = [*self._parameters, *self._derived]
-        raise ValueError(f"'{node.id}' is no parameter. {suggest(node.id, known)} Text needs quotes.")
+        raise ValueError(f"'{node.id}' is not a parameter. {suggest(node.id, known)} Text needs quotes.")
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
         name = ast.unparse(node.func)

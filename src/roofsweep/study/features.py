@@ -13,7 +13,7 @@ Column = tuple[Sequence[Scalar | None], NDArray[np.intp]]
 
 
 def features_of(columns: Sequence[Column], points: int) -> NDArray[np.float32]:
-    """Each column is a parameter's values, and for each point the place of its own. Features lie between 0 and 1."""
+    """Each column is a parameter's values, and each point's index into them. Features lie between 0 and 1."""
     found = [(table, cells) for values, cells in columns for table in _tables(values, cells)]
     features = np.zeros((points, max(len(found), 1)), dtype=np.float32, order="F")
     for place, (table, cells) in enumerate(found):

@@ -48,7 +48,7 @@ class Freshness:
         builds = [own for own in self.stored.values() if own.task.stage == "build"]
         results = [own for own in self.stored.values() if own.task.stage != "build"]
         parts = {part for own in results if own.taken for part in own.taken.parts}
-        # A script may name the runs' log although only the runs write it: it is no input of a build or a check.
+        # A script may name the runs' log although only the runs write it: it is not an input of a build or a check.
         self._outputs = {name for part in parts for name, seen in self._files([part]).items() if seen == WRITTEN}
         for kind in (builds, results):
             self.stale |= {own.task.id: changed for own in kind if (changed := self._changes(own, not underway))}
@@ -64,7 +64,7 @@ class Freshness:
         return [self.stored[own].task for own in self.stale if self.stored[own].task.stage != "build"]
 
     def forget(self, ids: Collection[str]) -> None:
-        """Of tasks that are to be done again in any case."""
+        """Forgets the findings for tasks that will be done again in any case."""
         self.stale = {own: changed for own, changed in self.stale.items() if own not in ids}
         self.revived = {own: folder for own, folder in self.revived.items() if own not in ids}
         self.awaiting_build = self.awaiting_build.difference(ids)
@@ -73,12 +73,12 @@ class Freshness:
         return task in self.stored and self.stored[task].taken is not None
 
     def is_stale(self, task: Task, folder: str) -> bool:
-        """For a run of `task` that lies in another folder than its own."""
+        """Checks a run of `task` that is stored in another folder than the task's own."""
         stored = self._read(task, folder)
         return bool(stored and self._changes(stored, not self._underway))
 
     def missing_programs(self) -> Iterator[tuple[str, str]]:
-        """An edited script may have stopped naming a program, so only results whose files are unchanged tell."""
+        """An edited script may have stopped naming a program, so only results with unchanged files count."""
         for task, taken, _ in self.stored.values():
             if taken and all(name.startswith(("$", "the '")) for name in self.stale.get(task.id, ())):
                 yield from self._checker.missing_programs(taken, self._around(task.site))
@@ -128,7 +128,7 @@ class Freshness:
         return list(found.values())
 
     def _find_conflicts(self, stored: list[Stored]) -> None:
-        """Of results that saw different things under one name, the newest stand. This needs no look at the things."""
+        """Where results recorded different values under one name, only the newest stay. This compares records alone."""
         latest: dict[tuple[object, str], object] = {}
         judged: dict[tuple[object, ...], list[str]] = {}
         by_variant = defaultdict(list)
@@ -147,7 +147,7 @@ class Freshness:
                 self._find_odd_repeats(repeats)
 
     def _facts(self, name: str, host: str, around: Surroundings) -> Iterator[tuple[tuple[object, str], object]]:
-        """Each with the results among which it must agree."""
+        """The facts of one part. Each key holds the scope within which results must agree, and the fact's name."""
         if part := self._checker.parts.get(name):
             for own in self._checker.watched(part):
                 seen = part.facts[own]

@@ -61,8 +61,7 @@ class Pending(NamedTuple):
 
 
 class Underway(NamedTuple):
-    """What the earlier rounds of an attempt have done: the ids of the tasks not to try again, so many jobs, and so
-    many seconds of measuring."""
+    """What an attempt's earlier rounds did: the tasks not to try again, the number of jobs, and the measuring time."""
 
     settled: Collection[str]
     jobs: int
@@ -178,13 +177,13 @@ def _add_retakes(
 
 
 def _timing(variant: PlannedVariant) -> list[PlannedRun]:
-    """In the order of their repeats, as far as those are unbroken: a race's final has no counterpart."""
+    """The timing runs up to the first gap in their numbers, since a race's final has no counterpart."""
     own = [run for run in variant.runs if run.mode == "timing" and not run.alongside]
     return [run for number, run in enumerate(own, 1) if run.repeat == number]
 
 
 def _ordered(plan: Plan, todo: set[str], retakes: dict[str, list[str]]) -> Iterator[tuple[tuple[object, ...], Task]]:
-    """Each task with its comparison group. Runs go repeat by repeat, so that drift hits all variants alike."""
+    """Each task with its problem. Runs go repeat by repeat, so that drift hits all variants alike."""
     entries: dict[str, tuple[tuple[object, ...], Task]] = {}
     for variant in plan.variants:
         group = tuple(variant.written.get(name) for name in plan.settings.problem)
@@ -199,7 +198,7 @@ def _packed(plan: Plan, ordered: Iterator[tuple[tuple[object, ...], Task]], earl
     alike = defaultdict(list)
     for group, task in ordered:
         devices = [task.site.env.get(variable) for variable in VISIBILITY_VARIABLES]
-        # A build that the scheduler refuses holds back its whole batch, so unlike builds get batches of their own.
+        # A build that the scheduler refuses holds back its whole batch, so builds placed differently stay apart.
         builds = [plan.placements[Path(need).name] for need in task.needs if need.startswith("builds/")][:1]
         alike[digest([task.stage, group, plan.placements[task.id], builds, task.profiler, devices])].append(task)
     jobs: list[PlannedJob] = []

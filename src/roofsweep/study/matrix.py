@@ -56,7 +56,7 @@ def read_axis(key: str, given: Any) -> Axis:
 
 
 def chosen(point: Point) -> Point:
-    """Without its derived values: what names a variant."""
+    """The point without its derived values. This is what names a variant."""
     return {name: value for name, value in point.items() if not value.is_derived}
 
 

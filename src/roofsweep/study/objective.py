@@ -14,14 +14,14 @@ _TAKEN = (*TIMES, WALL_METRIC, SPAN_METRIC)
 
 
 def with_objective(settings: Settings, workloads: Sequence[WorkloadKeys], document: Document) -> Settings:
-    """Adds the metrics of all workloads. A study that only the clock times goes by that."""
+    """Adds the metrics of all workloads. If only the wall clock times the study, that is the default objective."""
     directions: dict[str, Direction | None] = {}
     for name, metric in (
         (name, own or MetricKeys()) for keys in workloads for name, own in (keys.metrics or {}).items()
     ):
         if name in _TAKEN or not re.fullmatch(r"[^\W\d][\w./-]*", name):
             cure = f"Use letters, digits and _ . / -, and none of: {', '.join(_TAKEN)}."
-            raise document.error(("metrics", name), f"metrics: '{name}' cannot name one. {cure}")
+            raise document.error(("metrics", name), f"metrics: '{name}' cannot name a metric. {cure}")
         if metric.pattern and metric.key:
             raise document.error(("metrics", name), f"metrics: '{name}' has both `pattern` and `key`. Remove one.")
         if directions.setdefault(name, metric.better) != metric.better:

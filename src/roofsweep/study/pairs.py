@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple, Protocol, TypeVar
 
-from roofsweep.errors import StudyError, suggest
+from roofsweep.errors import StudyError, choose_from, suggest
 from roofsweep.study.settings import Baseline
 
 PREVIOUS = "previous"
@@ -48,12 +48,12 @@ def find_pairs(variants: Sequence[Pairable], baseline: Baseline, problem: Sequen
 
 
 def is_chained(variants: Iterable[Pairable], baseline: Baseline) -> bool:
-    """Whether each is compared with the one before it. A workload named `previous` is a baseline like any other."""
+    """Whether each variant is compared with the one before it. A workload named `previous` is an ordinary baseline."""
     return baseline == PREVIOUS and not any(PREVIOUS in (variant.workload, variant.name) for variant in variants)
 
 
 def lines_along(variants: Iterable[_Variant], parameters: Collection[str]) -> dict[str, list[_Variant]]:
-    """The variants that differ in only these, in the order written, by what is left of their names."""
+    """Groups the variants that differ only in `parameters`, in the order written, by the rest of their names."""
     lines, moving = defaultdict(list), tuple(f"{name}=" for name in parameters)
     for variant in variants:
         lines[",".join(part for part in variant.name.split(",") if not part.startswith(moving))].append(variant)
@@ -61,7 +61,7 @@ def lines_along(variants: Iterable[_Variant], parameters: Collection[str]) -> di
 
 
 def _chained(variants: Sequence[Pairable], problem: Sequence[str]) -> list[Pair]:
-    """Along the commits, or else the workloads, or else a parameter. A workload follows a range's last commit."""
+    """Pairs neighbouring commits, or else workloads, or else values. A workload follows a range's last commit."""
     workloads = defaultdict(list)
     for variant in variants:
         workloads[variant.workload].append(variant)
@@ -97,7 +97,7 @@ def _first_swept(variants: Sequence[Pairable], problem: Sequence[str]) -> set[st
 def _baselines(
     variants: Sequence[Pairable], baseline: Baseline, problem: Sequence[str]
 ) -> tuple[list[Pairable], set[str]]:
-    """The variants that are baselines, and the parameters in which a target may differ from its own."""
+    """The variants that are baselines, and the parameters in which a target may differ from its baseline."""
     first = variants[0]
     if baseline is None:
         several = any(variant.workload != first.workload for variant in variants)
@@ -114,7 +114,7 @@ def _baselines(
         if variant.name == baseline:
             return _at_every_problem(variant, variants, problem), set(variant.written) - set(problem)
     choices = [*(variant.workload for variant in variants), *(variant.name for variant in variants), PREVIOUS]
-    raise StudyError(f"the baseline '{baseline}' is no workload or variant. {suggest(baseline, choices)}")
+    raise StudyError(f"the baseline '{baseline}' is not a workload or a variant. {suggest(baseline, choices)}")
 
 
 def _at_every_problem(named: Pairable, variants: Sequence[Pairable], problem: Sequence[str]) -> list[Pairable]:
@@ -137,17 +137,13 @@ def _with_values(variants: Sequence[Pairable], values: Mapping[str, str], proble
         seen = [variant.workload if name == "workload" else variant.written.get(name) for variant in chosen]
         if all(own is None for own in seen):
             known = {parameter for variant in chosen for parameter in variant.written}
-            raise StudyError(f"the baseline names '{name}', which is no parameter. {suggest(name, sorted(known))}")
+            raise StudyError(f"the baseline names '{name}', which is not a parameter. {suggest(name, sorted(known))}")
         chosen = [variant for variant, own in zip(chosen, seen, strict=True) if same_value(own) == same_value(value)]
         if not chosen:
-            raise StudyError(f"the baseline matches nothing: no variant has {name}={value}. {_values(seen)}")
+            cure = choose_from(list(dict.fromkeys(filter(None, seen))))
+            raise StudyError(f"the baseline matches nothing: no variant has {name}={value}. {cure}")
     exact = [v for v in chosen if all(v.written.get(name, value) == value for name, value in values.items())]
     return exact or chosen
-
-
-def _values(seen: Sequence[str | None]) -> str:
-    values = list(dict.fromkeys(filter(None, seen)))
-    return f"Choose from: {', '.join(values[:12])}{', ...' if len(values) > 12 else '.'}"
 
 
 def same_value(written: str | None) -> str | float | None:

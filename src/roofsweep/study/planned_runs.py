@@ -98,5 +98,5 @@ class RunPlanner:
 
 
 def _shelved_runs(folder: Path) -> set[str]:
-    """The ids of those that were set aside for their fingerprint, and may come back."""
+    """The ids of the runs that were set aside for their fingerprint, and may come back."""
     return {run.name.rsplit(".", 2)[0].rpartition("-")[2] for run in folder.glob(f"{REPLACED}/*{STALE_MARK}")}

@@ -9,7 +9,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 from roofsweep.errors import StudyError, suggest
-from roofsweep.files import with_home
+from roofsweep.files import ARCHIVE_ENDING, with_home
 from roofsweep.fingerprint.places import Places
 from roofsweep.profilers import narrowing
 from roofsweep.runner.spec import Outcome, Task, is_finished
@@ -23,7 +23,7 @@ from roofsweep.study.debug_flags import debug_flag_warnings
 from roofsweep.study.declared import roofs_of, work_of
 from roofsweep.study.document import Document
 from roofsweep.study.line_info import line_info_warnings
-from roofsweep.study.pairs import COMMIT, Pair, find_pairs
+from roofsweep.study.pairs import COMMIT, PREVIOUS, Pair, find_pairs
 from roofsweep.study.plan import RESULTS, Origin, Placement, Plan, PlannedRun, PlannedVariant
 from roofsweep.study.planned_runs import RunPlanner
 from roofsweep.study.points import Pick, Points, variant_name
@@ -31,8 +31,6 @@ from roofsweep.study.settings import OWNER, Search
 from roofsweep.study.sweep import Sweep, Workload, read_sweep
 from roofsweep.study.tasks import VariantTasks, selection_of
 from roofsweep.study.template import fill_text
-
-_HOLDS_SEVERAL = (".db", ".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
 
 
 def make_plan(source: Path | Document, overrides: Mapping[str, str] | None = None, results: Path = RESULTS) -> Plan:
@@ -85,9 +83,9 @@ class _Planner:
         self._failures: dict[str, Outcome] = {}
         self._scripts: dict[Checkout, list[Path]] = defaultdict(list)
         self._todays: dict[Checkout, set[str]] = defaultdict(set)
-        has_own_previous = any(workload.name == "previous" for workload in sweep.workloads)
+        has_own_previous = any(workload.name == PREVIOUS for workload in sweep.workloads)
         if self._points.ranges and sweep.settings.baseline is None and not has_own_previous:
-            self._plan.settings = replace(sweep.settings, baseline="previous")
+            self._plan.settings = replace(sweep.settings, baseline=PREVIOUS)
 
     def add(self, pick: Pick, only_if_tried: bool = False) -> None:
         workload, point = self._points[pick]
@@ -250,7 +248,7 @@ class _Planner:
         if not any(path.endswith(".db") or Path(path).is_dir() for v in self._plan.variants for path in v.reports):
             for name in self._plan.settings.problem:
                 if name not in known:
-                    problem = f"problem: '{name}' is no parameter. {suggest(name, known)}"
+                    problem = f"problem: '{name}' is not a parameter. {suggest(name, known)}"
                     raise self._sweep.document.error(("problem",), problem)
 
     def _pairs(self) -> list[Pair]:
@@ -261,9 +259,13 @@ class _Planner:
             # The merge decides where the baseline may lie inside a report that holds several variants.
             for variant in variants:
                 inside = str(settings.baseline).startswith(f"{variant.name},") or isinstance(settings.baseline, dict)
-                if inside and any(path.endswith(_HOLDS_SEVERAL) or Path(path).is_dir() for path in variant.reports):
+                if inside and any(map(_may_hold_several, variant.reports)):
                     return []
             raise self._sweep.document.error(("baseline",), str(error)) from error
+
+
+def _may_hold_several(report: str) -> bool:
+    return report.endswith(".db") or bool(ARCHIVE_ENDING.search(report)) or Path(report).is_dir()
 
 
 def _stored_runs(folder: Path) -> dict[str, str]:

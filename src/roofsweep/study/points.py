@@ -50,12 +50,12 @@ class Points:
         return self.find(values.get("workload", self._sweep.workloads[0].name), values)
 
     def written(self, pick: Pick) -> tuple[str, dict[str, str]]:
-        """What `find` takes."""
+        """The workload's name and the written values of a pick, as `find` takes them."""
         workload, point = self[pick]
         return workload.name, {name: value.written for name, value in matrix.chosen(point).items()}
 
     def starts(self) -> tuple[Pick | None, list[Pick]]:
-        """A search's baseline, and all that it begins with: that one at every problem, and the reports."""
+        """A search's baseline, and its first picks: the baseline at every problem, and the reports."""
         reports = [
             (n, i) for n, own in enumerate(self._sweep.workloads) if own.keys.report for i in range(len(self.spaces[n]))
         ]
@@ -104,7 +104,7 @@ def variant_name(workload: Workload, point: matrix.Point) -> str:
 
 
 def _as_values(name: str) -> dict[str, str]:
-    """Of a workload's name or a variant's."""
+    """Splits the name of a workload or a variant into its values."""
     parts: Sequence[tuple[str, str, str]] = [part.partition("=") for part in name.split(",")]
     return {key if is_value else "workload": value if is_value else key for key, is_value, value in parts}
 
@@ -113,7 +113,7 @@ def _space(workload: Workload, commits: Range | None) -> Space:
     axes = _axes(workload)
     if commits:
         if any(COMMIT in axis.names for axis in axes):
-            raise workload.error(("git",), f"a range gives the parameter '{COMMIT}'. Rename the matrix's own.")
+            raise workload.error(("git",), f"a range gives the parameter '{COMMIT}'. Rename the one in the matrix.")
         axes.insert(0, commits.axis)
     with workload.at("where"):
         try:

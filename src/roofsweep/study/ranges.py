@@ -39,19 +39,19 @@ def spelled_out(key: str, given: Mapping[str, Any]) -> list[Bare]:
         steps = (last / first).ln() / times.ln()
     else:
         if not (step := Decimal(given.get("step", 1))):
-            raise ValueError(f"the range of '{key}' has a `step` of 0, so it never ends. Give it another.")
+            raise ValueError(f"the range of '{key}' has a `step` of 0, so it never ends. Use another step.")
         numbers, rises = (first + step * place for place in count()), step > 0
         steps = (last - first) / step
     if steps < 0:
-        cure = "Swap them, or count down with a negative `step` or with `times` below 1."
-        raise ValueError(f"the range of '{key}' leads away from {given['to']}, starting at {given['from']}. {cure}")
+        cure = "Swap `from` and `to`, or count down with a negative `step` or with `times` below 1."
+        raise ValueError(f"the range of '{key}' starts at {given['from']} and never reaches {given['to']}. {cure}")
     if steps >= MOST_POINTS:
         raise ValueError(f"the range of '{key}' has over {MOST_POINTS:,} values. Take larger steps.")
     return [Bare(f"{value.normalize():f}") for value in takewhile(last.__ge__ if rises else last.__le__, numbers)]
 
 
 def lookalike_warnings(matrix: Mapping[str, Any]) -> Iterator[str]:
-    """Inside braces or brackets YAML splits range(16,256,16) at its commas, so its start is all there is to go by."""
+    """Inside braces or brackets YAML splits range(16,256,16) at its commas, so only its start can be recognised."""
     for key, given in matrix.items():
         items = given if isinstance(given, list) else [given]
         for name, value in (pair for item in items for pair in _named(key, item)):

@@ -16,17 +16,17 @@ def is_race(rivals: int, gated: bool) -> bool:
 
 
 def first_runs(auto_repeats: Sequence[int], rivals: int, gated: bool) -> int:
-    """What an automatic variant gets before anything is known."""
+    """The number of runs that a variant with automatic repeats gets in the first round."""
     return 1 if is_race(rivals, gated) else looks(*auto_repeats)[0]
 
 
 def heats(auto_repeats: Sequence[int]) -> int:
-    """In a race, the first run only picks who goes on, unless a verdict cannot do without it."""
+    """1 if a race's first run only picks which variants go on, or 0 if a verdict needs that run as a sample."""
     return int(auto_repeats[1] > FEWEST_RUNS)
 
 
 def final_runs(auto_repeats: Sequence[int]) -> int:
-    """What a race keeps of `max` for the fresh runs of a final, if its `min` leaves room for them."""
+    """How many of the `max` runs a race reserves for its final, if `min` leaves room for them."""
     fewest, most = auto_repeats
     runs = min(max(most // 5, FEWEST_RUNS), 2 * FEWEST_RUNS)
     return runs if heats(auto_repeats) + fewest + runs <= most else 0
@@ -48,7 +48,7 @@ def is_final(repeat: int | None) -> bool:
 
 @cache
 def looks(fewest: int, most: int) -> tuple[int, ...]:
-    """In equal ratios of at most two, since each is a wait in a cluster's queue: 3, 6, 10, 17, 30."""
+    """The run counts to test at: 3, 6, 10, 17, 30. Each costs a wait in a queue, so they grow by up to two times."""
     first = min(max(fewest, FEWEST_RUNS), most)
     steps = math.ceil(math.log2(most / first))
     return (*(math.ceil(first * (most / first) ** (step / steps) - 1e-9) for step in range(steps)), most)

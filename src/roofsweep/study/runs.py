@@ -18,7 +18,7 @@ from roofsweep.selection import Selection
 from roofsweep.study.sweep import Workload
 
 CONFINED_PREFIX = 11
-"""A variant's confined counter runs share so many first letters of their ids, by which the stored ones are found."""
+"""A variant's confined counter runs share this many first letters of their ids, by which stored ones are found."""
 
 
 def identity(**parts: object) -> str:
@@ -65,7 +65,7 @@ class RunTasks:
         return replace(self._template, id=own, folder=folder, mode=mode, repeat=repeat, unless_failed=earlier)
 
     def _timers_id(self, repeat: int) -> str | None:
-        """As with the timer for a profiler. None for a profiler that is never given another timer by default."""
+        """The id of a run under the named timer. None if that is the profiler itself, and it has no other default."""
         profiler, timer = self._template.profiler, str(self._template.timer)
         is_own = timer == profiler
         if is_own and not default_timer(profiler, self._workload.options):

@@ -9,8 +9,11 @@ from roofsweep.errors import RoofsweepError, suggest
 from roofsweep.model import LEVELS, PLAIN_OPS, is_op
 from roofsweep.profilers import PROFILERS
 from roofsweep.selection import Selection
-from roofsweep.study.settings import Legend
+from roofsweep.study.matrix import MOST_VARIANTS
+from roofsweep.study.repeats import FEWEST_RUNS
+from roofsweep.study.settings import Compare, Legend
 
+_MOST_REPEATS = 1000
 _UNIT_SECONDS = {"d": 86400, "h": 3600, "m": 60, "min": 60, "s": 1, "sec": 1, "ms": 0.001}
 _AMOUNT_AND_UNIT = r"(\d+\.?\d*)\s*(min|ms|sec|[dhms])\s*"
 
@@ -55,19 +58,19 @@ def _pattern(given: str) -> str:
 
 def _quantity(given: str) -> str:
     if given not in LEVELS and not is_op(given):
-        raise ValueError(f"'{given}' is no op or level. {suggest(given, [*PLAIN_OPS, 'matrix_fp16', *LEVELS])}")
+        raise ValueError(f"'{given}' is not an op or a level. {suggest(given, [*PLAIN_OPS, 'matrix_fp16', *LEVELS])}")
     return given
 
 
 def _op(given: str) -> str:
     if not is_op(given):
-        raise ValueError(f"'{given}' is no op. {suggest(given, [*PLAIN_OPS, 'matrix_fp16'])}")
+        raise ValueError(f"'{given}' is not an op. {suggest(given, [*PLAIN_OPS, 'matrix_fp16'])}")
     return given
 
 
 def _profiler_name(given: str) -> str:
     if given not in PROFILERS:
-        raise ValueError(f"'{given}' is no profiler. {suggest(given, PROFILERS)}")
+        raise ValueError(f"'{given}' is not a profiler. {suggest(given, PROFILERS)}")
     return given
 
 
@@ -148,14 +151,14 @@ class CallKeys(_Keys):
 
 
 class RepeatKeys(_Keys):
-    min: Annotated[Count, Field(ge=3, le=1000)] | None = None
+    min: Annotated[Count, Field(ge=FEWEST_RUNS, le=_MOST_REPEATS)] | None = None
     """The fewest timing runs per variant, unless it is dropped from a race (default 3)."""
-    max: Annotated[Count, Field(ge=3, le=1000)] | None = None
+    max: Annotated[Count, Field(ge=FEWEST_RUNS, le=_MOST_REPEATS)] | None = None
     """The most timing runs per variant (default 30)."""
 
     @property
     def bounds(self) -> list[int]:
-        return [self.min or 3, self.max or max(30, self.min or 0)]
+        return [self.min or FEWEST_RUNS, self.max or max(30, self.min or 0)]
 
     @model_validator(mode="after")
     def _is_in_order(self) -> Self:
@@ -172,7 +175,7 @@ class CounterKeys(_Keys):
 
 
 class BudgetKeys(_Keys):
-    variants: Annotated[Count, Field(ge=2, le=20_000)] | None = None
+    variants: Annotated[Count, Field(ge=2, le=MOST_VARIANTS)] | None = None
     """Search the matrix, trying this many of its points."""
     time: Seconds | None = None
     """Start no run after this much measuring time."""
@@ -190,10 +193,9 @@ def _repeats(given: Any) -> Any:
     if given == "auto" or isinstance(given, dict):
         return RepeatKeys.model_validate({} if given == "auto" else given)
     number = str(_whole(given)).removesuffix(".0")
-    if not re.fullmatch(r"\+?\d{1,4}", number, re.ASCII) or int(number) > 1000:
-        raise ValueError(
-            f"'{given}' is no number of runs. Write a whole number up to 1000, auto, or {{min: 3, max: 30}}."
-        )
+    if not re.fullmatch(r"\+?\d{1,4}", number, re.ASCII) or int(number) > _MOST_REPEATS:
+        cure = f"Write a whole number up to {_MOST_REPEATS}, auto, or {{min: 3, max: 30}}."
+        raise ValueError(f"'{given}' is not a number of runs. {cure}")
     return int(number)
 
 
@@ -201,7 +203,7 @@ def _counters(given: Any) -> Any:
     if isinstance(given, dict):
         return CounterKeys.model_validate(given) if any(given.values()) else "all"
     if given not in ("all", "none"):
-        raise ValueError(f"'{given}' is no choice of counter runs. Write all, none, or such as {{best: 3, top: 5}}.")
+        raise ValueError(f"'{given}' is not a valid choice. Write all, none, or a mapping such as {{best: 3, top: 5}}.")
     return given
 
 
@@ -213,7 +215,7 @@ class LimitKeys(_Keys):
 
 
 class CompareKeys(_Keys):
-    threshold: Annotated[Fraction, Field(gt=0, lt=1)] = 0.02
+    threshold: Annotated[Fraction, Field(gt=0, lt=1)] = Compare.threshold
     """The smallest difference that matters."""
     gate: bool = False
     """Exit with status 3 on a slowdown or a broken limit."""

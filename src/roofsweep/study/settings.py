@@ -143,7 +143,7 @@ class Settings(_Immutable):
     def judged(self, objective: str | None, threshold: float | None = None, same_job: bool = False) -> "Settings":
         """A copy in which the given values override these settings."""
         if objective and objective not in (*TIMES, *self.metrics):
-            raise StudyError(f"'{objective}' is no objective. {suggest(objective, [*TIMES, *self.metrics])}")
+            raise StudyError(f"'{objective}' is not an objective. {suggest(objective, [*TIMES, *self.metrics])}")
         if objective in self.metrics and not self.metrics.get(objective or ""):
             raise StudyError(
                 f"the metric '{objective}' does not say which way is better. Add `better: higher` or `lower`."

@@ -1,4 +1,4 @@
-"""A sweep file's variants at some commits, in a study of their own: the steps of a bisection."""
+"""The plan of one step of a bisection, called a sitting: a sweep file's variants at some commits."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -33,13 +33,13 @@ class Suspect(NamedTuple):
 
     @property
     def repeats(self) -> RepeatKeys:
-        """A fixed number could not be sure to settle a step, so it only raises the most."""
+        """A fixed number could not be sure to settle a step, so it only raises the maximum."""
         given = self.workload.keys.repeats
         return given if isinstance(given, RepeatKeys) else RepeatKeys(max=max(given or 0, RepeatKeys().bounds[1]))
 
     @property
     def counters(self) -> str | CounterKeys | None:
-        """For both sides of a pair, since a cause needs the slower one's too."""
+        """Counters are taken for both sides of a pair, since a cause needs the slower side too."""
         given = self.workload.keys.counters
         return given.model_copy(update={"best": 2}) if isinstance(given, CounterKeys) else given
 
@@ -65,7 +65,7 @@ def suspects(sweep: Sweep, commit: git.Commit, wanted: str | None) -> list[Suspe
 
 
 def places_of(sweep: Sweep) -> Places:
-    """Beside the sweep's own study, whose results a bisection leaves alone."""
+    """A bisection has its own folder beside the sweep's study, whose results it leaves alone."""
     places = Places(sweep.document.path.resolve().parent, RESULTS.resolve() / f"{sweep.settings.name}-bisect")
     refuse_other_sweep(sweep, places.study)
     return places
@@ -76,7 +76,7 @@ def plan_sitting(
 ) -> Plan:
     """Each suspect at each commit, in that order, with `keys` in place of its own.
 
-    Builds and checks serve every sitting. Runs serve only theirs, so that what is compared was timed together.
+    Sittings share builds and checks but not runs, so that what is compared was timed together.
     """
     places = places_of(sweep)
     workloads = [
@@ -95,7 +95,7 @@ def plan_sitting(
 
 
 def _matching(sweep: Sweep, commit: git.Commit, wanted: str | None) -> Iterator[Suspect]:
-    """Of workloads that differ only in `git`, the working tree's stands for all."""
+    """Where workloads differ only in `git`, the one in the working tree stands for all."""
     workloads = sorted((own for own in sweep.workloads if not own.keys.report), key=lambda own: bool(own.keys.git))
     points = Points(replace(sweep, workloads=[_without_revision(own, commit) for own in workloads]))
     seen = set()
@@ -110,7 +110,7 @@ def _matching(sweep: Sweep, commit: git.Commit, wanted: str | None) -> Iterator[
 
 
 def _without_revision(workload: Workload, commit: git.Commit) -> Workload:
-    """Also without the parameters that served only to name its revisions."""
+    """The workload at `commit`, without the parameters that served only to name its revisions."""
     keys = workload.keys
     others = str(keys.model_dump(exclude={"git", "matrix"}))
     axes = {
@@ -122,7 +122,7 @@ def _without_revision(workload: Workload, commit: git.Commit) -> Workload:
 
 
 def _step_at(key: str, given: Any, point: matrix.Point) -> list[Any]:
-    """The one of an axis's items that the point has."""
+    """The item of an axis that the point has."""
     axis = matrix.read_axis(key, given)
     items = given if isinstance(given, list) else [given]
     at = tuple(point[name] for name in axis.names)

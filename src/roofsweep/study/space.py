@@ -43,9 +43,6 @@ class Space:
     def __len__(self) -> int:
         return len(self._places)
 
-    def __iter__(self) -> Iterator[Point]:
-        return map(self.point, range(len(self)))
-
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name not in ("_formulas", "_rows_by_written")}
 
@@ -70,7 +67,7 @@ class Space:
         return index if index < len(self) and self._places[index] == place else None
 
     def column(self, name: str) -> "tuple[list[Scalar | None], NDArray[np.intp]]":
-        """Values of a parameter or a derived one, and for each point the place of its own among them.
+        """Values of a parameter or a derived one, and each point's index into them.
 
         Values may repeat, and are None where no valid point has one.
         """

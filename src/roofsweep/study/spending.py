@@ -10,7 +10,7 @@ from roofsweep.study.plan import Plan
 from roofsweep.units import roughly
 
 SEARCHING_SHARE = 0.8
-"""Of a time budget. The rest is kept for repeats of the best, without which no winner could be named."""
+"""The share of a time budget for searching. The rest is for repeats of the best, which are needed to name a winner."""
 
 
 def seconds_of(plan: Plan, runs: Iterable[str]) -> dict[str, float]:
@@ -22,13 +22,13 @@ def seconds_of(plan: Plan, runs: Iterable[str]) -> dict[str, float]:
 
 
 def seconds_allowed(plan: Plan) -> float | None:
-    """For the runs of this attempt."""
+    """The measuring time that the budget leaves for this attempt."""
     budget = plan.origin.sweep.budget
     return budget.time - (plan.origin.choices.seconds_before or 0) if budget and budget.time else None
 
 
 def keep_to_time(plan: Plan, todo: set[str], unusable: Collection[str], spent_now: float) -> set[str]:
-    """Gives the runs for which no time is left. A variant that has none keeps its first, as not run."""
+    """Returns the runs for which no time is left. A variant with no run at all keeps its first, marked as not run."""
     budget, choices, search = plan.origin.sweep.budget, plan.origin.choices, plan.settings.search
     if not budget or not budget.time:
         return set()

@@ -1,4 +1,4 @@
-"""Why a variant that was measured before has other identities now, and whether that is only a slip."""
+"""Why a variant's stored runs no longer match its identities, and whether a program is merely missing from PATH."""
 
 import os
 import socket
@@ -45,7 +45,7 @@ def _missing_main_programs(plan: Plan) -> Iterator[tuple[str, None]]:
 
 
 def _earlier_runs(plan: Plan) -> Iterator[tuple[Task, Any, Any]]:
-    """Each such variant's first task, with the spec and the result of its newest earlier run."""
+    """Each superseded variant's first task, with the spec and the result of its newest earlier run."""
     unnamed = defaultdict(list)
     for own, folder in plan.stored.items():
         if own not in plan.tasks:

@@ -42,9 +42,9 @@ class Workload:
     options: dict[str, Any]
     timer_options: dict[str, Any] = field(default_factory=dict)
     commits: tuple[Commit, ...] = ()
-    """A bisection's, in place of the range that `git` names."""
+    """The commits that a bisection measures, in place of the range that `git` names."""
     sitting: str | None = None
-    """Runs of one sitting serve no other."""
+    """Names one step of a bisection. It is part of the runs' identities, so no other step reuses them."""
 
     def error(self, place: Place, problem: str) -> SweepError:
         """Names the workload's own line for `place` if it has one, and otherwise the study-wide one."""
@@ -173,7 +173,7 @@ def _spell_out_ranges(workload: Workload) -> None:
 
 
 def _without(axis: Any, names: set[str]) -> Any:
-    """An axis of mappings less some of its parameters, and less the steps that have become equal."""
+    """Removes some parameters from an axis of mappings, and then the steps that have become equal."""
     if not isinstance(axis, list) or not all(isinstance(step, dict) for step in axis):
         return axis
     steps = [{key: value for key, value in step.items() if key not in names} for step in axis]
@@ -189,13 +189,15 @@ def _check_runnable(workload: Workload) -> None:
     if keys.build and not keys.sources:
         raise workload.error(("build",), "it needs `sources`, so that an edit is noticed. List the files it reads.")
     if keys.repeats == 0 and not collector_class(keys.profiler.name).has_counters:
-        raise workload.error(("repeats",), f"{keys.profiler.name} has timing runs only, so 0 measures nothing. Use 1+.")
+        raise workload.error(
+            ("repeats",), f"{keys.profiler.name} has timing runs only, so 0 measures nothing. Use 1 or more."
+        )
     if keys.repeats == 0 and keys.counters not in (None, "all"):
-        raise workload.error(("counters",), "it goes by the timing runs, and `repeats: 0` takes none. Remove one.")
+        raise workload.error(("counters",), "it needs timing runs, and `repeats: 0` takes none. Remove one of the two.")
     _check_timer(workload, keys.profiler.name)
     if keys.profiler.name == "wall" and keys.kernels and keys.kernels.model_dump(exclude_defaults=True):
         cure = "Give this workload `kernels: null`, or choose a profiler that sees kernels."
-        raise workload.error(("kernels",), f"wall times the whole process, so it would leave nothing out. {cure}")
+        raise workload.error(("kernels",), f"`wall` times the whole process, so it cannot select kernels. {cure}")
 
 
 def _prepare_call(workload: Workload) -> None:
@@ -214,10 +216,10 @@ def _check_timer(workload: Workload, profiler: str) -> None:
     timer = keys.timer.name if keys.timer else profiler
     light = [name for name in PROFILERS if not collector_class(name).has_counters]
     if timer != profiler and timer not in light:
-        raise workload.error(("timer",), f"it needs the name of {profiler} itself, or of one of: {', '.join(light)}.")
+        raise workload.error(("timer",), f"it must be {profiler} itself, or one of: {', '.join(light)}.")
     if timer != profiler and profiler in light:
         raise workload.error(
-            ("timer",), f"{profiler} has timing runs only, so nothing is left for it. Keep one of the two."
+            ("timer",), f"{profiler} has timing runs only, so it cannot have a separate timer. Keep one of the two."
         )
     if keys.timer and timer == profiler and keys.timer.model_extra:
         raise workload.error(("timer",), f"{profiler}'s options belong under `profiler`. Move them there.")
@@ -307,7 +309,7 @@ def _unknown_key(place: Place) -> str:
 
 
 def _entry_keys(place: Place) -> type[BaseModel]:
-    """Of an entry whose own name is the user's."""
+    """The keys of a metric or a limit, whose name the user chooses."""
     return schema.MetricKeys if place[-3:-2] == ("metrics",) else schema.LimitKeys
 
 

@@ -74,7 +74,7 @@ class VariantTasks:
         self._abstract_site = self._site(self._abstract)
         self.builds_in_place = bool(keys.build) and "{build_dir}" not in str([keys.build, keys.env, keys.setup])
         self.scripts: list[Path] = []
-        """Those of the working tree that have the names which the commands give."""
+        """The scripts in the working tree that the commands name."""
         self.todays: set[str] = set()
         """What a range's commands name from {sweep_dir}."""
         self.build = self._build()
@@ -156,7 +156,7 @@ class VariantTasks:
             if self._checkout and any(a in ("cd", "-C") and b.rstrip("/") == _ANY_HOME for a, b in pairwise(words)):
                 raise ValueError(
                     "it would build the working tree for every revision. It starts in the revision's own folder, so "
-                    "stay there. For today's Makefile, write `make -f {sweep_dir}/Makefile`."
+                    "stay there. To use the working tree's Makefile, write `make -f {sweep_dir}/Makefile`."
                 )
         # A variable that holds a parameter which the build does not mention still reaches the compiler.
         own = identity(
@@ -234,7 +234,7 @@ class VariantTasks:
         }
 
     def _listed_sources(self) -> Files:
-        """A range's are not there yet, and its commit stands for them."""
+        """A commit of a range is not checked out yet, so its hash stands for its sources."""
         patterns = [] if self._is_of_range else self._patterns
         own = self._contents.sources(self._cwd, patterns, optional=self._checkout is not None)
         if not self._todays:
@@ -275,7 +275,7 @@ class VariantTasks:
     def _refuse_working_tree(self, files: Files) -> None:
         for name in files.by_path:
             if self._checkout and self._checkout.has_own(Path(name)):
-                cure = "Use a relative path, or {sweep_dir} if today's file is meant."
+                cure = "Use a relative path, or {sweep_dir} if you do want the working tree's file."
                 raise ValueError(f"{name} is in the working tree, so `git` would not apply. {cure}")
 
     def _main_program(self, words: list[str]) -> str | None:

@@ -64,7 +64,7 @@ def _words(token: str, values: Words) -> list[str]:
         raise ValueError("{build_dir} needs a `build`, and cannot be used in this key. Add one, or remove it.")
     if re.fullmatch(r"\w+", name):
         raise ValueError(f"unknown placeholder {token}. {suggest(name, values)}")
-    raise ValueError(f"'{token}' is no placeholder: only a parameter's name goes in braces. Write {{{{ for a brace.")
+    raise ValueError(f"'{token}' is not a placeholder: only a parameter's name goes in braces. Write {{{{ for a brace.")
 
 
 def _variable(token: str) -> str:

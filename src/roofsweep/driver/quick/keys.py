@@ -10,7 +10,7 @@ from typing import Any
 
 from roofsweep.driver.quick.commands import Command, placeholders, template, workload_names
 from roofsweep.driver.quick.parameters import Axis, first_value
-from roofsweep.errors import SweepError, suggest
+from roofsweep.errors import SweepError, spelling_hint
 from roofsweep.files import read_source, shell_words
 from roofsweep.profilers import collector_class
 from roofsweep.study.matrix import check_name
@@ -94,8 +94,7 @@ def _check_placeholders(request: Request, used: Sequence[str]) -> None:
             raise SweepError(f"-m: {error}") from error
     for name in used:
         if name not in (*request.matrix, *built_in):
-            close = suggest(name, request.matrix)
-            hint = f"{close} " if close.startswith("Did you mean") else ""
+            hint = spelling_hint(name, request.matrix)
             raise SweepError(
                 f"{{{name}}} has no values. {hint}Give it some with -m {name}=A,B. "
                 f"If the program is to get those braces as they are, write {{{{{name}}}}}."

@@ -3,7 +3,6 @@
 import bz2
 import gzip
 import lzma
-import re
 import shutil
 import tarfile
 import tempfile
@@ -15,11 +14,11 @@ from pathlib import Path, PurePosixPath
 from typing import IO
 
 from roofsweep.errors import ReportError
+from roofsweep.files import ARCHIVE_ENDING
 from roofsweep.profilers.content import GZIP_MAGIC
 
 MOST_UNPACKED_BYTES = 8 * 2**30
 MOST_ARCHIVE_MEMBERS = 100_000
-ENDING = re.compile(r"\.(zip|tar|tar\.(gz|bz2|xz)|tgz|tbz2?|txz)$", re.IGNORECASE)
 
 _ZIP_MAGIC = (b"PK\x03\x04", b"PK\x05\x06")
 _TAR_MAGIC, _TAR_MAGIC_AT = b"ustar", 257
@@ -32,11 +31,11 @@ def is_archive(path: Path, head: bytes) -> bool:
         return True
     with suppress(OSError, *_DAMAGE), _opened(path) as file:
         return file.read(tarfile.BLOCKSIZE).startswith(_TAR_MAGIC, _TAR_MAGIC_AT)
-    return bool(ENDING.search(path.name))
+    return bool(ARCHIVE_ENDING.search(path.name))
 
 
 class Unpacker:
-    """The limit on size holds for all that one of these unpacks. Only plain files are made, and only in `scratch`."""
+    """The size limit covers all that one Unpacker unpacks. Only plain files are made, and only in `scratch`."""
 
     def __init__(self, scratch: Path) -> None:
         self._scratch = scratch
@@ -64,7 +63,7 @@ class Unpacker:
                 yield member.filename, archive.open(member)
 
     def _tar(self, path: Path) -> Iterator[tuple[str, IO[bytes]]]:
-        """It has no index, so the limits are checked on the way. Links and devices are passed over."""
+        """A tar file has no index, so the limits are checked while reading. Links and devices are skipped."""
         with _opened(path) as file, tarfile.open(fileobj=file, mode="r:") as archive:
             for count, member in enumerate(archive, 1):
                 self._reserve(path, member.size, count)

@@ -51,7 +51,7 @@ class Shards:
         self._held.close()
 
     def drop_outdated(self) -> None:
-        """Deletes what other code read, and what a kill left. No other process may be putting."""
+        """Deletes shards from other versions of the readers, and what a kill left. No other process may be writing."""
         for path in self._folder.glob("*"):
             if not path.match(f"{reading_code()}-*.db"):
                 path.unlink()
@@ -113,7 +113,7 @@ class Shards:
 
 
 def _runs_in(shard: Path) -> list[Run]:
-    """A damaged shard holds none, so its runs are read again."""
+    """A damaged shard counts as empty, so its runs are read again."""
     try:
         with closing(open_read_only(shard)) as db:
             return stored_runs(db, shard)

@@ -1,4 +1,4 @@
-"""Giving a run's kernels what its program's files say of them."""
+"""Adding to a run's kernels the facts that were read from its program's files."""
 
 import re
 from collections import defaultdict
@@ -16,7 +16,7 @@ from roofsweep.units import some
 
 
 def add_compiled(profiles: Sequence[Profile], run_folder: Path) -> None:
-    """What a profiler gave stays. Where it is known why a kernel gets nothing, the profile's hints say so."""
+    """Values from the profiler are kept. If it is known why a kernel gets no facts, the profile's hints say so."""
     try:
         entries, problems = Contents.read(run_folder / FILE_NAME)
     except FileNotFoundError:
@@ -48,7 +48,7 @@ def add_compiled(profiles: Sequence[Profile], run_folder: Path) -> None:
 
 @lru_cache(maxsize=8)
 def _symbols(symbols: frozenset[str], names: frozenset[str], profiler: str) -> dict[str, str]:
-    """By the profiler's name. A variant's runs ask the same.
+    """Maps the profiler's kernel names to symbols. It is cached, since a variant's runs all ask the same.
 
     A file also holds kernels that were not launched, so a namesake in it need not be the one that ran. Where a timer
     gives C++ signatures, a name without one is Triton's or `extern "C"`. Only a program's own trace may shorten names.
@@ -74,5 +74,5 @@ def _chosen(entries: Sequence[Entry], profile: Profile) -> Entry | str:
     if len({entry.architecture for entry in entries}) > 1:
         return f"{holds}, and the timer does not say which the device runs. Build for one."
     if any(entry.signals != entries[0].signals for entry in entries):
-        return "The program's files hold several kernels of one name, and which of them ran is not known."
+        return "The program's files hold several kernels with the same name, and it is not known which ran."
     return entries[0] if len({entry.code for entry in entries}) == 1 else entries[0]._replace(code=None)

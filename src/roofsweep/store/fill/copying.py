@@ -6,12 +6,12 @@ from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from roofsweep.store.database import KEYS_A_MEASUREMENT, read_only_uri
+from roofsweep.store.database import KEYS_PER_MEASUREMENT, read_only_uri
 from roofsweep.store.fill.shards import insert_run, next_ids
 from roofsweep.store.variants import Run
 
 # The tables that are copied with a run. The first column of each is a measurement's id, times this.
-_MEASURED = {"_measurements": 1, "_details": 1, "_launches": 1, "_speed_of_light": 1, "_values": KEYS_A_MEASUREMENT}
+_MEASURED = {"_measurements": 1, "_details": 1, "_launches": 1, "_speed_of_light": 1, "_values": KEYS_PER_MEASUREMENT}
 _MEASURED |= {"_hotspots": 1, "_source_text": 1, "_activity": 1, "_timelines": 1}
 
 

@@ -30,7 +30,7 @@ class _Measurement(NamedTuple):
 
 
 class _Times(NamedTuple):
-    """For one run, on average."""
+    """A kernel's launches and time per run, on average."""
 
     launches: float | None
     total_ns: float
@@ -51,7 +51,7 @@ def derive(db: sqlite3.Connection, variant_id: int, variant: Variant, runs: Sequ
     shown_run = None
     parts = confined_runs(runs) if timing else []
     if timing or counters:
-        # The clock sees no kernels, so theirs are the counter run's times.
+        # The clock sees no kernels, so kernel times come from the counter run.
         timed = timing if timing and not (counters and timing[0].profiler == "wall") else counters
         counted = _typical_first(counters or timing)
         shown_run = counted[0]
@@ -111,7 +111,7 @@ def _under_timers_names(counted: _ByKernel, timed: _ByKernel) -> _ByKernel:
 
 
 def _of_parts(db: sqlite3.Connection, parts: Sequence[Run], timed: _ByKernel) -> _ByKernel:
-    """A filter by name lets namesakes through. They count if they were timed, and no run was taken for them."""
+    """A filter by name also admits kernels of similar name. Those count if timed, unless they have their own run."""
     asked: _ByKernel = {}
     others: _ByKernel = {}
     for run in reversed(parts):
@@ -210,20 +210,20 @@ def _run_warnings(runs: Sequence[Run], timing: Sequence[Run], counters: Sequence
         like = (timing if apart[0].mode == "timing" else counters)[0]
         yield (
             f"{len(apart)} of its runs are left out, since they were taken with {_setup(apart[0])} and the rest with "
-            f"{_setup(like)}. Unlike runs are never pooled: measure the variant again to use all."
+            f"{_setup(like)}. Runs that differ are never pooled. To use them all, measure the variant again."
         )
     if timing and (moved := next((run for run in counters if _on_other_devices(timing[0], run)), None)):
         yield f"Its times are from {timing[0].device} and its counters from {moved.device}. Measure it again."
     if timing and counters and (timer := timing[0]).profiler != "wall" and timer.ranks != counters[0].ranks:
         yield (
-            f"Its processes and devices make other ranks in the timing runs ({timer.ranks} for {timer.profiler}) than "
-            f"in the counter run ({counters[0].ranks} for {counters[0].profiler}). Times and launch counts are the "
-            "timing runs'. Rates and metrics are of the counter run's slowest rank, so may be of other launches."
+            f"The number of ranks differs between its timing runs ({timer.ranks} for {timer.profiler}) and its counter "
+            f"run ({counters[0].ranks} for {counters[0].profiler}). Times and launch counts come from the timing runs. "
+            "Rates and metrics come from the counter run's slowest rank, so they may describe other launches."
         )
 
 
 def _runtime_warnings(timed: _ByKernel, times: dict[int, _Times]) -> Iterator[str]:
-    """With no figure, so that the variants of a study share one warning."""
+    """The warning gives no exact figure, so that the variants of a study share it."""
     own_ns = sum(times[kernel].total_ns for kernel, (one, *_) in timed.items() if one.name.startswith(RUNTIME_PREFIX))
     if own_ns > _NOTABLE_SHARE * (all_ns := sum(each.total_ns for each in times.values())):
         yield (

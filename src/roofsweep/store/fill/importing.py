@@ -26,7 +26,7 @@ from roofsweep.study.settings import Baseline, Settings
 class ImportOptions:
     """`params` is a pattern for the files' names. If `by_kernel`, each kernel is a variant.
 
-    Without a `source_text`, a study stays as it is, and a new one keeps none.
+    If `source_text` is None, an existing study keeps its setting, and a new one stores no text.
     """
 
     baseline: Baseline = None
@@ -56,7 +56,7 @@ Progress = Callable[[Sequence[tuple[int, Source]]], Iterable[tuple[int, Source]]
 def import_results(
     folder: Path, inputs: Sequence[Input], options: ImportOptions | None = None, progress: Progress = iter
 ) -> Imported:
-    """Keeps the good files of a mixed lot. The study in `folder` changes all at once or not at all."""
+    """Imports the good files even if others are refused. The study in `folder` changes all at once or not at all."""
     outcome, options = Imported(), options or ImportOptions()
     database = folder / DATABASE_NAME
     pattern = NamePattern(options.params) if options.params else None
@@ -111,7 +111,7 @@ def _load_all(
 
 
 def _existing(database: Path) -> tuple[Settings | None, dict[str, VariantRuns], set[str]]:
-    """Its settings, its variants, and the runs that another roofsweep read."""
+    """The study's settings, its variants, and the runs that another version of roofsweep read."""
     if not database.exists():
         return None, {}, set()
     with Study(database) as study:
@@ -125,7 +125,7 @@ def _existing(database: Path) -> tuple[Settings | None, dict[str, VariantRuns], 
 
 
 def _replace_readings(entries: dict[str, VariantRuns], lots: Sequence[list[Loaded]], outdated: set[str]) -> bool:
-    """A file that is imported again is read again, so that a mended reader mends its numbers."""
+    """A file that is imported again is read again, so that a corrected reader corrects its numbers."""
     files = [loaded for lot in lots for loaded in lot if loaded.source.kind != STUDY]
     fresh = {
         run.digest: run for loaded in files for _, runs in loaded.entries for run in runs if run.digest in outdated
@@ -220,7 +220,7 @@ def _chosen(
     parameters = list(dict.fromkeys(name for variant in variants for name in variant.params))
     if unknown := [name for name in options.problem if name not in parameters]:
         cure = suggest(unknown[0], parameters) if parameters else "Take it from the files' names: --params 'mm_{n}'."
-        raise StudyError(f"--problem names '{unknown[0]}', which is no parameter. {cure}")
+        raise StudyError(f"--problem names '{unknown[0]}', which is not a parameter. {cure}")
     joined = [name for lot in lots for loaded in lot if loaded.settings for name in loaded.settings.problem]
     problem = list(dict.fromkeys(options.problem or [*settings.problem, *joined]))
     # Kernels that compete in one report are launched as often as its author pleased.

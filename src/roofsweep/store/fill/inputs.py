@@ -26,7 +26,7 @@ def read_argument(argument: str) -> list[Input]:
 
 
 def _first_that_exists(readings: Sequence[Input]) -> list[Input]:
-    """As it stands, or else as a glob. Failing both, the last reading stays, to be refused by name."""
+    """Tries each reading as a path, then as a glob. If none matches, returns the last, which is refused later."""
     if literal := next((reading for reading in readings if reading.path.exists()), None):
         return [literal]
     return next(filter(None, map(_globbed, readings)), [readings[-1]])
@@ -44,7 +44,7 @@ def read_paths(given: Paths | Mapping[str, Paths]) -> list[Input]:
 
 
 def read_selection(kernels: Mapping[str, Any]) -> Selection:
-    """Holds it to the rules of a sweep file's `kernels`."""
+    """Checks `kernels` by the same rules as in a sweep file."""
     from pydantic import ValidationError
 
     from roofsweep.study.schema import KernelKeys

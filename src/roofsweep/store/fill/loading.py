@@ -23,9 +23,9 @@ from roofsweep.study.settings import Settings
 
 
 class Loaded(NamedTuple):
-    """What one source holds. Its variants are named "" if it has but one, unless it is a study or its runs.
+    """What one source holds. A lone variant is named "", unless the source is a study or its `runs` folder.
 
-    Only those have `settings`. `problems` name the runs that are left out.
+    Only those two kinds have `settings`. `problems` name the runs that are left out.
     """
 
     source: Source
@@ -110,7 +110,7 @@ def recordings(
 
 
 def _split_by_kernel(profiles: Sequence[Profile]) -> Iterator[Profile]:
-    """The vendor's figures for all kernels together hold for none of them alone, and nor does a span."""
+    """Drops the span and the vendor's figures for all kernels together, which are not true of any single kernel."""
     short = labels(kernel.name for profile in profiles for kernel in profile.kernels)
     several = len({profile.workload for profile in profiles}) > 1
     for profile in profiles:

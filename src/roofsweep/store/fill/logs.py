@@ -3,10 +3,10 @@
 import re
 from pathlib import Path
 
+from roofsweep.files import read_ends
 from roofsweep.runner.spec import COMMAND_MARK, CONTINUED_MARK, VERDICT_MARK
 from roofsweep.store.variants import Failure
 
-_READ_BYTES = 2**18
 _MOST_LINES = 12
 _LONGEST_LINE = 300
 _LONGEST_COMMAND = 2000
@@ -23,10 +23,7 @@ COLOUR_CODES = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
 def with_excerpt(failure: Failure, study: Path) -> Failure:
     """Adds the last command in its log, and the last lines that this printed."""
     try:
-        with (study / str(failure.log)).open("rb") as file:
-            head = file.read(_READ_BYTES)
-            file.seek(max(file.tell(), file.seek(0, 2) - _READ_BYTES))
-            text = (head + file.read()).decode(errors="replace")
+        text = read_ends(study / str(failure.log))
     except OSError:
         return failure
     _, mark, last = f"\n{text}".rpartition(f"\n{COMMAND_MARK}")

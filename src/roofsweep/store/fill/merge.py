@@ -53,7 +53,7 @@ def merge(path: Path, settings: Settings, entries: Sequence[VariantRuns], *, wit
 
 
 def _with_races(settings: Settings, entries: Sequence[VariantRuns]) -> list[VariantRuns]:
-    """A gate judges every variant, and a range every commit, so neither can drop any."""
+    """A gate judges every variant, and a range every commit, so neither runs a race that drops some."""
     needs_all = settings.compare.gate or any(variant.declared.revision for variant, _ in entries)
     marked = {
         one.name: replace(one, declared=replace(one.declared, raced=is_race(len(rivals), needs_all)))

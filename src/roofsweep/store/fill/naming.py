@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from roofsweep.store.fill import archives
+from roofsweep.files import ARCHIVE_ENDING
 from roofsweep.store.fill.loading import Loaded
 from roofsweep.store.fill.sources import Source
 from roofsweep.store.variants import Run, VariantRuns, unique
@@ -39,7 +39,7 @@ def under_name(name: str, lots: Sequence[Sequence[Loaded]]) -> list[VariantRuns]
 
 
 def as_repeats(entries: Iterable[VariantRuns]) -> list[VariantRuns]:
-    """Joins those of one name. The same file twice is still one run."""
+    """Joins the entries that have the same name. The same file twice is still one run."""
     repeats: dict[str, VariantRuns] = {}
     for variant, runs in entries:
         known = repeats.setdefault(variant.name, VariantRuns(variant, [])).runs
@@ -70,7 +70,7 @@ def default_names(sources: Sequence[Source]) -> list[str]:
 
 def stem(source: Source) -> str:
     name = source.shown.resolve().name if source.shown.name in ("", "..") else source.shown.name
-    bare = (archives.ENDING if source.path.is_dir() else _FILE_ENDINGS).sub("", name) or name
+    bare = (ARCHIVE_ENDING if source.path.is_dir() else _FILE_ENDINGS).sub("", name) or name
     return bare.encode(errors="replace").decode()
 
 

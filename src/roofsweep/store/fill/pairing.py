@@ -1,4 +1,4 @@
-"""Which kernel of the timing runs each kernel of the counter run is. Two tools spell one name differently."""
+"""Matching the counter run's kernels to those of the timing runs. Two tools spell one name differently."""
 
 import math
 import re
@@ -15,7 +15,7 @@ _SPELT = re.compile(r"\b(?:true|false|void|const)\b|\(anonymous namespace\)|<unn
 
 
 def pair_names(counted: Iterable[str], timed: Iterable[str]) -> dict[str, str]:
-    """From the counter run's names to the timer's, where they differ. A name with several partners gets none."""
+    """Maps the counter run's names to the timer's, where they differ. A name with several partners gets none."""
     ours, theirs = set(counted), set(timed)
     ours, theirs = ours - theirs, theirs - ours
     paired = {}
@@ -56,7 +56,7 @@ def _each_word(name: str) -> list[str]:
 
 
 def _words(name: str) -> str:
-    """Each where it first comes. The instances of a framework's templates differ in words more than in numbers."""
+    """The name's distinct words in order, and its numbers. A framework's template instances differ mostly in words."""
     text = _OF_A_DEMANGLER.sub(" ", _plain(name))
     words = " ".join(dict.fromkeys(_each_word(name)))
     return f"{words}{re.findall(r'(?<![A-Za-z_0-9])[0-9]+', outside_parentheses(text))}"
@@ -68,6 +68,6 @@ def _without_parameters(name: str) -> str:
 
 
 def _function(name: str) -> str:
-    """With the numbers among its template arguments, so that two instances are never taken for one."""
+    """The bare name and the numbers among its template arguments, so that two instances are never confused."""
     arguments = _without_parameters(name).partition("<")[2]
     return f"{bare_name(name)}{re.findall(r'(?<![A-Za-z_0-9])[0-9]+', arguments)}"

@@ -44,7 +44,7 @@ class NamePattern:
         paths = (str(path.with_name(stem(loaded.source))), str(path))
         found = [match for any_text in ("[^/]+?", "[^/]+") if (match := self._match(any_text, paths))]
         if not found:
-            cure = "Mend the pattern, or import this file apart."
+            cure = "Fix the pattern, or import this file separately."
             raise ReportError(loaded.source.shown, f"its name does not fit --params '{self._text}'. {cure}")
         first, second = ([unquoted_value(text) for text in match.groups()] for match in found)
         numbers = [sum(not isinstance(one.value, str) for one in reading) for reading in (first, second)]

@@ -1,4 +1,4 @@
-"""A study's variants beside their earlier selves, from the database that was kept before the last edit."""
+"""A study's variants beside their earlier versions, from the database that was kept before the last edit."""
 
 import tempfile
 from collections.abc import Iterator
@@ -13,11 +13,11 @@ from roofsweep.store.read import DATABASE_NAME, PREVIOUS_NAME, Study
 from roofsweep.store.variants import VariantRuns, unique
 from roofsweep.units import some
 
-_OTHER_KERNELS = "Its `kernels` selected otherwise, so the two totals may not cover the same launches."
+_OTHER_KERNELS = "Its `kernels` setting was different, so the two totals may not cover the same launches."
 
 
 class Edit(NamedTuple):
-    """`study` holds the `pairs`: an earlier self, and a variant that was measured again. It holds no others."""
+    """`study` holds only the `pairs`. Each is an earlier version of a variant, and the one that was measured again."""
 
     study: Study
     pairs: list[tuple[str, str]]
@@ -28,11 +28,12 @@ class Edit(NamedTuple):
 
 @contextmanager
 def last_edit(now: Study, variant: str | None = None) -> Iterator[Edit]:
-    """Of one variant, or of all."""
+    """What the last edit changed, for one variant or for all."""
     path = now.path.with_name(PREVIOUS_NAME)
     if not path.exists():
         raise StudyError(
-            f"there is no {path} to compare with. `roofsweep run` keeps one when an edit has a variant measured again."
+            f"there is no {path} to compare with. `roofsweep run` keeps one when it measures a variant again after "
+            "an edit."
         )
     names = [now.variant(variant).name] if variant else list(now.variants)
     with Study(path) as before, tempfile.TemporaryDirectory(prefix="roofsweep-") as scratch:
@@ -57,7 +58,7 @@ def last_edit(now: Study, variant: str | None = None) -> Iterator[Edit]:
 
 
 def _is_unchanged(before: Study, now: Study, name: str) -> bool:
-    """Added repeats are no edit, and samples that share runs cannot be tested against each other."""
+    """Adding repeats is not an edit, and samples that share runs cannot be tested against each other."""
     old, new = (
         {run.digest for run in study.pooled_runs(name, "timing") or study.pooled_runs(name, "counters")}
         for study in (before, now)

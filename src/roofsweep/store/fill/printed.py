@@ -24,9 +24,9 @@ class Printed(NamedTuple):
 
 
 def printed_metrics(log: Path, command: str, metrics: Mapping[str, Mapping[str, str]]) -> dict[str, Printed]:
-    """`command` is the run's own. What stands before it in the log is not the program's.
+    """Reads the output that follows `command` in the log. What comes before is not from the program.
 
-    Each number comes with one more, under `step_of` its name: `8.000` says more than `8`.
+    Each number's precision is stored too, under `step_of(name)`: `8.000` says more than `8`.
     """
     try:
         text = log.read_text(encoding="utf-8", errors="replace")
@@ -46,7 +46,7 @@ def printed_metrics(log: Path, command: str, metrics: Mapping[str, Mapping[str, 
 
 
 def _matched(output: str, pattern: str) -> Decimal | str:
-    """The last match, since a program reports its progress first. Text in place of a number is the problem."""
+    """The number in the last match, since a program reports its progress first. A string describes a problem."""
     matches = list(re.finditer(pattern, output, re.MULTILINE))
     if not matches:
         return f"is missing: nothing that the program printed matches '{pattern}'"
@@ -58,7 +58,7 @@ def _matched(output: str, pattern: str) -> Decimal | str:
 
 
 def _cut_from(output: str, match: re.Match[str], group: int) -> str | None:
-    """The number that runs on where the pattern ends, as 1.2e+06 does for `([\\d.]+)`."""
+    """The whole number, if the pattern matched only a part of it, as `([\\d.]+)` does with 1.2e+06."""
     start, end = match.span(group)
     line_start = output.rfind("\n", 0, start) + 1
     for number in _NUMBER.finditer(output, line_start):
@@ -89,4 +89,4 @@ def _number(text: str) -> Decimal | str:
     bare = text.strip().rstrip(",;").removesuffix(".")
     if _NUMBER.fullmatch(bare) and math.isfinite(float(digits := bare.replace(",", ""))):
         return Decimal(digits) if float(digits) else Decimal(0)
-    return f"reads '{text[:_LONGEST_QUOTED]}', which is no number"
+    return f"reads '{text[:_LONGEST_QUOTED]}', which is not a number"

@@ -12,7 +12,7 @@ def rates_from_json(stored: Iterable[Sequence[Any]]) -> list[Rate]:
 
 
 def declared_work(work: Mapping[str, Mapping[str, float]], kernel: str) -> dict[str, float]:
-    """The work a launch of `kernel`. Where several patterns give the same op or level, the first counts."""
+    """The work per launch of `kernel`. Where several patterns give the same op or level, the first counts."""
     amounts: dict[str, float] = {}
     for pattern, declared in work.items():
         if Selection(include=pattern).admits(kernel):

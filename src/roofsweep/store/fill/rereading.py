@@ -47,7 +47,7 @@ def why_no_events(variant: Variant, run: Run) -> str | None:
     if run.status != "ok":
         return f"it {'failed' if run.status == 'failed' else 'was not run'}. Measure it again."
     if variant.declared.is_one_kernel:
-        return "it is one kernel cut out of a profile. Import the profile without --by-kernel."
+        return "it is one kernel cut out of a profile. Import the profile without `--variants-by kernel`."
     if run.profiler in _ONE_AT_A_TIME or run.mode == "counters":
         return (
             f"{run.profiler} does not record the program as it really runs, since it replays or serialises the "
@@ -56,14 +56,14 @@ def why_no_events(variant: Variant, run: Run) -> str | None:
     if run.profiler == "wall":
         return f"the wall clock sees nothing inside a program. Take timing runs with {_TIMERS}."
     return (
-        "its report has no true timestamps, as a summary or a trace without `ts` has none, or an earlier roofsweep "
+        "its report has no true timestamps (it may be a summary, or a trace without `ts`), or an earlier roofsweep "
         "read it. Import a report that lists each launch with its start, or run the sweep again."
     )
 
 
 def _read_again(study: Study, variant: Variant, run: Run, scratch: Path) -> Sequence[Profile]:
     report = study.path.parent / str(run.report)
-    # Only a sweep's runs have logs. Theirs is a folder that the collector filled, and any other is an imported source.
+    # Only a sweep's runs have logs. Their report is a folder that the collector filled. Any other was imported.
     if run.log and report.is_dir():
         profiles = _measured(report, variant, run)
     elif (source := _find(report, scratch)).kind == RUNS:
@@ -81,7 +81,7 @@ def _read_again(study: Study, variant: Variant, run: Run, scratch: Path) -> Sequ
 
 
 def _find(report: Path, scratch: Path) -> Source:
-    """The path of a report in an archive goes on below the archive's own."""
+    """Finds the report, which may be inside an archive: its path then continues below the archive's path."""
     nearest = next((path for path in (report, *report.parents) if path.exists()), report)
     if nearest == report or nearest.is_file():
         for found in find_sources(nearest, scratch):

@@ -1,4 +1,4 @@
-"""The variants in a study's `runs` folder, from what each run says of itself."""
+"""The variants in a study's `runs` folder, rebuilt from each run's own spec and result."""
 
 import json
 import re
@@ -38,7 +38,7 @@ class RunFolders:
         self.problems: list[ReportError] = []
 
     def entries(self) -> list[VariantRuns]:
-        """In the order in which they were first measured, and then those that were superseded."""
+        """The variants in the order in which they were first measured, followed by their superseded versions."""
         by_name = defaultdict(list)
         for one in sorted(self._stored(), key=lambda one: one.started):
             by_name[one.spec["variant"]].append(one)
@@ -81,7 +81,10 @@ class RunFolders:
         report, shown = self._source.path / name / REPORT_FOLDER, self._source.shown.absolute() / name
         try:
             if not narrowing.serves(report, Selection(**runs.selected(planned, one.run))):
-                raise ReportError(report, "it was collected for fewer launches than are selected. Select as it did.")
+                raise ReportError(
+                    report,
+                    "it was collected for fewer launches than are selected. Use the selection it was collected with.",
+                )
             key = digest([runs.shard_key(planned, one.run, one.result), bool(self._kernels)])
             stored = self._shards.get(key)
             profiles = [] if stored else runs.read_profiles(report, planned, one.run, one.result)
@@ -117,7 +120,7 @@ def _variants(names: Iterable[str]) -> dict[str, Variant]:
         variants[name] = Variant(name, workload or UNNAMED_WORKLOAD, written=written)
         for parameter, text in written.items():
             numbers[parameter][text] = unquoted_value(text).value
-    # 1.1 beside 1.10 are versions, not numbers. Nor is a short hash one, though it may be all digits.
+    # 1.1 beside 1.10 are versions, not numbers. A short hash is text too, even if it is all digits.
     texts = {parameter for parameter, values in numbers.items() if len(set(values.values())) < len(values)}
     texts |= {COMMIT} if all(len(text) >= _SHORTEST_HASH for text in numbers[COMMIT]) else set()
     for variant in variants.values():
@@ -126,7 +129,7 @@ def _variants(names: Iterable[str]) -> dict[str, Variant]:
 
 
 def _at_age(variant: Variant, parameter: str, age: int) -> Variant:
-    """The newest has the parameter too, so that it alone is the baseline."""
+    """The newest version gets the parameter too, so that it alone is the baseline."""
     aged = replace(variant, params=variant.params | {parameter: age}, written=variant.written | {parameter: str(age)})
     if not age:
         return aged

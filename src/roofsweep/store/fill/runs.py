@@ -40,7 +40,7 @@ def read_profiles(report: Path, planned: PlannedVariant, run: PlannedRun, result
     profiles = reader(tool).read_run(report, selection)
     for profile in profiles:
         if selection.confined_to:
-            # The vendor's figures for all kernels together are of only these.
+            # The vendor's figures for all kernels together would cover only these kernels.
             profile.confined_to, profile.speed_of_light, profile.metrics = list(selection.confined_to), [], []
         profile.mode = run.mode
         profile.host, profile.started, profile.command = result["host"], result["started"], result["command"]
@@ -56,7 +56,7 @@ def wall_metric(result: Result) -> dict[str, float | None]:
 
 
 def revision(result: Result) -> dict[str, Any]:
-    """The `commit` and `dirty` of a run. Those of earlier releases have neither."""
+    """The `commit` and `dirty` of a run. Runs from earlier releases have neither."""
     commit, dirty = result.get("commit"), result.get("dirty")
     return {"commit": commit if isinstance(commit, str) else None, "dirty": dirty if isinstance(dirty, bool) else None}
 
@@ -68,5 +68,5 @@ def tool_remarks(planned: PlannedVariant, run: Run, result: Result) -> dict[str,
         note = None if planned.names_timer else distortion_note(tool, result.get("why_no_timer"))
         return {"(timer)": note} if note and run.repeat == 1 and not run.alongside else {}
     if planned.kernels.get("range") and not collector_class(result.get("tool") or str(planned.profiler)).has_ranges:
-        return {"(range)": f"{tool} sees no ranges, so its counters are of launches outside the range too."}
+        return {"(range)": f"{tool} sees no ranges, so its counters also include launches outside the range."}
     return {}

@@ -15,7 +15,7 @@ from roofsweep.activity.clock import has_timestamps, run_clock
 from roofsweep.activity.measuring import measure_activity
 from roofsweep.model import Kernel, Launch, Metric, MetricDefinition, Profile, SpeedOfLight
 from roofsweep.store.activity import write_activity
-from roofsweep.store.database import KEYS_A_MEASUREMENT
+from roofsweep.store.database import KEYS_PER_MEASUREMENT
 from roofsweep.store.hotspots import write_hotspots
 from roofsweep.store.tally import TALLY
 from roofsweep.store.timelines import timelines_of, within_limit, write_timelines
@@ -30,6 +30,7 @@ _READING_CODE = (
     "events.py",
     "names.py",
     "selection.py",
+    "signals.py",
     "store/fill",
     "store/activity.py",
     "store/hotspots.py",
@@ -54,7 +55,7 @@ PROFILE_FIELDS = ("vendor", "architecture", "settings", "system", "hints", "conf
 
 _STORED = (*RUN_COLUMNS, "id", "variant", "profile")
 _RUN_INSERTION = f"INSERT INTO main._runs ({', '.join(_STORED)}) VALUES ({', '.join('?' * len(_STORED))})"
-_LAUNCHES_A_STATEMENT = 100
+_LAUNCHES_PER_STATEMENT = 100
 _LARGEST_INTEGER = 2**63 - 1
 
 
@@ -66,12 +67,12 @@ class Recording(NamedTuple):
 
 
 def reading_code() -> str:
-    """A shard is only as good as the code that read it, so other code makes its own."""
+    """A hash of the code that reads profiles. When that changes, shards are made again."""
     return code_digest(*_READING_CODE)
 
 
 def next_ids(db: sqlite3.Connection) -> tuple[int, int]:
-    """Of a run and of a measurement, in a database that is empty or a shard."""
+    """The next free run id and measurement id, in a database that is empty or a shard."""
     last = db.execute("SELECT id, last_measurement FROM _runs ORDER BY id DESC LIMIT 1").fetchall()
     return (last[0][0] + 1, last[0][1] + 1) if last else (1, 1)
 
@@ -176,8 +177,8 @@ def _write_kernel(db: sqlite3.Connection, measurement: int, rank: int, slowest: 
 
 def _write_launches(db: sqlite3.Connection, measurement: int, launches: Sequence[Launch]) -> None:
     """Many rows to a statement, which is much quicker than `executemany`."""
-    for first in range(0, len(launches), _LAUNCHES_A_STATEMENT):
-        some = launches[first : first + _LAUNCHES_A_STATEMENT]
+    for first in range(0, len(launches), _LAUNCHES_PER_STATEMENT):
+        some = launches[first : first + _LAUNCHES_PER_STATEMENT]
         db.execute(_insertion(len(some)), (measurement, first, *chain.from_iterable(some)))
 
 
@@ -216,7 +217,7 @@ def _write_figures(
         "INSERT INTO _values VALUES (?, ?, ?, ?, ?, ?)",
         [
             (
-                measurement * KEYS_A_MEASUREMENT + position(definition),
+                measurement * KEYS_PER_MEASUREMENT + position(definition),
                 float(value) if type(value) is int and abs(value) > _LARGEST_INTEGER else value,
                 low,
                 high,

@@ -37,7 +37,7 @@ class BuiltFrom:
         self._run, self._study, self._fingerprint = run, run.parent.parent, result.get("fingerprint") or {}
 
     def find(self, path: Path) -> tuple[str, bool] | None:
-        """Its text, and whether it is the user's own."""
+        """The file's text, and whether it is the user's own."""
         text = read_source(path)
         if text is None:
             return None
@@ -77,7 +77,7 @@ def settle(profiles: Sequence[Profile], keeps_text: bool, built: BuiltFrom | Non
 
 
 def is_users(path: str) -> bool:
-    """A report holds every header that has a line, with nothing but its path to tell whose it is."""
+    """Whether the file is the user's own. A report also holds libraries' headers, and only the path tells."""
     return not _SOMEONE_ELSES.search(path.replace("\\", "/"))
 
 

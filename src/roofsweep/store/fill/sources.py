@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from roofsweep.errors import ReportError
-from roofsweep.files import file_digest
+from roofsweep.files import ARCHIVE_ENDING, file_digest
 from roofsweep.profilers import PROFILERS, reader, unread
 from roofsweep.profilers.content import refuse_lfs_pointer
 from roofsweep.runner.spec import REPORT_FOLDER, RESULT_NAME, SPEC_NAME
@@ -25,7 +25,7 @@ _FORMATS = "docs/formats.md lists what can be read."
 
 
 class Source(NamedTuple):
-    """`kind` is a profiler's name, STUDY or RUNS. `shown` is where the user knows it: in an archive, below its path."""
+    """`kind` is a profiler's name, STUDY or RUNS. `shown` is the path as the user knows it, before unpacking."""
 
     path: Path
     shown: Path
@@ -40,7 +40,7 @@ def find_sources(path: Path, scratch: Path, ignore: Path | None = None) -> Itera
     if not path.exists():
         is_glob = glob.escape(str(path)) != str(path)
         yield ReportError(
-            path, f"there is no such file or folder{', and none fits it as a glob' * is_glob}. Check the path."
+            path, f"there is no such file or folder{', and it matches none as a glob' * is_glob}. Check the path."
         )
         return
     found, search = False, _Search(scratch, ignore)
@@ -52,7 +52,7 @@ def find_sources(path: Path, scratch: Path, ignore: Path | None = None) -> Itera
 
 
 def run_folders(folder: Path) -> list[Path]:
-    """Those in `folder` that a job of ours stored, whole or damaged."""
+    """The runs that a job stored in `folder`, whole or damaged."""
     return [
         child
         for child in sorted(folder.glob("[!.]*"))
@@ -95,7 +95,7 @@ class _Search:
         if (path / DATABASE_NAME).is_file() and is_study(_head(path / DATABASE_NAME)):
             yield Source(path / DATABASE_NAME, shown / DATABASE_NAME, STUDY)
         elif (path / ".work").is_dir() and run_folders(path / RUNS):
-            yield Source(path / RUNS, shown / RUNS, RUNS)  # what lies beside them is older, or no run
+            yield Source(path / RUNS, shown / RUNS, RUNS)  # what lies beside them is older, or not a run
         elif not (runs := set(run_folders(path))) and (kind := _recognise(path, b"")):
             yield Source(path, shown, kind)
         else:
@@ -110,7 +110,7 @@ class _Search:
         refuse_lfs_pointer(shown, head)
         if is_study(head):
             yield Source(path, shown, STUDY)
-        elif head and (named or archives.ENDING.search(path.name)) and archives.is_archive(path, head):
+        elif head and (named or ARCHIVE_ENDING.search(path.name)) and archives.is_archive(path, head):
             if depth >= _DEEPEST_ARCHIVE:
                 raise ReportError(path, f"archives are nested more than {_DEEPEST_ARCHIVE} deep. Unpack it yourself.")
             yield from self.visit(self._unpacker.unpack(path, head), shown, named=False, depth=depth + 1)
@@ -124,7 +124,7 @@ class _Search:
         elif named or any(path.name.lower().endswith(reader(profiler).SUFFIXES) for profiler in PROFILERS):
             if not head:
                 raise ReportError(shown, "the file is empty. Copy it again, or profile again.")
-            raise ReportError(shown, f"its content is no profile that roofsweep knows, or is damaged. {_FORMATS}")
+            raise ReportError(shown, f"it is not a profile that roofsweep knows, or it is damaged. {_FORMATS}")
 
 
 def _head(path: Path) -> bytes:

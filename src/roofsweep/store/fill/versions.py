@@ -32,7 +32,7 @@ class StoredRun(NamedTuple):
         spec, result = read_json(folder / SPEC_NAME), read_json(folder / RESULT_NAME)
         tool = result.get("tool") or spec["profiler"]
         if tool not in PROFILERS:
-            raise ValueError(f"'{tool}' is no profiler that this roofsweep knows")
+            raise ValueError(f"'{tool}' is not a profiler that this roofsweep knows")
         if spec["mode"] not in ("timing", "counters") or not spec["variant"].strip():
             raise ValueError("its mode or its variant is wrong")
         given = spec["options"] if tool == spec["profiler"] else spec.get("timer_options", {})
@@ -78,7 +78,7 @@ def newest(version: Version) -> StoredRun:
 
 
 def _series(ordered: Sequence[StoredRun]) -> list[Version]:
-    """A repeat that comes again begins anew, since a spec does not show all that can change, such as the partition."""
+    """A repeat number seen again starts a new series, since a spec omits some changes, such as the partition."""
     found: list[Version] = []
     for one in ordered:
         fitting = [
@@ -101,7 +101,7 @@ def _is_same_program(one: StoredRun, version: Version) -> bool:
 
 
 def _program(spec: dict[str, Any]) -> str:
-    """Paths count from the working folder, so that a study that was moved is the same."""
+    """Paths are taken relative to the working folder, so that moving a study changes nothing."""
     site, cwd = spec["site"], PurePosixPath(spec["site"]["cwd"])
     build = [need for need in spec["needs"][:1] if need.startswith("builds/")]
     parts = [spec["argv"], spec["launcher"], build, spec.get("program_on_path"), site, _CHECKOUT.findall(str(cwd))]

@@ -10,8 +10,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-from roofsweep.errors import NewerStudyError, StudyError
-from roofsweep.store.database import has_id, read_only_uri
+from roofsweep.errors import StudyError
+from roofsweep.store.database import has_id, read_only_uri, too_new
 from roofsweep.store.history.records import (
     HISTORY_NAME,
     Acceptance,
@@ -55,10 +55,7 @@ class History:
         self.db = sqlite3.connect(read_only_uri(self.path), uri=True)
         try:
             if (version := self._select("PRAGMA user_version")[0][0]) > FORMAT_VERSION:
-                raise NewerStudyError(
-                    f"{self.path} has format {version}, and this roofsweep reads up to {FORMAT_VERSION}. "
-                    "Upgrade roofsweep."
-                )
+                raise too_new(self.path, version, FORMAT_VERSION)
             query = f"SELECT id, {', '.join(Night._fields)} FROM _nights ORDER BY date, id"
             self._nights = {row[0]: self._record(Night, row[1:]) for row in self._select(query)}
         except StudyError:
@@ -99,7 +96,7 @@ class History:
 
     @property
     def nights(self) -> list[Night]:
-        """The oldest first."""
+        """The nights, oldest first."""
         return list(self._nights.values())
 
     @cached_property
@@ -135,7 +132,7 @@ class History:
         return {str(variant): str(stage) for variant, stage in rows}
 
     def records(self) -> Iterator[Record]:
-        """Everything, as another history takes it."""
+        """Every night in full, for adding to another history."""
         query = "SELECT series, setup, value, spread, launches, samples, signals FROM _points WHERE night = ?"
         for number, night in self._nights.items():
             with self._reading():

@@ -33,7 +33,7 @@ class Setup(NamedTuple):
 
 
 class Subject(NamedTuple):
-    """What a series is of. With no `kernel` it is the variant's objective, and with one that kernel's mean launch."""
+    """What a series measures: the variant's objective, or with a `kernel`, that kernel's mean launch time."""
 
     variant: str
     kernel: str | None
@@ -87,12 +87,12 @@ Stored = TypeVar("Stored", Night, Setup, Subject, Acceptance)
 
 
 def checked(record: Stored) -> Stored:
-    """Raises ValueError for a value of the wrong kind, which SQLite stores without a word."""
+    """Raises ValueError for a value of the wrong type, which SQLite stores silently."""
     for (name, kind), value in zip(type(record).__annotations__.items(), record, strict=True):
         if not isinstance(value, (int | None) if name == "dirty" else kind):
             raise ValueError(f"a value of `{name}` is of the wrong type")
     if isinstance(record, Night) and not (datetime.fromisoformat(record.date) and 0 <= record.threshold < 1e100):
         raise ValueError(f"the threshold of {record.date} cannot be true")
     if isinstance(record, Setup) and not isinstance(json.loads(record.conditions or "{}"), dict):
-        raise ValueError("a value of `conditions` is no mapping")
+        raise ValueError("a value of `conditions` is not a mapping")
     return record

@@ -1,4 +1,4 @@
-"""Adding to a history. A copy grows and then takes its place, so that a kill leaves the old one or the new, whole."""
+"""Adding to a history. A copy is extended and then replaces it, so that a kill never leaves half a file."""
 
 import json
 import os
@@ -11,9 +11,8 @@ from typing import Any
 
 from sqlite_utils import Database
 
-from roofsweep.errors import StudyError
 from roofsweep.files import locked
-from roofsweep.store.database import script
+from roofsweep.store.database import script, unwritable
 from roofsweep.store.history.read import APPLICATION_ID, FORMAT_VERSION, History
 from roofsweep.store.history.records import Acceptance, Record, Setup, Subject
 
@@ -40,7 +39,7 @@ def join(path: Path, other: Path) -> int:
 
 @contextmanager
 def _growing(given: Path) -> Iterator[sqlite3.Connection]:
-    path = given.resolve()  # a link to a history that is kept elsewhere stays one
+    path = given.resolve()  # a link to a history that is kept elsewhere stays a link
     copy = path.with_name(f".{path.name}.new")
     with locked(path.with_name(f".{path.name}.lock"), f"{given} is being written by another command. Try again."):
         try:
@@ -65,10 +64,7 @@ def _growing(given: Path) -> Iterator[sqlite3.Connection]:
                 shutil.copymode(path, copy)
             copy.replace(path)
         except (sqlite3.DatabaseError, OSError) as error:
-            raise StudyError(
-                f"{given} could not be written ({error}). Check the folder's free space and permissions, and run "
-                "again. What was there is unchanged."
-            ) from error
+            raise unwritable(given, error) from error
         finally:
             copy.unlink(missing_ok=True)
 

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 from functools import cache
 from pathlib import Path
 
-from roofsweep.errors import suggest
+from roofsweep.errors import spelling_hint
 from roofsweep.profilers import collector_class
 from roofsweep.profilers.ranges import CALL_RANGE
 from roofsweep.study.content import missing_file
@@ -34,7 +34,7 @@ def check_profilers(profilers: Iterable[str]) -> None:
 
 
 def confined(kernels: KernelKeys | None, call: CallKeys) -> KernelKeys:
-    """The selection, within the range around the timed calls unless it names one of the function's own."""
+    """Confines the selection to the range around the timed calls, unless it names a range inside the function."""
     kernels = kernels or KernelKeys()
     if kernels.range in (None, CALL_RANGE):
         return kernels.model_copy(update={"range": CALL_RANGE})
@@ -54,7 +54,7 @@ def command(call: CallKeys, point: Point, values: Words, harness: str) -> list[s
 
 
 def checked_point(call: CallKeys, point: Point, values: Words, folder: Path) -> Point:
-    """Finds before a run what can be told without running the file. The harness checks the rest.
+    """Checks what can be known without running the file. The harness checks the rest.
 
     Derived values that the function does not name are left out, so that adding one measures nothing again.
     """
@@ -73,17 +73,16 @@ def checked_point(call: CallKeys, point: Point, values: Words, folder: Path) -> 
 
 def _check_parameters(function: str, given: Iterable[str], taken: Collection[str]) -> None:
     if lacking := next((name for name in given if name not in taken), None):
-        close = suggest(lacking, taken)
-        hint = f"{close} " if close.startswith("Did you mean") else ""
+        hint = spelling_hint(lacking, taken)
         raise ValueError(
             f"{function}() has no parameter '{lacking}', which the matrix gives it. {hint}"
-            "Add it, or add **_ to take those that it does not use."
+            "Add it, or add **_ to accept unused parameters."
         )
 
 
 @cache
 def _plain_functions(source: bytes) -> dict[str, ast.FunctionDef]:
-    """Those that no decorator or assignment may have changed. The file may be for a newer Python than this one."""
+    """The functions that no decorator or assignment may have changed. The file may need a newer Python than this."""
     try:
         module = ast.parse(source)
     except (SyntaxError, ValueError, RecursionError):
@@ -97,7 +96,9 @@ def _target(call: CallKeys, values: Words) -> tuple[str, str]:
     written = fill_text(call.function or "", values)
     file, _, function = written.rpartition(":")
     if not file.endswith(".py") or not function.isidentifier():
-        raise ValueError(f"'{written}' names no function. Write the file and the function, as in bench.py:attention.")
+        raise ValueError(
+            f"'{written}' does not name a function. Write the file and the function, as in bench.py:attention."
+        )
     return file, function
 
 
