@@ -17,7 +17,7 @@ class Clock(NamedTuple):
 
 
 def has_timestamps(profiles: Sequence[Profile]) -> bool:
-    """A run has activity only if every rank has, since the one without may be the slowest."""
+    """True only if every rank has timestamps, since a rank without them may be the slowest."""
     return all(
         profile.mode == "timing"
         and profile.events is not None
@@ -32,7 +32,7 @@ def counted_positions(profile: Profile) -> Sequence[int]:
 
 
 def run_clock(profiles: Sequence[Profile]) -> Clock:
-    """The hosts' clocks are trusted if they have all the files at work at one moment."""
+    """The hosts' clocks are trusted only if, by those clocks, the spans of all the files overlap at some moment."""
     extents: dict[Events, tuple[int, int]] = {}
     for profile in profiles:
         if (events := profile.events) is not None:

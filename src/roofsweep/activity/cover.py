@@ -26,7 +26,7 @@ class Cover:
 
     @property
     def extent(self) -> tuple[int, int]:
-        """From the first start to the last end."""
+        """The first start and the last end."""
         return self._starts[0], self._ends[-1]
 
     def within(self, start: int, end: int) -> int:

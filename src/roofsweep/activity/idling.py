@@ -1,4 +1,4 @@
-"""Why a device ran no kernel: each gap is put down to what held back the kernel that ends it."""
+"""Why a device ran no kernel: each gap is attributed to what held back the kernel that ends it."""
 
 import heapq
 import re
@@ -67,7 +67,7 @@ def explain_idling(
 
 
 def _gaps(events: Events, kernels: Sequence[int], span: tuple[int, int]) -> Iterator[tuple[int, int, int]]:
-    """The start and the end of each, and the kernel that ends it."""
+    """Each gap's start and end, and the kernel that ends it."""
     starts, durations = events.start_ns, events.duration_ns
     busy_until, last = span
     for at in sorted(kernels, key=starts.__getitem__):
@@ -86,7 +86,7 @@ def _main(parts: Sequence[tuple[Cause, int]]) -> Cause:
 
 
 class _Host:
-    """The calls of the threads that launch a device's kernels. Other threads may wait all they like."""
+    """The calls of the threads that launch a device's kernels. Waits on other threads are ignored."""
 
     def __init__(self, events: Events, by_track: ByTrack, kernels: Sequence[int], transfers: Sequence[int]) -> None:
         self._events, self._by_track = events, by_track
@@ -110,7 +110,7 @@ class _Host:
         self._copying_or_waiting = Cover(events, [*transfers, *copies, *waits])
 
     def causes(self, start: int, end: int, kernel: int) -> list[tuple[Cause, int]]:
-        """They add up to the gap."""
+        """Splits a gap's time by cause. The parts add up to the gap."""
         events = self._events
         if (call := self._calls[kernel]) == _NO_CALL:
             copying = self._transferring.within(start, end)
@@ -138,7 +138,7 @@ class _Host:
         return [(cause, free), ("copies", copying), ("synchronisation", blocked - copying)]
 
     def placed(self, gaps: Sequence[Gap]) -> list[Gap]:
-        """Each with the innermost range or operator that holds half of it or more, or failing that such a call."""
+        """Gives each gap the innermost range or operator that covers at least half of it, or else such a call."""
         events, gaps = self._events, sorted(gaps)
         middles = [gap.start_ns + gap.duration_ns // 2 for gap in gaps]
         shortest = min((gap.duration_ns for gap in gaps), default=0)
@@ -161,7 +161,7 @@ class _Host:
         ]
 
     def _launch_calls(self, kernels: Sequence[int]) -> "array[int]":
-        """By the kernel's position. Arrays, because a dict of a million launches takes over 100 MB."""
+        """Each kernel's launch call, by position. A dict of a million launches would take over 100 MB."""
         events = self._events
         by_process = {process: self._calls_by_link(process) for process in self._processes}
         of_track = [by_process.get(track.process, ((), ())) for track in events.tracks]

@@ -75,7 +75,7 @@ def _activity(profile: Profile, events: Events, by_track: ByTrack, offset_ns: in
 
 
 def _records_copies(events: Events, by_track: ByTrack) -> bool:
-    """A file with no copies shows that there were none only if it has the calls, and none of those copies."""
+    """A file with no copies proves that there were none only if it records calls, and none is a call to copy."""
     kinds = {track.kind for track, positions in zip(events.tracks, by_track, strict=True) if positions}
     return "copy" in kinds or ("call" in kinds and not any(COPY_CALL.search(label.name) for label in events.labels))
 

@@ -8,7 +8,7 @@ Cause = Literal["launch", "synchronisation", "copies", "host", "unknown"]
 
 
 class Copies(NamedTuple):
-    """Those of one direction. `bytes` is None unless every one's size was recorded."""
+    """The copies in one direction. `bytes` is None unless the size of every copy was recorded."""
 
     direction: CopyDirection
     copies: int
@@ -22,7 +22,7 @@ class Copies(NamedTuple):
 
 
 class Gap(NamedTuple):
-    """A stretch with no kernel. `start_ns` is on the run's clock, and `around` is what the host was in."""
+    """A stretch with no kernel. `start_ns` is on the run's clock, and `around` is what the host was doing."""
 
     start_ns: int
     duration_ns: int
@@ -39,7 +39,7 @@ class Place(NamedTuple):
 
 
 class Activity(NamedTuple):
-    """The span is `busy_ns`, plus `idle_ns`, plus the time in which only kernels ran that do not count.
+    """The span is `busy_ns`, plus `idle_ns`, plus the time in which only unselected kernels ran.
 
     `compute_ns` is the busy time without collectives, which spin while they wait for other ranks. `idle` splits
     `idle_ns` by cause. `copy_ns` is None where copies were not recorded. `gaps` and `places` come longest first.
