@@ -115,4 +115,4 @@ def test_presets_last_until_closing_where_the_browser_keeps_nothing(browser, tmp
     for name in ("one", "two"):
         save(report, name)
     assert names(report) == ["one", "two"]
-    assert "This browser keeps nothing" in report.page.get_by_role("status").inner_text()
+    assert "This browser cannot store presets" in report.page.get_by_role("status").inner_text()

@@ -26,8 +26,8 @@ const COLUMNS = [
   { field: "samples", title: "Samples", numeric: true, format: (count) => number(count), tone },
   { field: "pct", title: "Share", unit: "%", numeric: true, format: percent, bar: 100, kind: "gauge", tone },
   { field: "stall", title: "Main stall", blank: "", tone },
-  waste("excess_passes", "Excess passes", "Shared-memory passes a launch that bank conflicts added"),
-  waste("excess_sectors", "Excess sectors", "Global sectors a launch beyond those that perfect coalescing needs"),
+  waste("excess_passes", "Excess passes", "Shared-memory passes that bank conflicts added, per launch"),
+  waste("excess_sectors", "Excess sectors", "Global sectors beyond those that perfect coalescing needs, per launch"),
 ];
 
 /** @param {Data.Excerpt} excerpt */

@@ -96,7 +96,7 @@ function absentColumns(keys) {
   return (
     keys.length > 0 &&
     note(
-      `No column for what this variant lacks here: ${keys.map(name).join(", ")}. `,
+      `No column, since the page has no values for this variant: ${keys.map(name).join(", ")}. `,
       button("Remove", drop, { kind: "quiet" }),
     )
   );

@@ -36,7 +36,7 @@ function saveForm() {
   /** @param {Event} event */
   const onsubmit = (event) => {
     event.preventDefault();
-    if (!savePreset(field.value.trim())) announce("This browser keeps nothing for a file. Use Save to file.");
+    if (!savePreset(field.value.trim())) announce("This browser cannot store presets. Use Save to file.");
     redraw();
   };
   return h("form.row", { onsubmit }, field, h("button", { key: "save preset" }, "Save"));

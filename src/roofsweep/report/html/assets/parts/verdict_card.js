@@ -35,11 +35,11 @@ function command([old, fresh], ofKernels) {
 function noVerdict(sides) {
   const [old, fresh] = sides;
   const isOneVariant = old.variant.name === fresh.variant.name;
-  if (isOneVariant && old.kernel === fresh.kernel) return empty("Both sides are one kernel. Choose another above.");
+  if (isOneVariant && old.kernel === fresh.kernel) return empty("Both sides are the same kernel. Choose another.");
   const devices = sides.map(({ variant }) => variant.device);
   const areOthers = !isLone(sides) && old.kernel.label !== fresh.kernel.label;
   const commands = [!isOneVariant && command(sides, false), areOthers && command(sides, true)].filter(Boolean);
-  const text = "This page has no verdict for these two, so the differences below may be noise. This gives one:";
+  const text = "This page has no verdict for these two, so the differences below may be noise. This command gives one:";
   return [
     empty(text, h("pre", null, commands.join("\n"))),
     devices.every(Boolean) &&
@@ -74,7 +74,7 @@ export async function verdictCard(sides, pair, matched) {
   const lacking = !row &&
     pair.kernels.length > 0 &&
     !isLone(sides) && [
-      note("This page has no room for a verdict on these two kernels. This gives one:"),
+      note("This page has no room for a verdict on these two kernels. This command gives one:"),
       h("pre", null, command(sides, true)),
     ];
   return card(

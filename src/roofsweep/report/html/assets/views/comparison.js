@@ -182,7 +182,7 @@ async function metricsCard(sides) {
     },
     isPair &&
       note(
-        "Green is better and red worse. Where neither way is known to be better, orange is up and blue down. A metric is one run's, and has no verdict.",
+        "Green is better and red worse. Where neither way is known to be better, orange is up and blue down. Each metric comes from a single run, so it has no verdict.",
       ),
   );
 }

@@ -87,7 +87,7 @@ function answerCard(contest, entrants) {
 async function whatChanged({ compared, story }, span) {
   const head = { title: "What changed", span };
   if (!compared) {
-    return card(head, empty("No variant here has a speed-up over a baseline. Comparison sets any two side by side."));
+    return card(head, empty("No variant here has a speed-up over a baseline. Use Comparison to compare any two."));
   }
   const target = await loadVariant(compared);
   const pair = target.pairs.find((one) => one.baseline === target.baseline);

@@ -124,7 +124,7 @@ export async function workloadView() {
     commandCard(variant),
     pairsCard(variant, "Parameters", declared),
     pairsCard(variant, "Profiler settings", profiler, "No run finished, so none were recorded."),
-    pairsCard(variant, "System", system, "The profiler recorded nothing of the system."),
+    pairsCard(variant, "System", system, "The profiler recorded no system details."),
     runsCard(variant),
     roofsCard(variant),
   ];
