@@ -108,7 +108,7 @@ def test_the_repr_gives_the_answer_also_once_it_is_closed(study):
         (lambda study: study.figure("rooflines"), "Did you mean 'roofline'"),
         (lambda study: study.figure("memory-chart"), "shows one variant"),
         (lambda study: study.figure("sweep", colour="red"), "`colour` does not apply"),
-        (lambda study: study.figure("roofline", levels=["l9"]), "no choice for `levels`"),
+        (lambda study: study.figure("roofline", levels=["l9"]), "not a choice for `levels`"),
         (
             lambda study: study.compare("tile=8,mode=x", "tile=16,mode=x", by="op"),
             "Choose from: kernel, operator, range",

@@ -59,7 +59,7 @@ def test_many_launches_are_still_one_sample(tmp_path):
 def test_the_median_ignores_a_warm_up_and_the_sum_is_mentioned(tmp_path):
     found = rows(before_after(tmp_path, repeats({"k": [MS] * 4}), repeats({"k": [9 * MS, MS, MS, MS]})))["k"]
     assert (found.statistic, found.verdict, found.summed_speedup) == ("median", "same", pytest.approx(1 / 3))
-    assert "sum of its launches reads slower" in found.warnings[0]
+    assert "Summed, its launches are slower" in found.warnings[0]
 
 
 def test_launches_of_unequal_work_are_summed(tmp_path):

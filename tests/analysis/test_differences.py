@@ -52,4 +52,4 @@ def test_what_one_side_lacks_or_has_in_another_unit_is_not_common(study):
 def test_pins_come_first_and_the_threshold_spares_them(study):
     result = found(study, pins=["ca*", "hitz"], threshold=0.05)
     assert [row.metric for row in result.rows] == ["calm", "steady", "hits", "stalls", "debt", "mode"]
-    assert (result.hidden, result.warnings) == (2, ["The pin 'hitz' fits no metric. Did you mean 'hits'?"])
+    assert (result.hidden, result.warnings) == (2, ["The pin 'hitz' matches no metric. Did you mean 'hits'?"])

@@ -56,7 +56,7 @@ def test_any_metric_is_a_column_and_missing_values_sort_last(table):
         ({"sort": "atomic"}, "Did you mean one of these. atomic_pct; Write and Atomic"),
         ({"columns": ["Hits"]}, "2 metrics are named 'Hits'.*L2/Hits; L1/Hits"),
         ({"where": ["registers"]}, "cannot be read"),
-        ({"where": ["registers > many"]}, "'many' is no number"),
+        ({"where": ["registers > many"]}, "'many' is not a number"),
         ({"where": ["name > 3"]}, "holds text"),
     ],
 )

@@ -31,7 +31,7 @@ def test_operators_sum_their_kernels_and_split_one_that_they_share(tmp_path):
         rows = study.compare("old", "new", by="operator").set_index("label")
     assert rows.speedup.dropna().to_dict() == pytest.approx({"(total)": 409 / 200, "aten::addmm": 3, "aten::mm": 1})
     assert rows.verdict["aten::add"] == "removed"
-    assert "aten::addmm sum a run 300 µs 100 µs 3.00x" in roofsweep(
+    assert "aten::addmm sum per run 300 µs 100 µs 3.00x" in roofsweep(
         "compare", tmp_path / "s", "old", "new", "--by", "operator"
     )
 

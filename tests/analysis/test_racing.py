@@ -56,7 +56,7 @@ def test_a_loser_is_dropped_with_its_time_and_is_no_tie_or_failure(race):
     assert place_text(study, contests(study)[0].places[2]) == "1.3 ms, dropped"
     text = markdown(view)
     assert "| 3 | tile=3 | 1.3 ms | 2.31x |  | dropped |" in text
-    assert "The first of those that tie is partly lucky." in text
+    assert "Which of the tied variants comes first is partly luck." in text
     assert "7 of 10 variants dropped out of the race" in text
 
 
@@ -74,7 +74,7 @@ def test_nothing_is_dropped_before_the_noise_is_known_or_under_a_gate(tmp_path):
 
 
 def test_a_gate_after_a_race_says_that_it_goes_by_one_run(race):
-    assert "under 3 runs a side" in gate(race[1], [("tile=0", "tile=9")]).warnings[0].text
+    assert "under 3 runs per side" in gate(race[1], [("tile=0", "tile=9")]).warnings[0].text
 
 
 def test_a_newcomer_from_a_search_challenges_the_winner(tmp_path):
@@ -127,7 +127,7 @@ def test_a_final_gives_the_figures_and_the_race_the_order_unless_it_is_refuted(t
     (answer,) = overview(study).answers
     assert (rounds, answer.headline) == ([{"tile=1": 6, "tile=2": 6}], headline)
     assert {place.variant for place in contests(study)[0].places[:2]} == set(fresh)
-    assert "the figures of 2 finalists are from fresh runs" in " ".join(answer.explanation)
+    assert "the figures of 2 finalists come from fresh runs" in " ".join(answer.explanation)
     assert frames.variants(study).set_index("variant").loc["tile=1", "time_ns"] == pytest.approx(afresh)
     assert study.kernel_rows("tile=1")[0].total_ns == pytest.approx(afresh, rel=1e-4)
 

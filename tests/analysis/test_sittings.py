@@ -34,5 +34,5 @@ def test_a_variant_that_was_cut_short_is_ranked_but_never_passes_the_gate(tmp_pa
 def test_sides_from_different_days_get_a_warning_in_the_verdict_and_the_gate(tmp_path):
     study = make_study(tmp_path, {"before": runs(1000), "same-day": runs(1000), "later": runs(1000, day=2)})
     assert compare_pair(study, "before", "same-day").total.warnings == ()
-    assert "different sittings" in compare_pair(study, "before", "later").total.warnings[0]
+    assert "not timed together" in compare_pair(study, "before", "later").total.warnings[0]
     assert [remark.target for remark in gate(study).warnings] == ["later"]

@@ -73,9 +73,9 @@ def test_a_lone_kernel_has_one_time_a_run_and_one_speed_up_and_each_says_its_sta
     assert (geometric in said, arithmetic in said) == (True, False)
     assert set(re.findall(r"[\d.]+x", said)) == {"16.4x"}
     assert "Time is the sum of a run's launches, as the geometric mean of 3 runs." in said
-    assert "These times are of single launches" in said
+    assert "These are the times of single launches" in said
     compared = roofsweep("compare", tmp_path, "before", "after")
-    assert "(total) 3 sum a run 90 ms 5.5 ms 16.4x" in compared
+    assert "(total) 3 sum per run 90 ms 5.5 ms 16.4x" in compared
     assert "k 3 median launch 18 ms 1.1 ms 16.4x" in compared
 
 
@@ -101,6 +101,6 @@ def test_a_long_comparison_keeps_what_changed_and_sums_up_the_rest(tmp_path):
     old = {f"k{number}": 1e6 for number in range(200)} | {"short": 1e5}
     before_after(tmp_path, [timed(old)], [timed(old | {"short": 5e5})])
     said = roofsweep("compare", tmp_path, "before", "after")
-    assert "short 1 sum a run 100 µs 500 µs 0.20x" in said
-    assert "176 more kernels together went from 176 ms to 176 ms a run" in said
+    assert "short 1 sum per run 100 µs 500 µs 0.20x" in said
+    assert "176 more kernels together went from 176 ms to 176 ms per run" in said
     assert roofsweep("compare", tmp_path, "before", "after", "--all").count("unreplicated") > 200

@@ -1,4 +1,4 @@
-"""Headroom is against what bounds a kernel, and a figure that cannot be true decides nothing."""
+"""Headroom is against what bounds a kernel, and a figure that cannot be true cannot give a bound."""
 
 import pytest
 
@@ -46,7 +46,7 @@ def test_there_is_no_headroom_where_memory_was_not_measured():
 def test_a_figure_far_above_its_peak_gives_no_bound_headroom_or_advice(over):
     bound = find_bound(over.rates, over.signals)
     assert (bound.name, bound.speedup_left, advise(over, bound)) == (None, None, [])
-    assert "decides nothing" in bound.caveat
+    assert "cannot give a bound" in bound.caveat
 
 
 def test_another_unit_near_its_peak_still_gives_the_bound():

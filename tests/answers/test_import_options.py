@@ -77,7 +77,7 @@ def test_kernels_of_one_file_compete_by_launch(tmp_path):
 
 def test_launches_that_were_lost_matter_to_a_kernels_total_alone(tmp_path):
     imported(tmp_path, CASES / "trace_zero_ts" / "slow0.json", "--variants-by", "kernel")
-    assert roofsweep("show", tmp_path).startswith("blend takes 130 µs a launch")
+    assert roofsweep("show", tmp_path).startswith("blend takes 130 µs per launch")
     assert roofsweep("show", tmp_path, "--objective", "kernel_time").startswith("Nothing could be ranked")
 
 

@@ -23,7 +23,7 @@ def harness(tmp_path):
 
 def test_objectives_that_disagree_name_no_winner_give_both_and_say_how_to_choose(harness):
     said = roofsweep("show", harness)
-    assert said.startswith("No winner, as launch counts differ: old leads in kernel time, new leads in time a launch")
+    assert said.startswith("No winner, as launch counts differ: old leads in kernel time, new leads in time per launch")
     assert "1 old 387 µs 3 129 µs baseline 2 new 400 µs 4 100 µs inconclusive" in said
     assert "new is 1.29x faster per launch and 1.03x slower summed" in said
     assert "`objective: launch_time`" in said
@@ -35,7 +35,7 @@ def test_objectives_that_disagree_name_no_winner_give_both_and_say_how_to_choose
 
 @pytest.mark.parametrize(
     ("objective", "headline", "speedup", "status"),
-    [("launch_time", "new is fastest a launch", 1.29, 0), ("kernel_time", "old is fastest", 387 / 400, 3)],
+    [("launch_time", "new is fastest per launch", 1.29, 0), ("kernel_time", "old is fastest", 387 / 400, 3)],
 )
 def test_a_chosen_objective_ranks_compares_and_gates(harness, tmp_path, objective, headline, speedup, status):
     roofsweep("compare", harness, "old", "new", "--gate", "--objective", objective, status=status)
@@ -64,13 +64,13 @@ def test_the_sweep_file_chooses_the_objective_and_measures_nothing_again(project
         pytest.param(
             {"k": [2 * MS] * 4},
             {"k": [MS] * 8},
-            "No winner, as launch counts differ: after and before tie in kernel time, after leads in time a launch",
+            "No winner, as launch counts differ: after and before tie in kernel time, after leads in time per launch",
             id="a harness that fills a fixed time",
         ),
         pytest.param(
             {"k": [MS] * 4},
             {"k": [MS] * 8},
-            "No winner, as launch counts differ: before leads in kernel time, after and before tie in time a launch",
+            "No winner, as launch counts differ: before leads in kernel time, after and before tie in time per launch",
             id="the same kernel more often",
         ),
         pytest.param(

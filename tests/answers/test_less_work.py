@@ -82,7 +82,7 @@ def test_what_counts_as_another_job(tmp_path, old, new, has_winner):
 
 def test_ten_times_the_launches_is_a_matter_for_the_objective(tmp_path):
     study = before_after(tmp_path, run(1, launches=20, fp32=1e9), run(2, fp32=1e9), objective="launch_time")
-    assert shown(study)[0] == "before is fastest a launch, unreplicated"
+    assert shown(study)[0] == "before is fastest per launch, unreplicated"
 
 
 def test_a_sweep_over_a_size_is_pointed_to_problem(tmp_path):

@@ -15,7 +15,7 @@ NO_WINNER = "No winner, as kernels that take little of the time would decide"
     [
         pytest.param({"init": 5e5, "k": [1.3e5] * 100}, NO_WINNER, 3, id="a faster set-up hides a slower kernel"),
         pytest.param({"init": 1e6, "k": [0.9e5] * 100}, NO_WINNER, 0, id="the set-up hides a faster kernel"),
-        pytest.param({"init": 5e5, "k": [0.7e5] * 100}, "after is fastest a launch", 0, id="both are faster"),
+        pytest.param({"init": 5e5, "k": [0.7e5] * 100}, "after is fastest per launch", 0, id="both are faster"),
     ],
 )
 def test_by_the_launch(tmp_path, new, headline, status):

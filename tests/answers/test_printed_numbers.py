@@ -72,7 +72,7 @@ def test_a_metric_that_is_missing_or_no_number_is_never_zero(rates, printed):
 
 def test_wall_times_the_whole_process(project):
     project.write("sweep.yaml", "profiler: wall\nrun: sleep {s}\nmatrix: {s: [0.6, 0.05]}\nrepeats: 1")
-    assert shown(project.measure())[0] == "s=0.05 is fastest by the clock, unreplicated"
+    assert shown(project.measure())[0] == "s=0.05 is fastest in wall time, unreplicated"
     with open_study(project.results) as study:
         assert (study.ranking().time_ns > [0.05e9, 0.6e9]).all()
 

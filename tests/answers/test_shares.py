@@ -18,7 +18,7 @@ def test_shares_come_from_all_launches_where_the_file_has_them(tmp_path, option)
     assert kernels.label.tolist() == ["hot", "rare", "fill"]
     assert kernels.time_pct.tolist() == pytest.approx([97, 2.6, 0.4])
     assert kernels.total_ns.tolist() == [10e3, 26e3, 1e3]
-    assert "Shares are of all launches" in roofsweep("show", tmp_path / "s")
+    assert "Shares cover all launches" in roofsweep("show", tmp_path / "s")
     with Study(tmp_path / "s") as study:
         assert figure_view(study, "top-kernels").slices == [970e3, 26e3, 4e3]
 
@@ -28,4 +28,4 @@ def test_where_the_profiler_stopped_at_count_the_shares_say_what_they_are_of(tmp
     limited = variant("a", declared=Declared(kernels={"count": 2}))
     make_study(tmp_path, [(limited, [timed({"rare": 26e3, "hot": [10e3] * launches})])])
     with open_study(tmp_path) as study:
-        assert any("Shares are only of the launches" in warning for warning in study.warnings()) == is_warned
+        assert any("Shares cover only the launches" in warning for warning in study.warnings()) == is_warned

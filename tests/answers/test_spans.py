@@ -57,7 +57,7 @@ def test_faster_kernels_with_a_longer_span_are_not_simply_the_fastest(tmp_path):
         "Kernel time and span disagree: before is 1.31x faster than after by span, but after is fastest in kernel time"
     )
     assert headline(tmp_path, objective="span") == "before is fastest by span"
-    assert headline(tmp_path, objective="launch_time") == "after is fastest a launch"
+    assert headline(tmp_path, objective="launch_time") == "after is fastest per launch"
     assert "It is 1.31x slower by span, which this gate does not test" in roofsweep(
         "compare", tmp_path, "before", "after", "--gate"
     )
@@ -123,7 +123,7 @@ def test_a_run_of_several_ranks_has_the_span_of_its_slowest(tmp_path):
     study = make_study(tmp_path, {"a": [stepping(100, 10).profiles() + stepping(50, 300).profiles(first_rank=1)]})
     assert study.runs("a")[0].span_ns == (4 * 50 + 3 * 310) * 1000
     said = roofsweep("show", tmp_path)
-    assert "The figures are of rank 1, the slowest of 2 ranks" in said
+    assert "The figures are for rank 1, the slowest of 2 ranks" in said
     assert "from 200 µs (rank 1) to 400 µs (rank 0), an imbalance of 33% above the mean" in said
 
 
@@ -131,7 +131,7 @@ def test_a_run_of_several_ranks_has_the_span_of_its_slowest(tmp_path):
     ("after", "why"),
     [
         ([counter_run(1000)], "has no span"),
-        (runs(100, 10, settings={WINDOW: "yes"}), "is a window of a longer run"),
+        (runs(100, 10, settings={WINDOW: "yes"}), "has a trace of only part of a run"),
         (runs(100, 10, aborted=True), "has a run that ended early"),
         (runs(100, 10, failed_launches=1), "that the profiler failed to measure"),
     ],
@@ -157,7 +157,7 @@ def test_a_timeline_can_be_asked_for_later_and_a_wrong_name_is_told(tmp_path):
     study = imported(tmp_path / "study", *files)
     imported(study, files[0], "--timeline", "b", "--timeline", "nobody")
     said = roofsweep("show", study)
-    assert "`timeline` names 'nobody', which is no variant" in said
+    assert "`timeline` names 'nobody', which is not a variant" in said
     assert "b: The study that it came from kept no events" in said
     imported(study, files[1], "--timeline", "b")
     assert "kept no events" not in roofsweep("show", study)

@@ -20,7 +20,7 @@ def test_the_launches_that_fit_a_window_neither_win_nor_lose(tmp_path, objective
     sides = (repeats({"k": [1e6] * count}, settings={WINDOW: "yes"}) for count in (10, launches))
     study = before_after(tmp_path, *sides, objective=objective)
     said = " ".join(shown(study))
-    assert said.startswith("No winner, as launch counts differ between windows")
+    assert said.startswith("No winner, as launch counts differ between traces")
     assert "launch_time" in said
     assert "kernel_time" not in said
     assert {row.verdict for row in rows(study).values()} == {"inconclusive"}

@@ -30,7 +30,7 @@ def test_the_table_gives_verdicts_and_shows_the_matches(folder):
     result = run(folder, "before", "after")
     assert result.exit_code == 0
     assert result.stdout.startswith("after against before: 1.09x slower")
-    assert "gemm<32> stands for gemm<16>: same function name" in result.stdout
+    assert "gemm<32> is matched with gemm<16>: same function name" in result.stdout
 
 
 def test_csv_has_the_public_columns_and_keeps_the_gate_off_standard_output(folder):

@@ -44,7 +44,7 @@ def folder(tmp_path_factory):
 def test_each_variant_has_a_verdict_against_its_earlier_self(folder):
     text = words(run(folder).stdout)
     assert text.startswith("2 variants against their previous runs: 1 faster, 1 slower")
-    assert re.search(r"a sum a run 2 ms 1 ms 2\.00x .* faster b sum a run 1 ms 1\.25 ms 0\.80x .* slower", text)
+    assert re.search(r"a sum per run 2 ms 1 ms 2\.00x .* faster b sum per run 1 ms 1\.25 ms 0\.80x .* slower", text)
     assert "new: not in the previous study. - gone: only in the previous study." in text
     assert "| a |" in run(folder / "study.db", "--format", "md").stdout
 
@@ -103,7 +103,7 @@ def test_another_selection_is_warned_of(tmp_path):
 def test_a_long_table_keeps_what_moved_most(tmp_path):
     before = times(**{f"v{at}": 1e6 for at in range(27)})
     text = words(run(edited(tmp_path, before, before | times(v26=9e6))).stdout)
-    assert ("v26 sum a run 1 ms 9 ms" in text, "list 2 more" in text) == (True, True)
+    assert ("v26 sum per run 1 ms 9 ms" in text, "list 2 more" in text) == (True, True)
 
 
 @pytest.mark.parametrize(

@@ -201,7 +201,7 @@ def test_kernels_from_different_ranks_are_not_summed_into_a_runs_time(tmp_path):
     ranks = [timed({"gemm": 100e3, "reduce": 5e3}, rank=0), timed({"gemm": 10e3, "reduce": 90e3}, rank=1)]
     shown = words(top_kernels(make_study(tmp_path, {"a": [ranks]}), "a").figure)
     assert "slowest of 2 ranks" in shown
-    assert "190 µs a run" not in shown
+    assert "190 µs per run" not in shown
 
 
 def test_a_kernel_alone_on_its_chart_is_not_labelled_as_its_whole_variant(tmp_path):

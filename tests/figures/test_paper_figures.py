@@ -166,13 +166,13 @@ def test_a_warning_outlives_the_notes(tmp_path):
 @pytest.mark.parametrize(
     ("name", "options", "message"),
     [
-        ("sweep", {"size": "3 feet"}, "is no size"),
+        ("sweep", {"size": "3 feet"}, "is not a size"),
         ("sweep", {"size": 0}, "out of range"),
         ("sweep", {"size": "1in"}, "a width of at least 2.57 in"),
-        ("sweep", {"font_size": "nan"}, "is no font size"),
+        ("sweep", {"font_size": "nan"}, "is not a font size"),
         ("sweep", {"xlim": (2, 1)}, "low end first"),
         ("sweep", {"xlim": 3}, "a low and a high end"),
-        ("sweep", {"ylim": (0, "1e999")}, "is no end"),
+        ("sweep", {"ylim": (0, "1e999")}, "is not a limit"),
         ("sweep", {"ylabel": "Time"}, "--panel"),
         ("sweep", {"panel": "tiel"}, "Did you mean 'tile'"),
         ("sweep", {"panel": "tile"}, "--problem: n=1; n=2"),

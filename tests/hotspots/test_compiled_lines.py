@@ -90,7 +90,7 @@ def test_lines_come_with_their_stalls_and_waste(built, tmp_path):
     ]
     assert str(built.folder / "k.cu").encode() not in (tmp_path / "study.db").read_bytes()
     text = roofsweep("show", tmp_path, "--kernel", "scale")
-    assert "nothing tells whether the files on this disk are those that were built" in text
+    assert "the files on this disk may differ from those that were built" in text
     assert "planted" not in text
 
 

@@ -81,7 +81,7 @@ def test_a_tie_of_single_runs_is_unreplicated_and_specks_are_not_listed(tmp_path
 
 def test_a_kernel_that_is_launched_less_often_is_not_called_faster(tmp_path):
     study = before_after(tmp_path, [timed({"k": [1e6] * 4, "j": 18e6})], [timed({"k": [1.25e6] * 2, "j": 9e6})])
-    assert "- k, 1.5 ms less a run: 0.80x per launch, 1.60x summed, unreplicated" in markdown(study)
+    assert "- k, 1.5 ms less per run: 0.80x per launch, 1.60x summed, unreplicated" in markdown(study)
 
 
 def test_a_quick_look_at_a_large_study_leaves_the_gate_to_the_summary(study, tmp_path):

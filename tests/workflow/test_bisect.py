@@ -148,7 +148,7 @@ def test_a_build_in_place_is_made_once_a_commit(project, bisect):
 
 def test_ends_that_are_one_program_are_not_run(project, bisect):
     commits = make_history(project, ("comment", "comment"))
-    assert "one program" in bisect(commits[0].hash, "main", status=1).stdout
+    assert "ends with the same program" in bisect(commits[0].hash, "main", status=1).stdout
     assert project.executions() == {}
 
 

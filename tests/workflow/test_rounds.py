@@ -84,7 +84,7 @@ def test_a_ranking_that_mixes_sittings_says_if_the_machine_changed(project):
     project.measure()
     project.write("a.do", 'set -- "$1" 2000')
     project.edit("1100", "2200")
-    assert "mixes sittings" in contests(project.measure())[0].warnings[0]
+    assert "before and after the machine changed" in contests(project.measure())[0].warnings[0]
 
 
 def test_the_time_of_failed_picks_is_spent_for_good(project):

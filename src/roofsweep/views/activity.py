@@ -74,7 +74,7 @@ def timeline_warnings(study: Study) -> Iterator[str]:
     for pattern in study.settings.timeline:
         names = named_by(study, pattern)
         if not names and pattern != "none":
-            yield f"`timeline` names '{pattern}', which is no variant."
+            yield f"`timeline` names '{pattern}', which is not a variant."
         if lost := [name for name in names if median_run(study, name) and name not in kept_runs(study)]:
             yield f"{some(lost)}: The study that it came from kept no events. Import its profile again for a timeline."
 
@@ -110,7 +110,7 @@ def _parts(own: Activity) -> Iterator[Part]:
 
 def _notes(study: Study, run: Run, own: Activity, ranks: list[Activity]) -> Iterator[str]:
     if has_window(study, [(run,)]):
-        yield "The trace is a window of a longer run, so its length sets the span."
+        yield "The trace covers only part of a longer run, so the span depends on the length of the trace."
     if own.overlap_ns > _NOTABLE_OVERLAP * own.busy_ns:
         yield f"Kernels overlap, so their times add up to {duration(own.overlap_ns)} more than the busy time."
     for copies in own.copies:
@@ -122,7 +122,7 @@ def _notes(study: Study, run: Run, own: Activity, ranks: list[Activity]) -> Iter
     if found := imbalance(ranks):
         apart = " other than collectives" if any(rank.compute_ns != rank.busy_ns for rank in ranks) else ""
         yield (
-            f"The figures are of rank {own.rank}, the slowest of {counted(len(ranks), 'rank')}. "
+            f"The figures are for rank {own.rank}, the slowest of {counted(len(ranks), 'rank')}. "
             f"Kernels{apart} take from {duration(found.least.compute_ns)} (rank {found.least.rank}) to "
             f"{duration(found.most.compute_ns)} (rank {found.most.rank}), an imbalance of "
             f"{percent(100 * found.excess)} above the mean."

@@ -72,7 +72,7 @@ def _lines(study: Study, only: tuple[str, ...] | None) -> list[RangeAnswer]:
     """`only` holds the variants of one problem."""
     lines = [line for line in range_answers(study) if not only or line.rows[0].place.variant in only]
     if not lines:
-        raise StudyError("the git range was not run on that problem. Choose another, or none.")
+        raise StudyError("the git range was not run on that problem. Choose another, or leave the problem out.")
     return lines
 
 

@@ -22,19 +22,19 @@ from roofsweep.views.steps import RangeAnswer, range_headline, ranges_of
 
 _MOST_PLACES = 10
 _MOST_KERNELS = 3
-_BY_WHAT = {"launch_time": " a launch", "span": " by span", "wall": " by the clock"}
+_BY_WHAT = {"launch_time": " per launch", "span": " by span", "wall": " in wall time"}
 _STATISTICS = {
     "kernel_time": "Time is the sum of a run's launches",
-    "launch_time": "Time is one mean launch of each kernel",
+    "launch_time": "Time is the sum of each kernel's mean launch",
     "span": "Time is the span from the first kernel's start to the last one's end",
-    "wall": "Time is the whole process's, by the clock",
+    "wall": "Time is the wall time of the whole process",
 }
 _DOUBTS = {
     "another program": "the variants seem to be different programs",
     "other work": "the variants do different amounts of work",
     "minor kernels decide": "kernels that take little of the time would decide",
 }
-_AGAINST_THE_LAST = " A commit's speed-up is over the last before it that has a time."
+_AGAINST_THE_LAST = " A commit's speed-up is over the last earlier commit that was timed."
 _LEAST_MOVE = 0.002  # of the total
 
 
@@ -153,18 +153,18 @@ def _headline(study: Study, contest: Contest) -> str:
         return "Nothing could be ranked"
     first, goal = ranked[0], study.settings.goal
     if len(ranked) == 1:
-        each = {"launch_time": " a launch", "span": " by span"}.get(goal.name, "")
+        each = {"launch_time": " per launch", "span": " by span"}.get(goal.name, "")
         others = [place.variant for place in contest.places[1:]]
         unranked = f"; {_few(others)} could not be ranked" if others else ""
         verb = f"has {goal.name}" if goal.is_printed else "takes"
         return f"{first.variant} {verb} {shown(first.score, goal.unit)}{each}{unranked}"
     if contest.by_both_objectives:
         if has_window(study, [tuple(study.pooled_runs(place.variant, "timing")) for place in ranked]):
-            return "No winner, as launch counts differ between windows of longer runs"
+            return "No winner, as launch counts differ between traces that cover only part of a run"
         threshold = study.settings.compare.threshold
         summed = _leader({place.variant: place.kernel_time_ns for place in ranked}, threshold)
         each = _leader({place.variant: place.launch_time_ns for place in ranked}, threshold)
-        return f"No winner, as launch counts differ: {summed} in kernel time, {each} in time a launch"
+        return f"No winner, as launch counts differ: {summed} in kernel time, {each} in time per launch"
     if contest.doubt:
         return f"No winner, as {_DOUBTS[contest.doubt.kind]}"
     tied = [place.variant for place in ranked if place.tied]
@@ -205,15 +205,15 @@ def _stops(contest: Contest, compared: Sequence[Change]) -> Iterator[str]:
     if dropped := sum(place.dropped for place in contest.places):
         yield (
             f"{dropped:,} of {counted(len(contest.places), 'variant')} dropped out of the race, with no prospect of a "
-            "clear win. The figures of the rest leave out their first run, which picked them."
+            "clear win. The figures for the rest leave out their first run, which was used to select them."
         )
     if contest.places and contest.places[0].variant in contest.finalists:
         yield (
-            "The places are from the race. Luck in it would flatter the leaders, so the figures of "
-            f"{counted(len(contest.finalists), 'finalist')} are from fresh runs, and need not be in order."
+            "The ranks come from the race. Its times would flatter the leaders, so the figures of "
+            f"{counted(len(contest.finalists), 'finalist')} come from fresh runs, and may be out of order."
         )
     elif dropped and any(place.tied for place in contest.places):
-        yield "The first of those that tie is partly lucky."
+        yield "Which of the tied variants comes first is partly luck."
     for stop, text in STOPS.items():
         verdicts = [row.target for row in compared if row.stopped == stop]
         ties = [name for name, own in contest.unsettled_ties.items() if own == stop]
@@ -240,5 +240,5 @@ def _story(pair: Comparison, threshold: float) -> Iterator[str]:
     whole = pair.total
     yield f"{whole.target} against {whole.baseline}: {sentence(whole)}."
     for row in moved_kernels(pair, threshold)[:_MOST_KERNELS]:
-        amount = f"{duration(abs(row.saved_ns))} {'less' if row.saved_ns > 0 else 'more'} a run"
+        amount = f"{duration(abs(row.saved_ns))} {'less' if row.saved_ns > 0 else 'more'} per run"
         yield f"{row.label}, {amount}: {sentence(row)}."

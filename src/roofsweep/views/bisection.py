@@ -31,15 +31,17 @@ class Narrator:
     def conclusion(self, found: Finding, cause: str | None) -> list[str]:
         whole, step = found.whole, found.step
         if found.kind == "same":
-            same = self._compared(whole) if whole.runs else f"{self._range(whole)} begins and ends with one program"
+            same = (
+                self._compared(whole) if whole.runs else f"{self._range(whole)} begins and ends with the same program"
+            )
             return [f"No difference: {same}."]
         cure = "Raise `max` in `repeats`, lower --threshold, or measure on a quieter machine."
         if found.kind == "unclear":
             likely = [f"The likeliest place is {self._compared(step)}."] if step else []
-            return [f"Noise leaves no answer: {self._compared(whole)}.", *likely, cure]
+            return [f"Too noisy for an answer: {self._compared(whole)}.", *likely, cure]
         if not step:
             return [
-                f"The change is gradual: {self._compared(whole)}, and no commit holds {LEAST_SHARE:.0%} of that.",
+                f"The change is gradual: {self._compared(whole)}, and no commit causes {LEAST_SHARE:.0%} of that.",
                 *(f"  {self._compared(part)}" for part in sorted(found.parts)[:_MOST_LISTED]),
                 f"To see each commit, run the sweep with `git: {self._range(whole)}`.",
             ]
@@ -82,4 +84,4 @@ class Narrator:
 
     @staticmethod
     def _runs(runs: int) -> str:
-        return f"{counted(runs, 'run')} a side" if runs else "the same program"
+        return f"{counted(runs, 'run')} per side" if runs else "the same program"

@@ -40,7 +40,7 @@ def comparison_summary(
     named = parts if len(pair.kernels) == 1 and whole.is_of_kernels else [whole, *parts]
     sections = {
         "What changed": [f"{row.label}: {sentence(row)}" for row in named if row.cause or row.runs_needed],
-        "Lines whose cost went or came": list(lines),
+        "Source lines whose cost changed": list(lines),
         "Launch counts that differ": [
             f"{row.label}: {both_ratios(row)}" for row in named if row.counts_differ and row.summed_speedup
         ],
@@ -68,7 +68,7 @@ def _weight(row: Change) -> float:
 
 def runs_note(whole: Change) -> str:
     counts = dict.fromkeys((whole.baseline_runs, whole.target_runs))
-    runs = " and ".join(counted(count, "run") for count in counts) + " a side" * (len(counts) == 1)
+    runs = " and ".join(counted(count, "run") for count in counts) + " per side" * (len(counts) == 1)
     what = "Values" if whole.is_printed else "Times"
     return f"{what} are {'from' if max(counts) == 1 else 'geometric means of'} {runs}."
 
@@ -79,7 +79,7 @@ def _footnote(whole: Change, rest: list[Change], noun: str) -> str:
         return text
     old, new = sum(row.baseline_total_ns or 0 for row in rest), sum(row.target_total_ns or 0 for row in rest)
     return (
-        f"{text} {counted(len(rest), f'more {noun}')} together went from {duration(old)} to {duration(new)} a run: "
+        f"{text} {counted(len(rest), f'more {noun}')} together went from {duration(old)} to {duration(new)} per run: "
         "--all and --format csv list them."
     )
 
@@ -88,5 +88,5 @@ def match_note(row: Change) -> str | None:
     if row.baseline_kernels == row.target_kernels or row.match in ALONE:
         return None
     if row.baseline_kernels and row.target_kernels:
-        return f"{row.label} stands for {row.baseline_label}: {row.match}"
+        return f"{row.label} is matched with {row.baseline_label}: {row.match}"
     return f"{row.label} counts as {row.verdict}, since it is {row.match}"

@@ -87,7 +87,7 @@ def _text(value: object) -> str:
 
 def _choice(option: str, choices: Iterable[str], value: str) -> str:
     if value not in choices:
-        raise StudyError(f"'{value}' is no choice for `{option}`. {suggest(str(value), choices)}")
+        raise StudyError(f"'{value}' is not a choice for `{option}`. {suggest(str(value), choices)}")
     return value
 
 
@@ -97,7 +97,7 @@ def _levels(value: object) -> tuple[str, ...] | None:
 
 def _op(value: object) -> str | None:
     if (op := _name(value)) and not is_op(op):
-        raise StudyError(f"'{op}' is no op. {suggest(op, [*PLAIN_OPS, 'matrix_fp16'])}")
+        raise StudyError(f"'{op}' is not an op. {suggest(op, [*PLAIN_OPS, 'matrix_fp16'])}")
     return op
 
 
@@ -106,7 +106,9 @@ def _size(value: object) -> Size:
     text = "x".join(map(str, value)) if isinstance(value, tuple | list) else str(value)
     found = re.fullmatch(rf"{_NUMBER}(in|cm|mm)?(?:x{_NUMBER}(in|cm|mm)?)?", text.replace(" ", "").lower())
     if not found:
-        raise StudyError(f"'{text}' is no size. Give a width, such as 3.3in or 84mm, or both sides, such as 8.4x6cm.")
+        raise StudyError(
+            f"'{text}' is not a size. Give a width, such as 3.3in or 84mm, or both sides, such as 8.4x6cm."
+        )
     width, width_unit, height, height_unit = found.groups()
     size = Size(
         float(width) / _PER_INCH[width_unit or height_unit or "in"],
@@ -120,7 +122,7 @@ def _size(value: object) -> Size:
 def _font_size(value: object) -> float:
     found, (least, most) = re.fullmatch(rf"{_NUMBER} ?(pt)?", str(value)), _FONT_SIZES
     if not found or not least <= float(found[1]) <= most:
-        raise StudyError(f"'{value}' is no font size. Give it in points, from {least} to {most}.")
+        raise StudyError(f"'{value}' is not a font size. Give it in points, from {least} to {most}.")
     return float(found[1])
 
 
@@ -141,7 +143,7 @@ def _end(option: str, value: object) -> tuple[float | None, bool]:
         end = float(found[1]) * factor
         if not end or _LIMIT_RANGE[0] <= abs(end) <= _LIMIT_RANGE[1]:
             return end, found[3] in _NANOSECONDS
-    raise StudyError(f"'{value}' is no end for `{option}`. Give a number such as 0.5, 20T or 2ms, or auto.")
+    raise StudyError(f"'{value}' is not a limit for `{option}`. Give a number such as 0.5, 20T or 2ms, or auto.")
 
 
 _READERS: dict[str, Callable[[Any], Any]] = {

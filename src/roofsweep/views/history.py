@@ -108,7 +108,7 @@ def history_view(
         raise _no_variant(history, variant)
     span = f"{counted(len(nights), 'night')}, {some(map(_day, (nights[0], nights[-1])), 'to')}"
     gaps = history.gaps(tonight)
-    span += f". The last has no time for {some(f'{name} ({stage})' for name, stage in gaps.items())}" * bool(gaps)
+    span += f". The last night has no time for {some(f'{name} ({stage})' for name, stage in gaps.items())}" * bool(gaps)
     gate = _gate(judged, gaps, tonight) if tonight.gate or gated else None
     return HistoryView(_headline(shown, tonight.threshold), span, shown, gate)
 
@@ -226,7 +226,7 @@ class _Telling:
         finding, is_accepted = _in_words(trend, shift.rise), _is_accepted(trend, shift)
         sentence = f"{name}: {finding} {'in a step' if shift.kind == 'step' else 'gradually,'} {when}"
         sentence += " (accepted)" * is_accepted + f"; {why}" * bool(why)
-        sentence += f". Changed then: {'; '.join(also)}." if also else ". Nothing that is recorded changed then."
+        sentence += f". Changed then: {'; '.join(also)}." if also else ". No other change was recorded then."
         facts = (why, good, bad, named, len(commits), also, is_accepted, sentence)
         return TrendChange(shift.kind, shift.at, shift.after, shift.by, when, math.exp(shift.rise), finding, *facts)
 
@@ -279,8 +279,8 @@ def _headline(views: Sequence[TrendView], threshold: float) -> str:
     if first.state == "suspected":
         return f"{first.name} has lately been {first.against}, which more nights may confirm"
     if first.state in ("too new", "ended"):
-        return f"Too few nights for a trend: it takes {FEWEST_NIGHTS}"
-    return f"No regression beyond {100 * threshold:g}% stands"
+        return f"Too few nights for a trend, which needs {FEWEST_NIGHTS}"
+    return f"No open regression beyond {100 * threshold:g}%"
 
 
 def _gate(views: Sequence[TrendView], gaps: dict[str, str], night: Night) -> GateSummary:
@@ -289,7 +289,7 @@ def _gate(views: Sequence[TrendView], gaps: dict[str, str], night: Night) -> Gat
     lines = [f"{view.name} is {view.against} than its baseline." for view in regressed]
     if regressed:
         cure = f"`roofsweep history DIR --accept {shlex.quote(regressed[0].variant)}`"
-        lines[0] += f" Cure it, or accept it with {cure}."
+        lines[0] += f" Fix it, or accept it with {cure}."
     lines += [f"{some(gaps)} gave no time on the last night."] * bool(gaps)
     lines += [f"{view.name} has lately been {view.against}, which is not yet confirmed." for view in suspected]
     if new := [view.name for view in views if view.state == "too new"]:

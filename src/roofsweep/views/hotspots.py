@@ -102,7 +102,7 @@ def _notes(found: HotSpots, kernel: Diagnosis, text: Text, from_disk: bool) -> I
     if found.samples is None:
         yield "The profile counts waste by instruction, and has no samples."
     elif found.spots[0].pct is None:
-        yield f"Only {counted(found.samples, 'sample')}{launches}: too few for shares. {_LONGER}"
+        yield f"Only {counted(found.samples, 'sample')}{launches}: too few to give shares. {_LONGER}"
     else:
         share = percent(sum(spot.pct or 0 for spot in found.spots))
         yield f"These hold {share} of the {counted(found.samples, 'sample')}{launches}. {_WAITS}"
@@ -114,11 +114,11 @@ def _notes(found: HotSpots, kernel: Diagnosis, text: Text, from_disk: bool) -> I
         else:
             yield "The report lacks the compiled code. For lines, build with `-lineinfo` and leave `--import-sass` on."
     elif not text and not from_disk:
-        yield "For the lines' text, set `source_text: true`, or import with `--source-text`."
+        yield "To show the source text, set `source_text: true`, or import with `--source-text`."
     elif not text and found.files:
-        yield "The lines' text is not shown: their files have changed, or are neither where they were built nor here."
+        yield "The source text is not shown: the files have changed, or are neither where they were built nor here."
     elif not text:
-        yield "The lines' text is not shown: nothing tells whether the files on this disk are those that were built."
+        yield "The source text is not shown: the files on this disk may differ from those that were built."
 
 
 def _excerpts(found: HotSpots) -> list[Excerpt]:

@@ -120,8 +120,8 @@ def _notes(found: VariantDiagnosis, shown: Diagnosis, kernels: Sequence[Diagnosi
     notes = [f"Requests and bytes are for one launch. N/A was not measured. {found.profile.hints.get('memory', '')}"]
     if bases:
         notes.append(
-            "Impact: a level's part of the time that all levels would take at their roofs. Share: its bytes against "
-            f"the busiest level's, as the roofline counts them ({bases})."
+            "Impact: a level's part of the time that all levels would take at their roofs. Share: its bytes relative "
+            f"to the busiest level, as the roofline counts them ({bases})."
         )
     notes += chart_caveats(shown.record)
     if len(kernels) > 1:

@@ -198,5 +198,5 @@ def _basis_notes(study: Study, roofline: Roofline, arrows: Sequence[Move]) -> li
         where = "" if len(_drawn(roofline)) == 1 or not roofs else ", for some kernels or all"
         notes.append(Note(f"No roof is known for {', '.join(map(quantity_label, unroofed))}{where}. {cure}"))
     if apart := list(dict.fromkeys(placed.kernel.label for chart in charts for placed in chart.off_the_lines())):
-        notes.append(Note(f"Own roofs, more than 10% from those drawn, are in the table for {some_names(apart)}."))
+        notes.append(Note(f"The roofs of {some_names(apart)} are over 10% from those drawn: see the table."))
     return notes

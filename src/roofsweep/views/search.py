@@ -87,7 +87,7 @@ def what_matters(study: Study, contest: Contest) -> Iterator[str]:
     if shares:
         yield (
             f"What matters among those tried, by the share of the variation in {measure} "
-            f"that is unexplained without it: {some(shares, most=_MOST_NAMES)}."
+            f"that only that parameter explains: {some(shares, most=_MOST_NAMES)}."
         )
     if rest := [_named(one) for one in found if not one.share]:
         yield f"No clear effect so far, which does not rule one out: {some(rest, most=_MOST_NAMES)}."

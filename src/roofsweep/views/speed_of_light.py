@@ -26,8 +26,8 @@ _MOST_VARIANTS = 24
 _MOST_COLUMNS = 8
 _MOST_COLUMNS_WITH_VALUES = 3
 _COLUMNS = ("variant", "kernel", *SpeedOfLight._fields[:5], "id", "covered_pct", "reason")
-_MEASURE = "percent of peak, over each variant's kernels by time"
-_NO_PEAKS = "No peak is known, so the table has values alone. Declare the device's `roofs`."
+_MEASURE = "percent of peak, with each variant's kernels weighted by time"
+_NO_PEAKS = "No peak is known, so the table has only values. Declare the device's `roofs`."
 
 _Figures = Sequence[SpeedOfLight]
 
@@ -105,7 +105,7 @@ def study_speed_of_light(study: Study, only: tuple[str, ...] | None = None) -> S
             groups[subtitle(variant, problems.get(name)) or "Unnamed device"][name] = [row.figure for row in system]
             notes += _basis_notes(VariantDiagnosis(study, name))
             if any(row.is_partial for row in system):
-                notes.append(Note("A figure that only some kernels have is over those alone: see `covered_pct`."))
+                notes.append(Note("A figure that only some kernels have covers only those: see `covered_pct`."))
     table = DataFrame(rows, columns=_COLUMNS)
     title = f"Speed of light: {study.settings.name}"
     grids = [grid for heading, own in groups.items() if (grid := _grid(heading, own))]

@@ -63,7 +63,7 @@ def speedups(study: Study, only: tuple[str, ...] | None = None) -> Speedups | Sw
     notes = [_legend(study, pairs, [one.row for _, own in groups for one in own], detailed), *warning_notes(study)]
     caption = Caption(title, study_subtitle(study, "speed-up over the baseline", only=only), notes)
     goal = study.settings.goal
-    axis = f"Times better in {goal.name}" if goal.is_printed else "Speed-up (baseline time / target time)"
+    axis = f"Factor of improvement in {goal.name}" if goal.is_printed else "Speed-up (baseline time / target time)"
     return Speedups(caption, groups, study.settings.compare.threshold, axis, table)
 
 
@@ -123,12 +123,12 @@ def _legend(study: Study, pairs: Sequence[Comparison], rows: Sequence[Change], d
     if any(row.low for row in rows):
         notes.append("Thin lines are 95% intervals over runs.")
     if any(row.verdict == "unreplicated" for row in rows):
-        notes.append("Hollow points have under three runs on a side, and so no interval.")
+        notes.append("Hollow points have under three runs per side, and so no interval.")
     more = sum(len(pair.kernels) for pair in pairs if len(pair.kernels) > 1) - (len(rows) - len(pairs))
     if detailed and more:
         notes.append(f"The longest kernels are shown; comparison.csv has {more:,} more.")
     if len(rows) < len(pairs):
         notes.append(f"The best and the worst of {counted(len(pairs), 'pair')} are shown; comparison.csv has all.")
     if any(row.kernel != TOTAL and statistic(row) == "median launch" for row in rows):
-        notes.append("A kernel whose launches are alike has the speed-up of its median launch.")
+        notes.append("Where a kernel's launches are alike, the speed-up is for its median launch.")
     return Note(" ".join(notes + naming(study)))

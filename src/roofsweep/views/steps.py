@@ -193,7 +193,7 @@ def _finding(study: Study, history: History, span: Span) -> Finding:
     if is_creep and (suspect := history.suspect(span)):
         at = suspect.change.target
         where = f"Between {_hash(study, baseline)} and {_hash(study, target)}, perhaps at {_commit(study, at)}"
-        remarks.append(f"No commit is confirmed as a step, but {_hash(study, at)} holds most of it.")
+        remarks.append(f"No commit is confirmed as a step, but {_hash(study, at)} accounts for most of the change.")
     elif is_creep:
         where = f"A creep from {_hash(study, baseline)} to {_hash(study, target)}"
         remarks.append(f"None of its {counted(len(span.between) + 1, 'commit')} shows it alone.")
@@ -216,10 +216,10 @@ def _notes(study: Study, history: History) -> Iterator[str]:
         programs = counted(len({program(study, name) for name in history.timed}), "program")
         yield (
             f"From {_hash(study, whole.baseline)} to {_hash(study, whole.target)}: {finding(whole)}. "
-            f"The {len(history.timed):,} commits that were timed make {programs}."
+            f"The {len(history.timed):,} commits that were timed amount to {programs}."
         )
     if having("unreplicated"):
-        yield f"With under {FEWEST_RUNS} runs a commit, a step cannot be told from noise."
+        yield f"With under {FEWEST_RUNS} runs per commit, a step cannot be distinguished from noise."
     suspects = [f"{_hash(study, row.target)} ({finding(row)})" for row in having("unconfirmed")]
     suspects += [
         f"{_hash(study, span.sides[0])} to {_hash(study, span.sides[1])} ({finding(span.change)})"
@@ -234,4 +234,4 @@ def _notes(study: Study, history: History) -> Iterator[str]:
         stops = "".join(f" {text}" for stop, text in STOPS.items() if any(row.stopped == stop for row in unsettled))
         yield f"{counted(len(unsettled), 'commit')} {'are' if unsettled[1:] else 'is'} inconclusive{hidden}.{stops}"
     if (suspects or unsettled) and not any(study.variants[name].declared.auto_repeats for name in history.timed):
-        yield "`repeats: auto` adds runs where they may settle it."
+        yield "`repeats: auto` adds runs where they may settle a verdict."

@@ -159,10 +159,10 @@ def _named_panel(study: Study, only: Sequence[str] | None, panel: str) -> Panel:
             f"comma. {suggest(odd[0], ['ranking', *found.varying])}"
         )
     if len(names) > 2 or len(set(names)) < len(names):
-        raise StudyError(f"there is no panel '{panel}'. A heat map is of two different parameters.")
+        raise StudyError(f"there is no panel '{panel}'. A heat map needs two different parameters.")
     if every[1:] and not set(names) & set(study.settings.problem):
         raise StudyError(
-            f"the panel '{panel}' is of one problem, since different problems do not compare. "
+            f"the panel '{panel}' needs one problem, since different problems cannot be compared. "
             f"Choose one with --problem: {listed(contest.problem for contest in every)}"
         )
     if not names:
@@ -217,7 +217,7 @@ def _sheet(
     shows_objective = not found.metric or any(not panel.of_metric for panel in rankings)
     if shows_objective and any(place.score_low for contest in contests(study) for place in contest.places):
         what = "Values" if study.settings.goal.is_printed else "Times"
-        remarks = [f"{what} are geometric means over runs, and error bars their 95% intervals.", *remarks]
+        remarks = [f"{what} are geometric means over runs, and error bars are their 95% intervals.", *remarks]
     headlines = [Note(f"{panel.headline}.", not panel.has_winner) for panel in rankings]
     notes = [*headlines, Note(" ".join(remarks + naming(study) * bool(rankings))), *warning_notes(study)]
     caption = Caption(title, study_subtitle(study, only=only), notes)

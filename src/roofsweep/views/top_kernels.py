@@ -45,8 +45,9 @@ def top_kernels(study: Study, variant: str, pie: str = "total_ns", bars: str = "
 def time_notes(study: Study, variant: str, kernels: int) -> list[str]:
     """What the times in a table of kernels are."""
     runs = len(study.pooled_runs(variant, "timing") or study.pooled_runs(variant, "counters"))
-    means = f"Launches and totals are arithmetic means over {runs} runs; the rest are of their single launches." * (
-        runs > 1
+    means = (
+        f"Launches and totals are arithmetic means over {runs} runs; the other times are those of single launches."
+        * (runs > 1)
     )
     return list(filter(None, (means, times.ranks_caveat(study, variant, kernels), times.shares_caveat(study, variant))))
 

@@ -71,7 +71,7 @@ def _by_kind(study: Study, failed: dict[str, Failure]) -> Iterator[FailureGroup]
     ordered = sorted(kinds.values(), key=lambda names: -len(names))
     for names in ordered[_MOST_KINDS:]:
         rest[failed[names[0]].stage] += names
-    for groups, how in ((ordered[:_MOST_KINDS], ""), (list(rest.values()), " with rarer faults")):
+    for groups, how in ((ordered[:_MOST_KINDS], ""), (list(rest.values()), " with rarer failures")):
         for names in groups:
             subject = f"{len(names):,} variants{how}, such as {short_name(study, names[0])}," if names[1:] else ""
             yield FailureGroup(names, failed[names[0]], subject)
@@ -126,7 +126,7 @@ def _under_a_tool(study: Study, names: Iterable[str]) -> Iterator[tuple[str, str
     for name in names if study.settings.goal.run_metric and study.settings.goal.name != "span" else ():
         runs = study.pooled_runs(name, "timing") or study.pooled_runs(name, "counters")
         if runs and (tool := runs[0].profiler) not in _ADD_NO_TIME:
-            yield name, f"The objective was measured under {tool}, which slows the program. Under `wall` it runs alone."
+            yield name, f"The objective was measured under {tool}, which slows the program. `wall` adds no overhead."
 
 
 def _of_pairs(study: Study, contest: Contest) -> Iterator[tuple[str, str]]:

@@ -43,7 +43,7 @@ def variant_summary(study: Study, variant: str, top: int) -> VariantSummary:
     longest = found.kernels[:top]
     runs = study.pooled_runs(variant, "timing") or study.pooled_runs(variant, "counters")
     with_totals = len(found.kernels) > 1 or len(runs) == 1
-    lone = [f"These times are of single launches, over all {len(runs)} runs."]
+    lone = [f"These are the times of single launches, over all {len(runs)} runs."]
     return VariantSummary(
         found,
         top_kernels([kernel.times for kernel in found.kernels], top),

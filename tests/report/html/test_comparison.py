@@ -17,7 +17,7 @@ from tests.support.studies import make_study, timed
 
 def test_the_comparison_colours_differences_and_filters_them(report):
     report.go("comparison")
-    assert "This kernel2.00x faster16 ms to 8 ms, sum a run" in report.card("Verdict").text_content()
+    assert "This kernel2.00x faster16 ms to 8 ms, sum per run" in report.card("Verdict").text_content()
     pinned, duration = report.rows("Metrics")[:2]
     assert [pinned[title] for title in ("Metric", "Baseline", "Target", "Difference", "Percent", "Change")] == (
         ["hits", "40", "80", "+40", "+100%", "better"]
@@ -179,8 +179,8 @@ def test_two_chosen_kernels_have_the_command_s_verdict(report, baseline):
     row = compare_kernels(report.study, baseline, BEST, "gemm", MARKUP).total
     shown = report.card("Verdict").text_content()
     assert f"{MARKUP} against gemm: {sentence(row)}." in shown
-    assert "Times are geometric means of 3 runs a side." in shown
-    times = f"{duration(row.baseline_ns)} to {duration(row.target_ns)}, sum a run"
+    assert "Times are geometric means of 3 runs per side." in shown
+    times = f"{duration(row.baseline_ns)} to {duration(row.target_ns)}, sum per run"
     assert f"{times}95% interval {interval(row.low, row.high)}" in shown
     assert f"These kernels{ {BEST: '20.0x', BASELINE: '40.0x'}.get(baseline, '24.0x') } faster" in shown
 

@@ -55,7 +55,7 @@ def test_a_lone_kernel_has_one_time_and_one_speed_up(browser, tmp_path):
         assert report.card("What changed").locator("table").count() == 0
         report.go("comparison")
         verdict = report.card("Verdict").text_content()
-        assert "All kernels3.00x faster24 ms to 8 ms, sum a run" in verdict
+        assert "All kernels3.00x faster24 ms to 8 ms, sum per run" in verdict
         assert "This kernel2.00x faster4 ms to 2 ms, median launch" in verdict
 
 

@@ -32,6 +32,6 @@ def test_without_text_it_says_how_to_get_it(report):
 
 def test_a_comparison_lists_the_lines(report):
     report.go("comparison", variant="new")
-    assert report.notices("Lines whose cost went or came") == [
+    assert report.notices("Source lines whose cost changed") == [
         "k.cu:2, now line 3: excess shared-memory passes 4k to 0"
     ]

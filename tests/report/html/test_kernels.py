@@ -38,7 +38,7 @@ def test_shares_and_the_pie_are_of_all_launches(report):
     assert note.replace("`", "") in report.card("Top kernels").text_content()
     report.go("kernel")
     assert note.replace("`", "") in report.card("Kernels").text_content()
-    assert "Sum a run94 ms94% of the variant" in report.card("Kernel").text_content()
+    assert "Sum per run94 ms94% of the variant" in report.card("Kernel").text_content()
 
 
 def test_a_kernel_with_no_bound_has_none_anywhere(report):
@@ -49,7 +49,7 @@ def test_a_kernel_with_no_bound_has_none_anywhere(report):
     ]
     shown = report.card("Kernel").text_content()
     assert "BoundN/A" in shown
-    assert "far above its roof, so it decides nothing" in shown
+    assert "far above its roof, so it cannot give a bound" in shown
     assert "-bound" not in shown
 
 

@@ -20,7 +20,7 @@ from tests.support.studies import make_study, variant
 
 HEADLINES = [
     "n=1: tile=16,n=1 is fastest, tied with tile=32,n=1; tile=64,n=1 could not be ranked",
-    "n=2: No winner, as launch counts differ: tile=8,n=2 leads in kernel time, tile=16,n=2 leads in time a launch",
+    "n=2: No winner, as launch counts differ: tile=8,n=2 leads in kernel time, tile=16,n=2 leads in time per launch",
 ]
 WARNINGS = [
     "tile=64,n=1: Not ranked: it has 5 launches that the profiler failed to measure, so its time is incomplete.",

@@ -21,7 +21,7 @@ def test_a_roofline_point_tells_its_numbers_and_selects_its_kernel(report, label
     dram = report.chart("roofline-0").locator('[class*="-dram"] .point')
     assert dram.first.bounding_box()["width"] > dram.last.bounding_box()["width"]
     assert report.point_at(dram.first) == (
-        "gemmLaunches: 1Sum a run: 8 msIntensity: 20 FLOP/B at DRAM"
+        "gemmLaunches: 1Sum per run: 8 msIntensity: 20 FLOP/B at DRAM"
         "Performance: 4 TFLOP/s (measured) of 10 TFLOP/s (measured)"
         "Bandwidth: 200 GB/s (measured) of 1 TB/s (declared)Of the roof here: 40%"
     )

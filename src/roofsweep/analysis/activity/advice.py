@@ -74,7 +74,9 @@ def _for_cause(own: Activity, cause: Cause, idle_ns: int) -> Remedy:
     if cause == "launch":
         each = duration((own.busy_ns + own.overlap_ns) / own.launches)
         text = f"There are {counted(own.launches, 'launch')}, which take {each} on average."
-        caution = "Those in a graph already gain only by fusion. A profiler slows each launch, so expect to gain less."
+        caution = (
+            "If they are already in a graph, only fusion helps. A profiler slows each launch, so expect to gain less."
+        )
         return Remedy("graphs", "Capture the launches in a graph, or fuse kernels", f"{text} {caution}", gain_pct)
     if cause == "copies":
         return _copies(own, gain_pct)
@@ -82,12 +84,12 @@ def _for_cause(own: Activity, cause: Cause, idle_ns: int) -> Remedy:
         text = f"Each wait empties the queue of kernels. Read results less often, or wait on an event later.{where}"
         return Remedy("fewer_waits", "Synchronise less often", text, gain_pct)
     if cause == "unknown":
-        text = "The trace lacks the launch calls that would tell why no kernel ran."
+        text = "The trace lacks the launch calls that would show why no kernel ran."
         return Remedy("record_calls", "Record the runtime's calls", text + where, None)
     if 2 * compiling_ns(own) >= idle_ns:
         return Remedy("warm_up", "Warm up before measuring", f"The host is compiling: {_LEAVE_OUT}", gain_pct)
     if place and _LOADING.search(place):
-        text = f"The next launch waits for {place}. Run that beside the kernels, with more workers or by prefetching."
+        text = f"The next launch waits for {place}. Overlap that with the kernels, with more workers or by prefetching."
         return Remedy("input_pipeline", "Speed up the input pipeline", text, gain_pct)
     text = f"The host pauses between launches. Move that work to another thread, or queue kernels before it.{where}"
     return Remedy("host_work", "Take host work out of the way", text, gain_pct)

@@ -18,7 +18,9 @@ from roofsweep.study.settings import Objective
 from roofsweep.units import counted, number, some
 
 TOO_SHORT = "The time is below the timer's resolution, so there is no ratio. Give each launch more work."
-TOO_FEW_DIGITS = "The objective is printed with too few digits for a verdict. Print more, as more runs will not help."
+TOO_FEW_DIGITS = (
+    "The objective is printed with too few digits for a verdict. Print more digits: more runs will not help."
+)
 _NOT_THE_CODE = "so a difference in kernel time comes from the launches, the data or the machine."
 SAME_CODE = f"The kernels have the same machine code on both sides, {_NOT_THE_CODE}"
 KERNEL_HAS_SAME_CODE = f"It has the same machine code on both sides, {_NOT_THE_CODE}"
@@ -38,7 +40,7 @@ def fault(study: Study, variant: Variant, runs: Runs) -> str | None:
     if goal.run_metric and not whole.sample:
         return _lacks_metric(goal, runs)
     if goal.name == "span" and whole.is_window:
-        return "is a window of a longer run, whose length sets the span; select whole steps with `kernels: {range}`"
+        return "has a trace of only part of a run, so its span is arbitrary; select whole steps with `kernels: {range}`"
     if goal.run_metric and goal.name != "span":
         return None
     if variant.declared.is_one_kernel and whole.sample and study.settings.objective == "launch_time":
@@ -58,7 +60,7 @@ def _lacks_metric(goal: Objective, runs: Runs) -> str:
     )
     where = _run_name(runs, at) + (f" (log: {runs[at].log})" if runs[at].log else "")
     if value is not None:
-        return f"has {goal.name} {number(value)} in {where}, and a ratio takes a number above 0"
+        return f"has {goal.name} {number(value)} in {where}, and a ratio needs a number above 0"
     if goal.is_printed:
         return f"has no {goal.name} in {where}"
     if goal.name == "span":
@@ -112,7 +114,7 @@ def unlike(baseline: Runs, target: Runs) -> Iterator[str]:
     if apart := time_apart(baseline, target):
         yield apart
     if old.ranks != new.ranks:
-        yield f"The two sides have different numbers of ranks ({old.ranks} and {new.ranks}); each takes its slowest."
+        yield f"The two sides have different numbers of ranks ({old.ranks} and {new.ranks}); the slowest rank counts."
 
 
 def time_apart(baseline: Runs, target: Runs) -> str | None:
@@ -121,7 +123,7 @@ def time_apart(baseline: Runs, target: Runs) -> str | None:
     if len(starts[0]) > 1 and len(starts[1]) > 1:
         gap = max(starts[0][0] - starts[1][-1], starts[1][0] - starts[0][-1])
         if gap > _ONE_SITTING_S:
-            return "The two sides were timed at different sittings, so drift may pass for a change. Time both again."
+            return "The two sides were not timed together, so drift may look like a change. Time both again."
     return None
 
 
@@ -153,7 +155,7 @@ def misleading_total(
     """`launches` holds both sides' counts for each matched kernel."""
     summed = study.settings.goal.name in ("kernel_time", "span")
     if summed and any(variant.declared.launch_limit for variant in variants):
-        yield "`kernels: {count, last}` limits the launches, so the total is not the whole program's."
+        yield "`kernels: {count, last}` limits the launches, so the total does not cover the whole program."
     differing = [
         f"{label} {number(old)} to {number(new)}"
         for label, (old, new) in launches.items()

@@ -214,7 +214,7 @@ class Contrast:
         if each and recounted and not objective and not self.faults:
             found, disputed = caveats.reconciled(found, each, summed, self._threshold)
         elif even and not recounted and {found.verdict, summed.verdict} in ({"same", "slower"}, {"faster", "slower"}):
-            warnings = [f"The sum of its launches reads {summed.verdict}, unlike its median: a few launches differ."]
+            warnings = [f"Summed, its launches are {summed.verdict}, unlike its median: a few launches differ."]
         if found.speedup is None:
             warnings.append(caveats.TOO_SHORT)
         return self._row(name, label, found)._replace(
@@ -270,7 +270,7 @@ class Contrast:
     def _warnings(self, kernels: list[Change], found: Estimate, doubt: Doubt | None) -> Iterator[str]:
         if self._shares_runs:
             if self._names[0] != self._names[1] and not self._is_unchanged:
-                yield "Both sides are the very same runs: nothing that is measured differs between them."
+                yield "Both sides share the same runs, since nothing that affects a measurement differs between them."
             return
         yield from debug_warnings(self._study, self._names)
         yield from caveats.unlike(*self.runs)

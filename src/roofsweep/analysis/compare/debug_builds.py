@@ -30,15 +30,15 @@ def debug_cause(old: bool | None, new: bool | None) -> str | None:
 def debug_warnings(study: Study, variants: Sequence[str]) -> Iterator[str]:
     old, new = (_is_debug_variant(study, variant) for variant in variants)
     if old and new:
-        yield f"Both sides are debug builds (-G), so optimised code may rank otherwise. {_CURE}"
+        yield f"Both sides are debug builds (-G), so optimised code may rank differently. {_CURE}"
     elif old or new:
         debug, other = _SIDES if old else _SIDES[::-1]
         rest = (
-            f". The {other} has no opcode counts to tell by, so the ratio may be"
+            f". The {other} has no opcode counts to show whether it is one too, so the ratio may be"
             if None in (old, new)
             else f" and the {other} is not, so the ratio is largely"
         )
-        yield f"The {debug} is a debug build (-G){rest} the flag's doing. {_CURE}"
+        yield f"The {debug} is a debug build (-G){rest} due to the flag. {_CURE}"
 
 
 @per_study

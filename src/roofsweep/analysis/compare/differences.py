@@ -82,7 +82,7 @@ def differences(
             f"{name}: {why}": None for name, kernel in sides if kernel and (why := why_uncounted(study, name, kernel))
         }
         if is_unlike := is_part_against_whole(study, *sides):
-            gaps[f"{change.label} has several shapes, and one side's counters are of only a few launches."] = None
+            gaps[f"{change.label} has several shapes, and one side's counters cover only a few launches."] = None
         for key, (definition, *_) in (old | new).items():
             before, after = (side.get(key, Metric(definition, None)) for side in (old, new))
             fitting = [pin for pin in pins if fits(pin, before.definition) or fits(pin, after.definition)]
@@ -96,7 +96,7 @@ def differences(
                 own.append((pins.index(fitting[0]) if fitting else len(pins), row))
         rows += [row for _, row in sorted(own, key=lambda ranked: ranked[0])]
     shown = [row for row in rows if row.pinned or threshold is None or _moved(row, threshold)]
-    warnings = [f"The pin '{pin}' fits no metric. {suggest(pin, sorted(names))}" for pin in pins if pin not in used]
+    warnings = [f"The pin '{pin}' matches no metric. {suggest(pin, sorted(names))}" for pin in pins if pin not in used]
     return Differences(shown, len(rows) - len(shown), [*warnings, *gaps])
 
 

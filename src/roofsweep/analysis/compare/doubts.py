@@ -27,10 +27,11 @@ Withheld = Literal[
 _VOUCH = "If they do the same job, say so: `compare: {same_job: true}`, or `--same-job`."
 _CHOOSE = (
     "If each launch does the whole job, as in a benchmark that repeats a kernel, choose `objective: launch_time`. If "
-    "the launches do it together, choose `objective: kernel_time`. `import`, `show` and `compare` take `--objective`."
+    "the job takes all the launches, choose `objective: kernel_time`. "
+    "`import`, `show` and `compare` take `--objective`."
 )
 _OF_A_WINDOW = (
-    "The trace is a window of a longer run, so its length sets the counts, and the sums do not compare. Choose "
+    "The trace covers only part of a longer run, so the launch counts and sums depend on its length. Choose "
     "`objective: launch_time` (`--objective`), or select whole steps with `kernels: {range}` (`import --range`)."
 )
 
@@ -80,7 +81,7 @@ def other_program(study: Study, one: Side, other: Side) -> Doubt | None:
     # A library picks other kernels for another size.
     if work := other_work(study, one, other):
         return Doubt(
-            "another program", f"{reason}, and {work.reason}", f"They may be other programs or sizes. {work.cure}"
+            "another program", f"{reason}, and {work.reason}", f"They may be different programs or sizes. {work.cure}"
         )
     return Doubt("another program", reason, f"They may be different programs. {_VOUCH}")
 
@@ -100,7 +101,9 @@ def other_work(study: Study, one: Side, other: Side) -> Doubt | None:
         return None
     reason = f"{slower.variant} has {number(more.times)} times the {more.what} of {faster.variant}"
     how = "`import --params 'mm_{n}' --problem n`" if study.settings.origin == "import" else "`problem: [n]`"
-    cure = f"To rank each size apart, name the parameters that change the job as its `problem`, as in {how}. {_VOUCH}"
+    cure = (
+        f"To rank each size separately, name the parameters that change the job as its `problem`, as in {how}. {_VOUCH}"
+    )
     return Doubt("other work", reason, cure)
 
 
@@ -142,7 +145,7 @@ def other_weights(study: Study, one: Side, other: Side) -> Doubt | None:
     reason = (
         f"{other.variant} is {_factor(plain, threshold)} than {one.variant} in "
         f"{'one launch of each kernel' if by_launch else 'the launches that `count` or `last` keeps'}, but "
-        f"{_factor(weighted, threshold)} with each kernel weighed by all its time"
+        f"{_factor(weighted, threshold)} with each kernel weighted by its total time"
     ).replace("as fast than", "as fast as")
     cure = "choose `objective: kernel_time`" if by_launch else "keep all launches"
     return Doubt(

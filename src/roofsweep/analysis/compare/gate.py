@@ -97,7 +97,9 @@ def _judge(study: Study, pair: Comparison, outcome: GateOutcome) -> None:
         outcome.warnings.append(Remark(target, apart))
     sides = Side(pair.total.baseline, runs[0]), Side(target, runs[1])
     if unlike := other_job(study, *sides):
-        outcome.warnings.append(Remark(target, f"The gate takes both for one job, although {unlike.reason}."))
+        outcome.warnings.append(
+            Remark(target, f"The gate assumes that both do the same job, although {unlike.reason}.")
+        )
     if pair.doubt:
         (outcome.broken if _is_open(study, pair.total) else outcome.warnings).append(
             Remark(target, pair.doubt.sentence)
@@ -184,7 +186,7 @@ def _plainly_slower(row: Change, threshold: float) -> bool:
 def _doubts(passed: list[Change], rows: list[Change], passes: bool, chances: int) -> Iterator[str]:
     outcome = "which passes" if passes else "which fails under `inconclusive: fail`"
     if any(row.p_slower is None for row in rows):
-        yield f"With under {FEWEST_RUNS} runs a side the gate goes by the plain ratio, which noise can move."
+        yield f"With under {FEWEST_RUNS} runs per side the gate uses the plain ratio, which noise can move."
     if unsettled := [row for row in passed if row.verdict == "inconclusive"]:
         needed = [row.runs_needed for row in unsettled if row.runs_needed]
         cure = f" It takes {runs_needed(max(needed))} to settle." if needed else ""
@@ -192,7 +194,7 @@ def _doubts(passed: list[Change], rows: list[Change], passes: bool, chances: int
         yield f"The verdict on {some(row.label for row in unsettled)} is inconclusive, {outcome}.{why}{cure}"
     for row in passed:
         if row.verdict == "slower":
-            state = "Passes only by" if passes else "Unsettled after"
+            state = "Passes only after" if passes else "Unsettled after"
             yield f"{state} Holm's correction for {len(rows) * chances} tests: {_named(row)}"
 
 
@@ -222,7 +224,7 @@ def _check_limit(study: Study, pair: Comparison, metric: str, limit: Limit, outc
                 is_part_against_whole(study, (baseline, one), (target, name)) for one in row.baseline_kernels
             )
             if before is not None and is_unlike and metric not in KernelTimes._fields:
-                before, why = None, "One side's counters are of a few launches of several shapes: use `split: shape`."
+                before, why = None, "One side's counters cover a few launches of several shapes: use `split: shape`."
             basis, value = binary_bases(study, target, signal).get(name), new.get(name)
             if before is not None and (
                 basis or binary_bases(study, baseline, signal).keys() & set(row.baseline_kernels)
@@ -251,7 +253,7 @@ def _check_binary_growth(
     """On both sides' binaries, since one side has no other figure. Returns why it is unchecked, if it is."""
     old, new = (binary_figures(study, variant, signal) for variant in (row.baseline, row.target))
     if kernel not in new or not old.keys() >= set(row.baseline_kernels):
-        return "One side's figure is the binary's and the other's the profiler's, which count differently."
+        return "One side's figure comes from the binary and the other's from the profiler. They count differently."
     if breach := _breach(Limit(growth=limit.growth), max(old[one] for one in row.baseline_kernels), new[kernel]):
         basis = binary_mark(signal, compiled_kernels(study, row.target)[kernel])
         outcome.regressions.append(

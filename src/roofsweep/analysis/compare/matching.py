@@ -162,7 +162,7 @@ class _Matcher:
             return tuple(kept) if letters >= min(_ENOUGH_LETTERS, sum(map(len, words[kernel.name])) / 2) else None
 
         if lopsided:
-            self.by_key("same name but for a part that many have", rest)
+            self.by_key("same name but for a part that many kernels share", rest)
 
     def by_shape(self) -> None:
         """A shape says something only if no other kernel on its side has it."""

@@ -11,7 +11,7 @@ from roofsweep.store.read import Study, Timing
 BY = ("kernel", "operator", "range")
 
 _TAKES = {
-    "operator": "It takes a PyTorch trace that holds CPU activity too.",
+    "operator": "That needs a PyTorch trace that also records CPU activity.",
     "range": "Mark ranges in the program with NVTX, ROCTx or `record_function`, and use a timer that records them.",
 }
 
@@ -21,7 +21,7 @@ def compare_by(study: Study, baseline: str, target: str, by: str, *, gated: bool
     if by not in BY:
         raise StudyError(f"variants cannot be compared by '{by}'. {suggest(by, BY)}")
     if by != "kernel" and study.settings.objective == "launch_time":
-        raise StudyError(f"a row by {by} sums its launches, unlike `launch_time`. Add `--objective kernel_time`.")
+        raise StudyError(f"`--by {by}` sums launches, so it cannot use `launch_time`. Add `--objective kernel_time`.")
     by_kernel, pair = compare_pair(study, baseline, target, gated=gated), Contrast(study, baseline, target)
     if by == "kernel" or not all(pair.runs):
         return by_kernel

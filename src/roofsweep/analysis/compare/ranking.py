@@ -230,8 +230,8 @@ def _drift(study: Study, entrants: Sequence[Side]) -> Iterator[str]:
             old, new = (sample_of(study, name, own) if own else None for own in both)
             if old and new and estimate(old, new, study.settings.compare.threshold).verdict in ("faster", "slower"):
                 yield (
-                    f"The ranking mixes sittings between which the machine changed: {name} took another time when it "
-                    f"ran alongside {partner}. Go by the verdicts, or measure all `--again`."
+                    f"The ranking mixes runs from before and after the machine changed: the time of {name} differed "
+                    f"when it ran alongside {partner}. Go by the verdicts, or measure all variants with `--again`."
                 )
                 return
 
@@ -267,4 +267,4 @@ def _warnings(entrants: Sequence[Side]) -> Iterator[str]:
     if len({run.mode for run in firsts}) > 1:
         yield "The ranking mixes counter runs and timing runs. Collecting counters changes durations."
     elif len(tools := dict.fromkeys(run.profiler or "" for run in firsts)) > 1 and len(devices) == 1:
-        yield f"The ranking mixes times from {some(tools)}, which time one kernel differently."
+        yield f"The ranking mixes times from {some(tools)}, which time the same kernel differently."

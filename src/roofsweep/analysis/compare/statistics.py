@@ -238,7 +238,7 @@ def _interval(centre: float, error: float, freedom: float, tail: float) -> tuple
 
 
 def _runs_needed(baseline: Sample, target: Sample, margin: float) -> int | None:
-    """The fewest runs a side that would bring the interval within `margin`, if means and spreads stayed."""
+    """The fewest runs per side that would bring the interval within `margin`, if means and spreads stayed."""
     if margin < 1e-6:
         return None
     tail = _tail(baseline.at_most, target.at_most)

@@ -80,7 +80,7 @@ def statistic(row: Change) -> str:
     if not row.is_of_kernels:
         return str(row.objective) if row.is_printed or row.objective == "span" else "the process"
     several = max(row.baseline_launches or 0, row.target_launches or 0) > 1
-    return f"{row.statistic} launch" if row.statistic in ("median", "mean") and several else "sum a run"
+    return f"{row.statistic} launch" if row.statistic in ("median", "mean") and several else "sum per run"
 
 
 def sentence(row: Change) -> str:

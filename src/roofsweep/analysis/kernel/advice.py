@@ -162,7 +162,7 @@ def _replayed(case: _Case) -> float:
     case.signal("shared_bytes", "<=", 0)
     busy = case.signal("l1_data_pct", ">=", NEAR_PCT)
     passes = case.require(
-        "that over the load and store issue", _ratio(busy, case.signals.get("load_store_pct")), "times", ">=", 5
+        "ratio of that to the load and store issue", _ratio(busy, case.signals.get("load_store_pct")), "times", ">=", 5
     )
     return min(min(busy, 100) * (1 - 1 / passes), 100 - case.highest(case.loads.keys() - {"l1"}))
 
@@ -197,7 +197,7 @@ def _spills(case: _Case) -> float | None:
     spilled = case.signal("spill_bytes", ">", 0)
     if not busiest:
         return None
-    share = case.require("its share of the traffic", min(100 * spilled / busiest, 100.0), "%", ">=", 5)
+    share = case.require("spills' share of the traffic", min(100 * spilled / busiest, 100.0), "%", ">=", 5)
     return min(share * max(case.memory, case.signals.get("memory_stall_pct", 0.0)) / 100, 100 - case.compute)
 
 
@@ -317,7 +317,7 @@ def _barrier_stalls(case: _Case) -> float:
 def _little_work(case: _Case) -> float:
     filled = _ratio(case.signals.get("blocks"), case.signals.get("compute_units"))
     if filled is not None and filled <= 0.9:
-        case.require("blocks a compute unit", filled, "", "<=", 0.9)
+        case.require("blocks per compute unit", filled, "", "<=", 0.9)
         return min(100 * (1 - filled), 100 - case.highest(["dram"]))
     waves = case.signal("waves", "<", 0.5)
     case.require_latency_bound()
@@ -345,7 +345,13 @@ def _matrix_unused(case: _Case) -> float:
     case.signal("matrix_pct", "<", 1)
     matrix = next(filter(None, (case.roofs.get(f"matrix_{kind}") for kind in _MATRIX_TYPES[op])), None)
     faster = matrix.per_s / case.roofs[op].per_s if matrix else None
-    faster = case.require(f"{quantity_label(matrix.quantity) if matrix else ''} roof over it", faster, "", ">=", 1.5)
+    faster = case.require(
+        f"{quantity_label(matrix.quantity) if matrix else ''} roof over {quantity_label(op)} roof",
+        faster,
+        "",
+        ">=",
+        1.5,
+    )
     # A matrix product reads its operands many times; a long chain of arithmetic on one value does not.
     on_chip = max(case.traffic(level) or 0.0 for level in (*_CACHES, "shared"))
     case.require("traffic on the chip over DRAM", _ratio(on_chip, case.traffic("dram")), "times", ">=", 3)

@@ -197,10 +197,10 @@ def _find_bound(rates: Sequence[Rate], measured: Mapping[str, float]) -> Bound:
         return _held(nearest, roof, None)
     if over := [roof_name(rate.quantity) for rate in above_roof(rates)]:
         return Bound(
-            "unknown", MISSING, caveat=f"The {some(over)} figure is far above its roof, so it decides nothing."
+            "unknown", MISSING, caveat=f"The {some(over)} figure is far above its roof, so it cannot give a bound."
         )
     if len(signals) < len(measured):
-        return Bound("unknown", MISSING, caveat="A unit reads far above its peak, so it decides nothing.")
+        return Bound("unknown", MISSING, caveat="A unit reads far above its peak, so it cannot give a bound.")
     sees_memory = "memory_pct" in signals or any(quantity in LEVELS for quantity in loads)
     sees_compute = "compute_pct" in signals or any(quantity not in LEVELS for quantity in loads)
     if sees_memory and sees_compute:
@@ -221,7 +221,7 @@ def _far_from_roofs(nearest: Bound, rates: Sequence[Rate], signals: Mapping[str,
     sees_issue = "inst" in counted or "compute_pct" in signals or "issue_pct" in signals
     if sees_issue and ("memory_pct" in signals or counted & set(LEVELS)):
         return nearest._replace(kind="latency", label="latency-bound")
-    doubt = "Latency may hold it, or work that was not counted."
+    doubt = "It may be limited by latency, or by work that was not counted."
     return nearest._replace(kind="far", label="no roof near", caveat=" ".join(filter(None, (doubt, nearest.caveat))))
 
 

@@ -34,7 +34,7 @@ def why_not_from_binary(study: Study, variant: str, signal: str) -> str | None:
     if signal not in FROM_BINARY:
         return None
     if signal == "spill_store_bytes" and compiled_kernels(study, variant):
-        return "nvcc tells spills only in the build's log: add -Xptxas -v to `build`."
+        return "nvcc reports spills only in the build's log: add -Xptxas -v to `build`."
     return _hint(study, variant)
 
 

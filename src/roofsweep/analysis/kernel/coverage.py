@@ -55,4 +55,4 @@ def why_uncounted(study: Study, variant: str, kernel: str | None = None) -> str 
     if own.declared.top_counters:
         return "Its counter run comes once the timing is settled: run the study again."
     has_counters = own.profiler in PROFILERS and collector_class(own.profiler).has_counters
-    return "No counter run was taken: change `counters: none`, as to `{best: 3}`." if has_counters else None
+    return "No counter run was taken: change `counters: none`, say to `{best: 3}`." if has_counters else None

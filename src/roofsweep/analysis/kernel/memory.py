@@ -51,8 +51,8 @@ def chart_caveats(kernel: Kernel) -> Iterator[str]:
     """What in a kernel's memory chart would otherwise look like a mistake."""
     if over := [block.name for block in kernel.memory_blocks if (block.hit_pct or 0) >= _SHOWN_OVER_100]:
         yield (
-            f"A hit rate over 100% ({', '.join(over)}) is the profiler's own: it counts hits and requests in separate "
-            "passes, and the kernel's traffic varies between them."
+            f"A hit rate over 100% ({', '.join(over)}) comes from the profiler: it counts hits and requests in "
+            "separate passes, and the kernel's traffic varies between them."
         )
     rates = {rate.quantity: rate for rate in kernel.rates}
     for block in kernel.memory_blocks:

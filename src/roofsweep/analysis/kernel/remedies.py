@@ -18,7 +18,7 @@ REMEDIES = {
     "debug_build": _remedy(
         "Debug build",
         "This looks like code compiled with -G, which turns the optimiser off and can cost a factor of 100. Its "
-        "counters say little of the optimised kernel, so other advice is held back. Build without -G, and measure "
+        "counters say little about the optimised kernel, so other advice is held back. Build without -G, and measure "
         "again: -lineinfo gives source lines at no cost.",
         """
         nvcc -O3 -lineinfo kernel.cu  // in place of nvcc -G
@@ -33,7 +33,7 @@ REMEDIES = {
     ),
     "uncoalesced": _remedy(
         "Uncoalesced global access",
-        "Let neighbouring threads touch neighbouring addresses: store structures as one array a field, and run "
+        "Let neighbouring threads touch neighbouring addresses: store structures as one array per field, and run "
         "the fastest thread index along the contiguous dimension.",
         """
         // Before: a warp's loads are sizeof(Body) apart.
@@ -112,7 +112,7 @@ REMEDIES = {
     "poor_locality": _remedy(
         "Poor locality",
         "The same data is fetched from a cache many times. Load it once and reuse it from registers or shared "
-        "memory, by giving each thread several outputs. Strided access loads a cache in the same way.",
+        "memory, by giving each thread several outputs. Strided access burdens a cache in the same way.",
         """
         float sum[4] = {};
         for (int k = 0; k < K; ++k) {
@@ -132,8 +132,8 @@ REMEDIES = {
     ),
     "busy_l1": _remedy(
         "Too many loads, from L1 or shared memory",
-        "The two are one unit, and this profile does not tell them apart or count bank conflicts; a full counter "
-        "run does. For either, let each value that is loaded serve several outputs, and load 16 bytes at a time.",
+        "L1 and shared memory are one unit, and this profile does not tell them apart or count bank conflicts; a "
+        "full counter run does. Either way, let each loaded value serve several outputs, and load 16 bytes at a time.",
         """
         float b = tile[k][column];  // one load serves four outputs
         for (int j = 0; j < 4; ++j) sum[j] += a[j] * b;
@@ -169,10 +169,10 @@ REMEDIES = {
     "contended_atomics": _remedy(
         "Contended atomics",
         "Atomics on the same address take turns. Combine values within the warp or in shared memory first, and "
-        "send one atomic a block; or keep several copies of the result, and add them up afterwards.",
+        "send one atomic per block; or keep several copies of the result, and add them up afterwards.",
         """
         for (int d = warpSize / 2; d > 0; d /= 2) v += __shfl_down_sync(~0u, v, d);
-        if (threadIdx.x % warpSize == 0) atomicAdd(sum, v);  // one a warp
+        if (threadIdx.x % warpSize == 0) atomicAdd(sum, v);  // one per warp
         """,
     ),
     "tail_wave": _remedy(

@@ -95,11 +95,11 @@ def shares_caveat(study: Study, variant: str) -> str | None:
     """What the shares are of, where `count` or `last` left launches out."""
     if shares_are_partial(study, variant):
         return (
-            "Shares are only of the launches that `count` or `last` keeps, since the rest were not recorded: a kernel "
-            "that is launched often takes more of the program's time than it shows."
+            "Shares cover only the launches that `count` or `last` keeps, since the rest were not recorded: a kernel "
+            "that is launched often takes more of the program's time than is shown."
         )
     if any(row.unlimited_ns != row.total_ns for row in _limited_rows(study, variant)):
-        return "Times are of the launches that `count` or `last` keeps. Shares are of all launches."
+        return "Times cover the launches that `count` or `last` keeps. Shares cover all launches."
     return None
 
 

@@ -151,4 +151,4 @@ def _no_number(operand: str, column: str, powers: Mapping[str, int]) -> str:
     if "," in operand and _quantity(pointed, powers) is not None:
         return f"'{operand}' has a comma that does not separate thousands. Write decimals with a point: {pointed}."
     endings = "ns, us, ms or s" if powers is _TIMES else "k, M, G, T or P"
-    return f"'{operand}' is no number for '{column}'. A number may end in {endings}."
+    return f"'{operand}' is not a number for '{column}'. A number may end in {endings}."

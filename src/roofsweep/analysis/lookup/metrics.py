@@ -32,7 +32,7 @@ OWN_COLUMNS = (*KernelTimes._fields, *FINDINGS)
 _OF_PEAK = " (% of peak)"
 _ADDITIVE = ("launches", "total_ns", "whole_ns", "time_pct")
 _DURATION = MetricDefinition("Time", "duration", "ns", "The mean launch.", better="lower")
-_LAUNCHES = MetricDefinition("Time", "launches", None, "Launches a run.")
+_LAUNCHES = MetricDefinition("Time", "launches", None, "Launches per run.")
 _SYNONYMS = {"name": "kernel", "duration": "mean_ns"}
 
 
@@ -77,7 +77,9 @@ def suggest_metric(study: Study, variant: str, name: str) -> str:
     holding = sorted({one for one in names if name.casefold() in one.casefold()}, key=lambda one: (len(one), one))
     if holding:
         return f"Did you mean one of these? {listed(holding, 8)}"
-    return f"{suggest(name, names)} `roofsweep query DB 'SELECT DISTINCT metric FROM metrics'` lists the vendor's."
+    return (
+        f"{suggest(name, names)} `roofsweep query DB 'SELECT DISTINCT metric FROM metrics'` lists the vendor's metrics."
+    )
 
 
 def fits(pin: str, definition: MetricDefinition) -> bool:
@@ -113,7 +115,9 @@ def _of_binary(compiled: Compiled) -> Iterator[Metric]:
         _, unit, better, _ = SIGNALS[name]
         yield Metric(MetricDefinition("Binary", name, unit or None, FROM_BINARY[name], better=better), value)
     assumed = "It is assumed where the timer names no device."
-    architecture = MetricDefinition("Binary", "architecture", None, f"What these figures are of. {assumed}")
+    architecture = MetricDefinition(
+        "Binary", "architecture", None, f"The architecture that these figures are for. {assumed}"
+    )
     yield Metric(architecture, compiled.architecture + " (assumed)" * compiled.is_assumed)
 
 

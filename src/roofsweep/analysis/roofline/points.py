@@ -147,9 +147,10 @@ def warnings_of(kernels: Iterable[KernelRates], name_variants: bool = False) -> 
         pct, kernel, rate = max(found, key=lambda one: one[0])
         who = f"{kernel.label} in {kernel.variant}" if name_variants else kernel.label
         others = f" (as {'is' if len(found) == 2 else 'are'} {counted(len(found) - 1, 'other')})" if found[1:] else ""
+        cache = ": the data may come from a cache" if quantity == "dram" else ""
         warnings.append(
             f"{who} is above the {roof_name(quantity)} roof{others}, at {percent(pct)} of it. Check the "
             f"{rate.basis} {'bytes' if quantity in LEVELS else 'operations'} and the "
-            f"{rate.roof.basis if rate.roof else ''} roof{': a cache may serve them' if quantity == 'dram' else ''}."
+            f"{rate.roof.basis if rate.roof else ''} roof{cache}."
         )
     return warnings

@@ -34,7 +34,7 @@ class UnusableError(RunError):
 
 
 class Span(NamedTuple):
-    """Two commits compared, with so many runs a side."""
+    """Two commits compared, with so many runs per side."""
 
     old: int
     new: int
@@ -72,7 +72,7 @@ class Finding(NamedTuple):
 
 
 class Bisection:
-    """`looks` are the numbers of runs a side at which a pair is judged. `tell` hears of each result as it comes."""
+    """`looks` are the numbers of runs per side at which a pair is judged. `tell` hears of each result as it comes."""
 
     def __init__(
         self,

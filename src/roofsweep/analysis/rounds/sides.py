@@ -8,7 +8,7 @@ from roofsweep.analysis.lookup.kernels import find_kernel, find_kernels
 from roofsweep.errors import RunError
 from roofsweep.store.read import Study
 
-_RECOUNTED = "The kernel's launch counts differ, and its sum and its launches disagree. Choose an `--objective`."
+_RECOUNTED = "The kernel's launch counts differ, and its summed and per-launch times disagree. Choose an `--objective`."
 
 
 def sides_of(study: Study, old: str, new: str, runs: int, kernel: str | None) -> tuple[Sample, Sample]:

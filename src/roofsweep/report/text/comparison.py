@@ -42,7 +42,7 @@ def comparison_blocks(view: ComparisonSummary, most_lines: int | None) -> Iterat
     yield Heading(view.headline)
     if view.rows:
         cells = [_cells(row, view.noun, len(view.rows) > 2) for row in view.rows]
-        yield Grid(cells, ("launches", "baseline", "target", "speed-up", "change a run"))
+        yield Grid(cells, ("launches", "baseline", "target", "speed-up", "change per run"))
         yield Paragraph(view.footnote)
     yield from _sections(view.sections, most_lines)
 
@@ -106,7 +106,7 @@ def _cells(row: Change, noun: str, with_change: bool) -> dict[str, str | Text]:
         "baseline": old,
         "target": new,
         **verdict_cells(row),
-        "change a run": _signed(-row.saved_ns, duration(-row.saved_ns or 0)) if is_part else "",
+        "change per run": _signed(-row.saved_ns, duration(-row.saved_ns or 0)) if is_part else "",
     }
 
 

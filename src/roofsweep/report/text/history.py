@@ -20,7 +20,7 @@ def history_blocks(view: HistoryView, most: int, with_kernels: bool = False) -> 
     """Without `with_kernels`, a kernel is listed only if it has changed."""
     yield Heading(view.headline)
     listed = [one for one in view.trends if with_kernels or not one.kernel or one.changes or one.state == "suspected"]
-    more = " A kernel's time is that of a launch." * any(trend.kernel for trend in listed[:most])
+    more = " Kernel times are per launch." * any(trend.kernel for trend in listed[:most])
     several = len({trend.device for trend in listed}) > 1
     if listed:
         yield Grid([_cells(trend, several) for trend in listed[:most]], ("nights", "latest", "baseline"))
@@ -51,7 +51,7 @@ def _cells(trend: TrendView, with_device: bool) -> dict[str, str | Text]:
         "latest": shown(trend.latest, trend.unit),
         "95% interval": f"{shown(trend.low, trend.unit)} to {shown(trend.high, trend.unit)}" if trend.low else "",
         "baseline": shown(trend.baseline, trend.unit),
-        "against it": trend.against,
+        "vs baseline": trend.against,
         "state": Text(trend.state, style=_STYLES.get(trend.state, "")),
     }
 

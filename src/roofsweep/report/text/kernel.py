@@ -31,7 +31,7 @@ def kernel_text(found: VariantDiagnosis, kernel: Diagnosis) -> RenderableType:
     for position, advice in enumerate(kernel.advice, 1):
         parts += _advice(position, advice)
     if not kernel.advice:
-        parts.append(Text("No rule has evidence for this kernel."))
+        parts.append(Text("There is no advice for this kernel: no rule found evidence of a problem."))
     parts += [Text(), for_terminal(_tables(found, kernel))]
     if findings := kernel.findings:
         parts += [Text(), for_terminal([Heading(f"Findings of {found.profile.profiler}, in its own words")])]

@@ -74,7 +74,7 @@ def _answer(answer: Answer, naming: list[str]) -> Iterator[Block]:
         return
     several = len({row.change.baseline for row in answer.standings if row.change}) > 1
     rows = [_cells(row, answer, several) for row in answer.standings]
-    yield Grid(rows, ("#", _score_header(answer), "launches", "a launch", "speed-up"))
+    yield Grid(rows, ("#", _score_header(answer), "launches", "per launch", "speed-up"))
     more = [f"sweep.csv and comparison.csv have {counted(answer.left_out, 'more variant')}."] * bool(answer.left_out)
     yield Paragraph(" ".join([answer.statistic, *naming]))
     if lines := [*answer.explanation, *answer.story, *more]:
@@ -83,7 +83,7 @@ def _answer(answer: Answer, naming: list[str]) -> Iterator[Block]:
 
 def _cells(row: Standing, answer: Answer, several_baselines: bool) -> dict[str, str | Text]:
     place, change = row.place, row.change
-    both = {"launches": number(place.launches), "a launch": duration(place.launch_time_ns)}
+    both = {"launches": number(place.launches), "per launch": duration(place.launch_time_ns)}
     verdict: dict[str, str | Text] = {"speed-up": "", "95% interval": "", "verdict": row.verdict}
     verdict |= verdict_cells(change) if change else {}
     if place.dropped and row.verdict not in ("dropped", "baseline"):

@@ -94,8 +94,8 @@ def _variant_blocks(view: VariantSummary) -> Iterator[Block]:
         yield Items(list(dict.fromkeys(caveats)), most=4)
     if view.limited:
         yield Paragraph(
-            "The speed-up left is for the same instructions and traffic, which advice may cut. `--kernel NAME` shows "
-            "a kernel in full, with the evidence."
+            "The speed-up left assumes the same instructions and traffic, so advice that cuts those can gain more. "
+            "`--kernel NAME` shows a kernel in full, with the evidence."
         )
     yield from hottest_blocks(view.limited)
     if view.warnings:

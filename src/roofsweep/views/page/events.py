@@ -184,7 +184,7 @@ def _notes(timelines: Sequence[Timeline]) -> list[str]:
         kept, recorded = sum(len(one.events) for one in timelines), sum(one.recorded for one in timelines)
         notes.append(
             f"The study keeps a window of {kept:,} of this run's {recorded:,} events: the {duration(window[1])} from "
-            "its first kernel on. The activity is of the whole run, and `roofsweep export --format perfetto` writes "
+            "its first kernel on. The activity covers the whole run, and `roofsweep export --format perfetto` writes "
             "all of it."
         )
     if not timelines[0].shared_clock:

@@ -54,7 +54,7 @@ function noNumber(operand, title, powers) {
     return `'${operand}' has a comma that does not separate thousands. Write decimals with a point: ${pointed}.`;
   }
   const endings = powers === TIMES ? "ns, us, ms or s" : "k, M, G, T or P";
-  return `'${operand}' is no number for '${title}'. A number may end in ${endings}.`;
+  return `'${operand}' is not a number for '${title}'. A number may end in ${endings}.`;
 }
 
 /**

@@ -60,7 +60,7 @@ function pointHover({ kernel, level, intensity, pct }, variant, scene) {
     kernel.label,
     scene.series.length > 1 && `Variant: ${shortened(variant.name, 60)}`,
     `Launches: ${number(kernel.launches)}`,
-    `Sum a run: ${duration(kernel.whole_ns)}`,
+    `Sum per run: ${duration(kernel.whole_ns)}`,
     `Intensity: ${number(intensity)} ${workUnit(scene.op)}/B at ${quantityLabel(level)}`,
     `Performance: ${line(scene.op)}`,
     `Bandwidth: ${line(level)}`,

@@ -232,7 +232,7 @@ function heatMap(chart, across, head) {
       `${sweep.label}${chart.crowded ? `, of each cell's best variant${study.sampled ? " tried" : ""}` : ""}.`,
       relative && ` Colour is ${study.is_printed ? "the times worse than" : "the time over"} the problem's ${BEST}.`,
       cells.some(([, id]) => study.variants[id].place.best) && ` ★ is the ${BEST}.`,
-      study.sampled && " A blank cell was not tried, or is no valid point.",
+      study.sampled && " A blank cell was not tried, or is not a valid combination.",
     ),
   );
 }

@@ -87,7 +87,7 @@ export async function verdictCard(sides, pair, matched) {
     ),
     h("p.lead", null, h("b", null, `${subject}: ${finding}`), cause ? `; ${cause}.` : "."),
     matched?.match_note && note(`${matched.match_note}.`),
-    notices(row?.lines ?? [], "plain", "Lines whose cost went or came"),
+    notices(row?.lines ?? [], "plain", "Source lines whose cost changed"),
     lacking,
     notices([...new Set([...(pair?.total.warnings ?? []), ...(row?.warnings ?? [])])]),
   );

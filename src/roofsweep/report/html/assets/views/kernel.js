@@ -46,9 +46,9 @@ function boundCard(variant, kernel) {
     figureTile(
       "Mean launch",
       duration(kernel.mean_ns),
-      isNumber(kernel.launches) ? `${counted(kernel.launches, "launch")} a run` : "",
+      isNumber(kernel.launches) ? `${counted(kernel.launches, "launch")} per run` : "",
     ),
-    figureTile("Sum a run", duration(kernel.whole_ns), `${percent(kernel.time_pct)} of the variant`),
+    figureTile("Sum per run", duration(kernel.whole_ns), `${percent(kernel.time_pct)} of the variant`),
   ];
   const why = kernel.details.uncounted ?? advised(variant, "speed_of_light", "roofs");
   const where = [source_location, operator].filter(Boolean).join(" · ");
@@ -146,7 +146,7 @@ function impactsCard(subject, { levels }) {
     gauge("share_pct", "Share", { colour }),
   ];
   const meaning =
-    "Impact: a level's part of the time that all levels would take at their roofs. Share: its bytes against the busiest level's.";
+    "Impact: a level's part of the time that all levels would take at their roofs. Share: its bytes relative to the busiest level.";
   return panel(subject, { title: "Impacts and shares", span: 6 }, "roofline", columns, levels, note(meaning));
 }
 

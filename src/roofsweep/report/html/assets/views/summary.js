@@ -27,7 +27,7 @@ const PIES = [
 ];
 
 /** @type {Column<Data.KernelTimes>} */
-const WHOLE_COLUMN = { field: "whole_ns", title: "Sum a run", format: duration };
+const WHOLE_COLUMN = { field: "whole_ns", title: "Sum per run", format: duration };
 
 /** @param {string} field */
 const columnOf = (field) => TIME_COLUMNS.find((column) => column.field === field);
