@@ -74,6 +74,12 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 'es' if noun.endswith(('ch', 's')) else 's'}"
 
 
+def cut(text: str, longest: int) -> str:
+    """The text on one line, without its end if it is too long."""
+    line = " ".join(text.split())
+    return line if len(line) <= longest else f"{line[: longest - 1].rstrip()}…"
+
+
 def some(names: Iterable[str], conjunction: str = "and", most: int = 3) -> str:
     """a, b, c and 4 more. Each name counts once."""
     listed = list(dict.fromkeys(names))

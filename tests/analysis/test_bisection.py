@@ -32,7 +32,7 @@ def test_a_step_is_found_at_every_place(commits):
 
 
 def test_equal_ends_are_all_that_is_measured():
-    found, runs, _ = simulate(stepped({100: 1.3, 200: 1 / 1.3}), 0.001, 0)
+    found, runs, *_ = simulate(stepped({100: 1.3, 200: 1 / 1.3}), 0.001, 0)
     assert (found.kind, found.step, runs) == ("same", None, 6)
 
 
@@ -63,7 +63,7 @@ def test_a_step_after_a_creep_is_found():
 def test_a_row_of_broken_commits_is_stepped_round_without_trying_each():
     outcome = simulate(stepped({200: 1.1}), 0.001, 0, broken=range(70, 180))
     assert outcome.names(200)
-    assert len(outcome.finding.unusable) <= 3
+    assert 0 < outcome.skipped <= 3
 
 
 def test_broken_commits_that_hide_the_step_give_their_range():

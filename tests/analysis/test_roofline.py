@@ -11,7 +11,8 @@ from tests.support.studies import make_study
 
 def roofline(study):
     matched = matches(study, study.variants)
-    return arrange(study, kernel_rates(study), list(study.variants), [match[:2] for match in matched])
+    kernels = [kernel for name in study.variants for kernel in kernel_rates(study, name)]
+    return arrange(study, kernels, list(study.variants), [match[:2] for match in matched])
 
 
 def scaled(profile, factor):

@@ -6,7 +6,7 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from roofsweep.analysis.compare.statistics import sample
-from roofsweep.analysis.rounds.bisection import Bisection, Finding, UnusableError
+from roofsweep.analysis.rounds.bisection import Bisection, Finding, Probe, UnusableError
 from roofsweep.study.repeats import looks
 
 
@@ -14,6 +14,7 @@ class Outcome(NamedTuple):
     finding: Finding
     runs: int
     rounds: int
+    skipped: int
 
     def names(self, commit):
         return self.finding.kind == "culprit" and self.finding.step.new == commit
@@ -49,5 +50,7 @@ def simulate(times, noise, seed, broken=(), drift=0.0, outliers=0.0, threshold=0
                 side.append(1e6 * times[commit] * slowed * math.exp(machine + draw.gauss(0, noise)))
         return tuple(sample(side[:runs], 1) for side in sides)
 
-    finding = Bisection(measure, looks(3, 30), threshold).find(len(times) - 1)
-    return Outcome(finding, sum(len(side) for sides in taken.values() for side in sides), rounds)
+    told: list[object] = []
+    finding = Bisection(measure, looks(3, 30), threshold, told.append).find(len(times) - 1)
+    skipped = sum(isinstance(one, Probe) and one.side == "unusable" for one in told)
+    return Outcome(finding, sum(len(side) for sides in taken.values() for side in sides), rounds, skipped)

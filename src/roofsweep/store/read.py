@@ -190,6 +190,10 @@ class Study:
             self._runs[variant] = stored_runs(self.db, self.path, where, (variant,))
         return self._runs[variant]
 
+    def sampled_runs(self, variant: str) -> list[Run]:
+        """The runs that give a variant its times: its timing runs, or without any its counter runs."""
+        return self.pooled_runs(variant, "timing") or self.pooled_runs(variant, "counters")
+
     def pooled_runs(self, variant: str, mode: Mode, alongside: str | None = None) -> list[Run]:
         """The runs that are samples of `variant`; as the baseline of a pair, name the target in `alongside`."""
         runs = self.runs(variant)

@@ -12,11 +12,10 @@ from roofsweep.views.captions import Caption, Note, study_subtitle
 from roofsweep.views.frames import comparisons
 from roofsweep.views.looks import without_problem
 from roofsweep.views.steps import CommitRow, RangeAnswer, range_answers, range_headline
-from roofsweep.views.sweep import of_variants, sweep, sweep_table
+from roofsweep.views.sweep import MOST_LEVELS, of_variants, sweep, sweep_table
 from roofsweep.views.troubles import warning_notes
 
 _MOST_PANELS = 6
-_MOST_LEVELS = 3
 
 Bounds = tuple[float | None, float | None, float | None]
 
@@ -92,7 +91,7 @@ def _levels(study: Study, problem: str) -> dict[str, float]:
         for point in sweep(study).points
         if point.place.problem == problem and point.place.variant not in line_of(study) and point.value is not None
     }
-    return levels if len(levels) <= _MOST_LEVELS else {}
+    return levels if len(levels) <= MOST_LEVELS else {}
 
 
 def _speedup(row: CommitRow, is_named: bool) -> Bounds:

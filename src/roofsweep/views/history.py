@@ -4,7 +4,7 @@ import math
 import shlex
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 from roofsweep.analysis.history.causes import Commits, cause, other_changes
 from roofsweep.analysis.history.steps import FEWEST_NIGHTS, Shift
@@ -19,8 +19,10 @@ from roofsweep.views.overview import GateSummary
 
 State = Literal["regressed", "suspected", "accepted", "improved", "steady", "too new", "ended"]
 
-_STATES: tuple[State, ...] = ("regressed", "suspected", "accepted", "improved", "steady", "too new", "ended")
+_STATES: tuple[State, ...] = get_args(State)
 _MOST_COMMITS = 50
+# What a history stores in place of a failure's stage, in words.
+_GAP_WORDS = {"no whole time": "part of its time is missing", "stale": "its runs are from an earlier night"}
 _MOST_NIGHTS_DRAWN = 100_000
 
 
@@ -108,7 +110,8 @@ def history_view(
         raise _no_variant(history, variant)
     span = f"{counted(len(nights), 'night')}, {some(map(_day, (nights[0], nights[-1])), 'to')}"
     gaps = history.gaps(tonight)
-    span += f". The last night has no time for {some(f'{name} ({stage})' for name, stage in gaps.items())}" * bool(gaps)
+    missing = some(f"{name} ({_GAP_WORDS.get(stage, stage)})" for name, stage in gaps.items())
+    span += f". The last night has no time for {missing}" * bool(gaps)
     gate = _gate(judged, gaps, tonight) if tonight.gate or gated else None
     return HistoryView(_headline(shown, tonight.threshold), span, shown, gate)
 

@@ -9,10 +9,9 @@ from roofsweep.store.read import Study
 from roofsweep.units import counted
 from roofsweep.views.answer import Answer, answer, headline
 from roofsweep.views.search import SearchSummary, naming, search_summary
-from roofsweep.views.troubles import Failures, failures, is_large, warnings
+from roofsweep.views.troubles import MOST_PROBLEMS_IF_LARGE, Failures, failures, is_large, warnings
 
 _MOST_PROBLEMS = 6
-_MOST_PROBLEMS_IF_LARGE = 3
 
 
 class GateSummary(NamedTuple):
@@ -38,7 +37,7 @@ class Overview(NamedTuple):
 
 def overview(study: Study, *, quick: bool = False) -> Overview:
     """If `quick`, a large study goes without its gate, which compares every pair."""
-    every, in_full = contests(study), _MOST_PROBLEMS_IF_LARGE if is_large(study) else _MOST_PROBLEMS
+    every, in_full = contests(study), MOST_PROBLEMS_IF_LARGE if is_large(study) else _MOST_PROBLEMS
     gated = None
     if study.settings.compare.gate and quick and is_large(study):
         gated = GateSummary(

@@ -12,6 +12,7 @@ from roofsweep.analysis.compare.comparing import compare_pair
 from roofsweep.analysis.compare.wording import finding, statistic
 from roofsweep.errors import StudyError
 from roofsweep.store.read import Study
+from roofsweep.study.repeats import FEWEST_RUNS
 from roofsweep.units import counted, duration
 from roofsweep.views.captions import Caption, Note, clipped, some_names, study_subtitle
 from roofsweep.views.frames import comparisons
@@ -123,7 +124,7 @@ def _legend(study: Study, pairs: Sequence[Comparison], rows: Sequence[Change], d
     if any(row.low for row in rows):
         notes.append("Thin lines are 95% intervals over runs.")
     if any(row.verdict == "unreplicated" for row in rows):
-        notes.append("Hollow points have under three runs per side, and so no interval.")
+        notes.append(f"Hollow points have under {FEWEST_RUNS} runs per side, and so no interval.")
     more = sum(len(pair.kernels) for pair in pairs if len(pair.kernels) > 1) - (len(rows) - len(pairs))
     if detailed and more:
         notes.append(f"The longest kernels are shown; comparison.csv has {more:,} more.")

@@ -10,10 +10,10 @@ from roofsweep.analysis.compare.changes import Change
 from roofsweep.analysis.compare.commits import program
 from roofsweep.analysis.compare.comparing import compare_pair
 from roofsweep.analysis.compare.doubts import Side, other_job
-from roofsweep.analysis.compare.ranking import Place, contests
-from roofsweep.analysis.compare.steps import History, Span, histories, largest_unreplicated
+from roofsweep.analysis.compare.ranking import Place, contests, places_by_variant
+from roofsweep.analysis.compare.steps import History, Span, histories, named_spans
 from roofsweep.analysis.compare.timings import like_runs
-from roofsweep.analysis.compare.wording import STOPS, finding, sentence, verdict_word
+from roofsweep.analysis.compare.wording import finding, sentence, verdict_word, why_stopped
 from roofsweep.store.read import Study
 from roofsweep.store.variants import NOT_RUN
 from roofsweep.study.pairs import COMMIT, is_chained
@@ -101,7 +101,7 @@ class RangeAnswer(NamedTuple):
 @per_study
 def range_answers(study: Study) -> list[RangeAnswer]:
     """In the order of the problems."""
-    places = {place.variant: place for contest in contests(study) for place in contest.places}
+    places = places_by_variant(study)
     order = {contest.problem: at for at, contest in enumerate(contests(study))}
     return [_answer(study, one, places) for one in sorted(histories(study), key=lambda one: order[one.problem])]
 
@@ -142,8 +142,7 @@ def _without_steps(lines: Sequence[RangeAnswer]) -> str:
 
 
 def _answer(study: Study, history: History, places: dict[str, Place]) -> RangeAnswer:
-    spans = [*history.steps, *history.creeps, *filter(None, [largest_unreplicated(study, history)])]
-    found = [_finding(study, history, span) for span in spans]
+    found = [_finding(study, history, span) for span in named_spans(study, history)]
     return RangeAnswer(
         ",".join(part for part in history.name.split(",") if part not in history.problem.split(",")),
         history.problem,
@@ -231,7 +230,7 @@ def _notes(study: Study, history: History) -> Iterator[str]:
     if unsettled := having("inconclusive"):
         ends = [max(row.high, 1 / row.low) for row in unsettled if row.low and row.high]
         hidden = f", and may hide a step of up to {ratio(max(ends))}" if ends else ""
-        stops = "".join(f" {text}" for stop, text in STOPS.items() if any(row.stopped == stop for row in unsettled))
+        stops = why_stopped(unsettled)
         yield f"{counted(len(unsettled), 'commit')} {'are' if unsettled[1:] else 'is'} inconclusive{hidden}.{stops}"
     if (suspects or unsettled) and not any(study.variants[name].declared.auto_repeats for name in history.timed):
         yield "`repeats: auto` adds runs where they may settle a verdict."

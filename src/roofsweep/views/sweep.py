@@ -9,7 +9,7 @@ from typing import NamedTuple
 from pandas import DataFrame, concat
 
 from roofsweep.analysis.cache import per_study
-from roofsweep.analysis.compare.ranking import Place, contests
+from roofsweep.analysis.compare.ranking import Place, places_by_variant
 from roofsweep.analysis.compare.timings import mean_of
 from roofsweep.analysis.kernel.compiled import binary_bases, binary_figures
 from roofsweep.analysis.kernel.times import kernel_times
@@ -26,7 +26,7 @@ from roofsweep.views.captions import clipped
 from roofsweep.views.search import is_partial
 
 _MOST_LINES = 8
-_MOST_LEVELS = 3
+MOST_LEVELS = 3
 _LOG_FROM = 8  # the ratio of the largest value to the smallest
 
 
@@ -122,7 +122,7 @@ def sweep(study: Study) -> Sweep:
             {},
             f"{goal.name if goal.is_printed else 'Time'} is shown, since {error}",
         )
-    places = {place.variant: place for contest in contests(study) for place in contest.places}
+    places = places_by_variant(study)
     points = []
     for name, variant in study.variants.items():
         place = places[name]
@@ -190,7 +190,7 @@ def lines(points: Sequence[SweepPoint], parameter: str, problem: str = "", sampl
         values,
         {name: sorted(own, key=lambda point: order[point.params[parameter]]) for name, own in series.items()},
         crowd,
-        others if len(others) <= _MOST_LEVELS else [],
+        others if len(others) <= MOST_LEVELS else [],
         [at for at in dict.fromkeys(point.params[parameter] for point in swept if point.failed) if at not in worked],
         _grows_by_factors(values),
         _spans_decades([point.value for point in points if point.value is not None]),
@@ -218,7 +218,7 @@ def heat_map(found: Sweep, points: Sequence[SweepPoint], parameters: tuple[str, 
 def _run_metric_values(study: Study, variants: Sequence[str], metric: str) -> tuple[str, dict[str, float]]:
     found = {}
     for name in variants:
-        runs = study.pooled_runs(name, "timing") or study.pooled_runs(name, "counters")
+        runs = study.sampled_runs(name)
         if (value := mean_of(runs, metric)) is not None:
             found[name] = value
     if not found:

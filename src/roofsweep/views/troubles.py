@@ -27,7 +27,7 @@ _MOST_APART = 10
 _MOST_KINDS = 5
 _MOST_NOTES = 3
 _MOST_PAIRS = 100
-_MOST_PROBLEMS_IF_LARGE = 3
+MOST_PROBLEMS_IF_LARGE = 3
 
 
 class FailureGroup(NamedTuple):
@@ -107,7 +107,7 @@ def _remarks(study: Study) -> Iterator[tuple[str | None, str]]:
     yield from ((p.variant, f"Not ranked: it {p.note}.") for c in every for p in c.places if p.note and not p.stage)
     yield from ((None, text) for contest in every for text in contest.warnings)
     yield from _under_a_tool(study, (place.variant for contest in every for place in contest.places if place.rank))
-    for contest in every[: _MOST_PROBLEMS_IF_LARGE if is_large(study) else None]:
+    for contest in every[: MOST_PROBLEMS_IF_LARGE if is_large(study) else None]:
         yield from _of_pairs(study, contest)
     yield from ((pair.target, f"Not compared: {pair.note}.") for pair in study.pairs if pair.note)
     yield from ((None, text) for text in study_roof_warnings(study))
@@ -124,7 +124,7 @@ def _of_variants(study: Study, names: Iterable[str]) -> Iterator[tuple[str, str]
 def _under_a_tool(study: Study, names: Iterable[str]) -> Iterator[tuple[str, str]]:
     """The clock, and the program's own, also see the tool that the program runs under."""
     for name in names if study.settings.goal.run_metric and study.settings.goal.name != "span" else ():
-        runs = study.pooled_runs(name, "timing") or study.pooled_runs(name, "counters")
+        runs = study.sampled_runs(name)
         if runs and (tool := runs[0].profiler) not in _ADD_NO_TIME:
             yield name, f"The objective was measured under {tool}, which slows the program. `wall` adds no overhead."
 

@@ -41,7 +41,7 @@ def best_variant(study: Study) -> str:
 def variant_summary(study: Study, variant: str, top: int) -> VariantSummary:
     found = VariantDiagnosis(study, variant)
     longest = found.kernels[:top]
-    runs = study.pooled_runs(variant, "timing") or study.pooled_runs(variant, "counters")
+    runs = study.sampled_runs(variant)
     with_totals = len(found.kernels) > 1 or len(runs) == 1
     lone = [f"These are the times of single launches, over all {len(runs)} runs."]
     return VariantSummary(

@@ -10,7 +10,7 @@ from roofsweep.analysis.compare.statistics import Estimate, Sample, estimate, le
 from roofsweep.analysis.compare.timings import Runs, has_window, resolution_of
 from roofsweep.store.read import Study
 from roofsweep.store.variants import Run
-from roofsweep.units import duration
+from roofsweep.units import cut, duration
 
 CAUSES: dict[Cause, str] = {
     "launch": "launch overhead",
@@ -135,4 +135,4 @@ def place_of(activity: Activity, cause: Cause, idle_ns: int) -> str | None:
 
 
 def short_place(name: str | None) -> str | None:
-    return name if not name or len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 1]}…"
+    return name and cut(name, _LONGEST_NAME)

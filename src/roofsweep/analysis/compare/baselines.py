@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from roofsweep.analysis.cache import per_study
 from roofsweep.analysis.compare.commits import on_one_line
-from roofsweep.analysis.compare.ranking import contests
+from roofsweep.analysis.compare.ranking import contests, timed_variants
 from roofsweep.analysis.compare.steps import findings
 from roofsweep.store.read import Study
 from roofsweep.study.pairs import is_chained
@@ -28,7 +28,7 @@ def stand_ins(study: Study) -> dict[tuple[str, str], str]:
 
     Under `baseline: previous` it is the last before it that has a time.
     """
-    timed = {place.variant for contest in contests(study) for place in contest.places if place.time_ns is not None}
+    timed = timed_variants(study)
     orphans = defaultdict(list)
     for target, baseline in _declared(study).items():
         if baseline not in timed and target in timed:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from roofsweep.analysis.cache import hot_lines, per_study, shown_kernels
 from roofsweep.analysis.compare.changes import Change
 from roofsweep.analysis.compare.debug_builds import debug_cause, is_debug
-from roofsweep.analysis.kernel.bound import credible, roof_loads
+from roofsweep.analysis.kernel.bound import NEAR_PCT, credible, roof_loads
 from roofsweep.analysis.kernel.compiled import compiled_kernels
 from roofsweep.analysis.kernel.coverage import is_part_against_whole
 from roofsweep.analysis.kernel.places import where
@@ -22,12 +22,11 @@ from roofsweep.store.read import Study, Timing
 from roofsweep.units import percent, prefixed
 
 _MOST_CAUSES = 3
-_MOST_OF_THE_CHANGE = 0.5
+MOST_OF_THE_CHANGE = 0.5
 _LEAST_SCORE = 0.04
 _LEAST_OF_FIRST = 0.25
 _LEAST_MOVE = 0.1
 _LEAST_POINTS = 5
-_NEAR_PEAK_PCT = 60
 _UNKNOWN_WEIGHT = 0.3
 _FREE_REGISTERS = 32  # no device holds fewer threads for so few
 _OF_BINARY = "binary_"
@@ -95,10 +94,15 @@ def cause_of_total(whole: Change, kernels: list[Change]) -> str | None:
     gross = sum(max(sign * row.saved_ns, 0) for row in kernels)
     if not gross:
         return None
-    extent = "mostly" if sign * main.saved_ns > _MOST_OF_THE_CHANGE * gross else "spread over kernels, led by"
+    named = led_by(main.label, sign * main.saved_ns, gross)
     if main.verdict in ("added", "removed"):
-        return f"{extent} {main.label}, which was {main.verdict}"
-    return f"{extent} {main.label}" + (f": {main.cause}" if main.cause else "")
+        return f"{named}, which was {main.verdict}"
+    return f"{named}: {main.cause}" if main.cause else named
+
+
+def led_by(label: str, own_ns: float, gross_ns: float) -> str:
+    """Names the kernel that moved most. `gross_ns` is the sum of all the moves in that direction."""
+    return f"{'mostly' if own_ns > MOST_OF_THE_CHANGE * gross_ns else 'spread over kernels, led by'} {label}"
 
 
 @per_study
@@ -184,7 +188,7 @@ class _Evidence:
         yield _Suspect(-self._points("memory_stall_pct") / 2, "memory_stall_pct", "stalls")
         yield _Suspect(-self._points("barrier_stall_pct") / 2, "barrier_stall_pct", "stalls")
         yield _Suspect(2 * self._fell("atomic_pct") * self._busy("atomic_pct"), "atomic_pct", "atomics")
-        if self._slow.get("atomic_pct", 0) < _NEAR_PEAK_PCT:
+        if self._slow.get("atomic_pct", 0) < NEAR_PCT:
             waits = self._slow.get("memory_stall_pct", 0) / 100
             yield _Suspect(-self._points("atomic_access_pct") * waits, "atomic_access_pct", "atomics")
         yield from self._narrow_loads()
@@ -247,7 +251,7 @@ def _new_limit(slow: Figures, fast: Figures) -> str | None:
     """The one rate worth naming although it rose with the speed: the one that is now near its peak."""
     known = [name for name in ("dram_pct", "l2_pct", "matrix_pct", "compute_pct") if name in slow and name in fast]
     busiest = max(known, key=fast.__getitem__, default=None)
-    return busiest if busiest and fast[busiest] >= _NEAR_PEAK_PCT and _fall(busiest, fast, slow) else None
+    return busiest if busiest and fast[busiest] >= NEAR_PCT and _fall(busiest, fast, slow) else None
 
 
 def _clause(figure: str, old: Figures, new: Figures, marks: dict[str, str]) -> str:

@@ -7,7 +7,7 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 
-from roofsweep.analysis.compare.changes import Change
+from roofsweep.analysis.compare.changes import SIDES, Change
 from roofsweep.analysis.compare.statistics import Estimate, Verdict, leaning, outliers
 from roofsweep.analysis.compare.timings import Runs, total
 from roofsweep.analysis.kernel.compiled import compiled_kernels
@@ -26,7 +26,6 @@ SAME_CODE = f"The kernels have the same machine code on both sides, {_NOT_THE_CO
 KERNEL_HAS_SAME_CODE = f"It has the same machine code on both sides, {_NOT_THE_CODE}"
 
 _ONE_SITTING_S = 600
-_SIDES = ("baseline", "target")
 
 
 def fault(study: Study, variant: Variant, runs: Runs) -> str | None:
@@ -135,7 +134,7 @@ def _moment(started: str | None) -> float | None:
 
 
 def outlier_runs(study: Study, sides: Sequence[Runs]) -> Iterator[str]:
-    for side, runs in zip(_SIDES, sides, strict=True):
+    for side, runs in zip(SIDES, sides, strict=True):
         whole = total(study, runs)
         if far := outliers(whole.scores, whole.step):
             verb = "read" if study.settings.goal.is_printed else "took"

@@ -11,6 +11,7 @@ from roofsweep.study.settings import Objective
 from roofsweep.units import duration, shown
 
 TOTAL = "(total)"
+SIDES = ("baseline", "target")
 
 
 class Change(NamedTuple):

@@ -6,7 +6,7 @@ from roofsweep.analysis.activity.spans import disagreement, span_causes
 from roofsweep.analysis.cache import per_study
 from roofsweep.analysis.compare import caveats
 from roofsweep.analysis.compare.causes import cause_of_total, causes
-from roofsweep.analysis.compare.changes import TOTAL, Change, Comparison, has_changed
+from roofsweep.analysis.compare.changes import SIDES, TOTAL, Change, Comparison, has_changed
 from roofsweep.analysis.compare.commits import on_one_line, program
 from roofsweep.analysis.compare.debug_builds import debug_warnings
 from roofsweep.analysis.compare.doubts import Doubt, Side, Withheld, find_doubt, other_measure, other_work
@@ -29,7 +29,6 @@ from roofsweep.store.read import Study
 from roofsweep.units import counted, number
 
 _SAME_RUNS = Estimate("same", 1.0, 1.0, 1.0, 1.0)
-_SIDES = ("baseline", "target")
 
 
 @per_study
@@ -94,7 +93,7 @@ class Contrast:
         self._looks = [looks_at(study, *side) for side in zip(self._names, self.runs, strict=True)]
         self.series = [kernel_series(study, runs) for runs in self.runs]
         faults = (caveats.fault(study, *side) for side in zip(self._variants, self.runs, strict=True))
-        self.faults = [f"The {side} {fault}." for side, fault in zip(_SIDES, faults, strict=True) if fault]
+        self.faults = [f"The {side} {fault}." for side, fault in zip(SIDES, faults, strict=True) if fault]
 
     def blank(self) -> Comparison:
         """For a pair with a side that has no runs."""

@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from roofsweep.analysis.cache import per_study, shown_kernels
+from roofsweep.analysis.compare.changes import SIDES
 from roofsweep.analysis.kernel.compiled import compiled_kernels
 from roofsweep.analysis.kernel.kinds import is_debug_build
 from roofsweep.model import Compiled
 from roofsweep.store.read import Study
 
-_SIDES = ("baseline", "target")
 _CURE = "Build without -G, and measure again."
 
 
@@ -23,7 +23,7 @@ def debug_cause(old: bool | None, new: bool | None) -> str | None:
     if bool(old) == bool(new):
         return None
     if old is None or new is None:
-        return f"the {_SIDES[bool(new)]} is a debug build (-G)"
+        return f"the {SIDES[bool(new)]} is a debug build (-G)"
     return "debug build (-G) to optimised build" if old else "optimised build to debug build (-G)"
 
 
@@ -32,7 +32,7 @@ def debug_warnings(study: Study, variants: Sequence[str]) -> Iterator[str]:
     if old and new:
         yield f"Both sides are debug builds (-G), so optimised code may rank differently. {_CURE}"
     elif old or new:
-        debug, other = _SIDES if old else _SIDES[::-1]
+        debug, other = SIDES if old else SIDES[::-1]
         rest = (
             f". The {other} has no opcode counts to show whether it is one too, so the ratio may be"
             if None in (old, new)

@@ -14,7 +14,7 @@ from roofsweep.analysis.compare.doubts import Side, other_job
 from roofsweep.analysis.compare.statistics import holm, leaning
 from roofsweep.analysis.compare.steps import findings, histories, link_count
 from roofsweep.analysis.compare.timings import has_window, like_runs, mean_of
-from roofsweep.analysis.compare.wording import STOPS, runs_needed, sentence
+from roofsweep.analysis.compare.wording import runs_needed, sentence, why_stopped
 from roofsweep.analysis.kernel.compiled import binary_bases, binary_figures, compiled_kernels, why_not_from_binary
 from roofsweep.analysis.kernel.coverage import is_part_against_whole, why_uncounted
 from roofsweep.analysis.kernel.times import KernelTimes
@@ -27,7 +27,8 @@ from roofsweep.study.repeats import FEWEST_RUNS
 from roofsweep.study.settings import Limit
 from roofsweep.units import number, percent, ratio, some
 
-_LEAST_SHARE = 0.01
+# A kernel is tested by itself if it takes more than this share of the time.
+LEAST_TESTED_SHARE = 0.01
 # Causes are costly, and a report lists only the first regressions.
 _MOST_EXPLAINED = 50
 
@@ -145,7 +146,7 @@ def _is_tested(row: Change, pair: Comparison) -> bool:
         return False
     if len(pair.kernels) == 1:
         return not pair.doubt and not math.isclose(row.speedup, pair.total.speedup or 0)
-    return _share(row, pair.total) > _LEAST_SHARE
+    return _share(row, pair.total) > LEAST_TESTED_SHARE
 
 
 def _share(row: Change, whole: Change) -> float:
@@ -190,7 +191,7 @@ def _doubts(passed: list[Change], rows: list[Change], passes: bool, chances: int
     if unsettled := [row for row in passed if row.verdict == "inconclusive"]:
         needed = [row.runs_needed for row in unsettled if row.runs_needed]
         cure = f" It takes {runs_needed(max(needed))} to settle." if needed else ""
-        why = "".join(f" {text}" for stop, text in STOPS.items() if any(row.stopped == stop for row in unsettled))
+        why = why_stopped(unsettled)
         yield f"The verdict on {some(row.label for row in unsettled)} is inconclusive, {outcome}.{why}{cure}"
     for row in passed:
         if row.verdict == "slower":

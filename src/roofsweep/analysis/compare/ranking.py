@@ -81,6 +81,17 @@ class Contest(NamedTuple):
         return bool(self.doubt and self.doubt.kind == "launch counts differ")
 
 
+@per_study
+def places_by_variant(study: Study) -> dict[str, Place]:
+    return {place.variant: place for contest in contests(study) for place in contest.places}
+
+
+@per_study
+def timed_variants(study: Study) -> set[str]:
+    """The variants that have a complete time."""
+    return {name for name, place in places_by_variant(study).items() if place.time_ns is not None}
+
+
 def has_no_time(study: Study) -> bool:
     """Whether any variant lacks a whole time."""
     return any(place.time_ns is None for contest in contests(study) for place in contest.places)

@@ -9,7 +9,7 @@ from roofsweep.analysis.cache import per_study
 from roofsweep.analysis.compare.changes import Change, has_changed
 from roofsweep.analysis.compare.commits import commit_lines, program
 from roofsweep.analysis.compare.comparing import compare_pair
-from roofsweep.analysis.compare.ranking import contests
+from roofsweep.analysis.compare.ranking import places_by_variant, timed_variants
 from roofsweep.analysis.compare.statistics import Crowd, Sample
 from roofsweep.analysis.compare.timings import like_runs, sample_of
 from roofsweep.store.read import Study
@@ -78,7 +78,7 @@ def histories(study: Study) -> list[History]:
     """Steps are corrected for the number of links in the whole study, and creeps for that of the stretches."""
     if not (lines := commit_lines(study)):
         return []
-    places = {place.variant: place for contest in contests(study) for place in contest.places}
+    places = places_by_variant(study)
     timed = {name: [one for one in line if places[one].time_ns is not None] for name, line in lines.items()}
     judges = {name: _Judge(study, line, timed[name]) for name, line in lines.items()}
     links = {name: [judge.span(*pair, link_count(study)) for pair in judge.links] for name, judge in judges.items()}
@@ -101,7 +101,7 @@ def histories(study: Study) -> list[History]:
 @per_study
 def link_count(study: Study) -> int:
     """How many chances there are of a false step. A revert compares the same two programs again, and is not one."""
-    timed = {place.variant for contest in contests(study) for place in contest.places if place.time_ns is not None}
+    timed = timed_variants(study)
     programs = ([program(study, name) for name in line if name in timed] for line in commit_lines(study).values())
     return len({frozenset(pair) for line in programs for pair in pairwise(line) if pair[0] != pair[1]})
 
@@ -109,11 +109,11 @@ def link_count(study: Study) -> int:
 @per_study
 def findings(study: Study) -> list[Span]:
     """The steps and the creeps: each line's largest, then each one's next."""
-    lines = (sorted(_named(study, one), key=lambda span: -span.size) for one in histories(study))
+    lines = (sorted(named_spans(study, one), key=lambda span: -span.size) for one in histories(study))
     return [span for tier in zip_longest(*lines) for span in tier if span]
 
 
-def largest_unreplicated(study: Study, history: History) -> Span | None:
+def _largest_unreplicated(study: Study, history: History) -> Span | None:
     """With too few runs any commit may seem a step, so only the largest change is worth naming."""
     threshold = study.settings.compare.threshold
     moved = (link for link in history.links if link.outcome == "unreplicated" and has_changed(link.change, threshold))
@@ -128,8 +128,8 @@ def landmarks(study: Study) -> list[str]:
     return [*sides, *(name for own, name in ends.items() if own not in shown)]
 
 
-def _named(study: Study, history: History) -> list[Span]:
-    return [*history.steps, *history.creeps, *filter(None, [largest_unreplicated(study, history)])]
+def named_spans(study: Study, history: History) -> list[Span]:
+    return [*history.steps, *history.creeps, *filter(None, [_largest_unreplicated(study, history)])]
 
 
 def _total(study: Study, baseline: str, target: str) -> Change:

@@ -1,7 +1,7 @@
 """A comparison's numbers in words, the same wherever they are shown."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from roofsweep.analysis.compare.changes import Change
 from roofsweep.units import ratio, some
@@ -18,6 +18,11 @@ _SLIGHT = 0.02
 
 def runs_needed(runs: int) -> str:
     return f"about {runs:,} runs" if runs <= _MOST_RUNS else f"over {_MOST_RUNS:,} runs"
+
+
+def why_stopped(rows: Sequence[Change]) -> str:
+    """A sentence, with a space before it, for each way in which these rows' repeats stopped."""
+    return "".join(f" {text}" for stop, text in STOPS.items() if any(row.stopped == stop for row in rows))
 
 
 def both_ratios(row: Change) -> str:

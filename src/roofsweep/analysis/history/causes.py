@@ -8,15 +8,13 @@ from functools import cache
 from pathlib import Path
 
 from roofsweep import git
-from roofsweep.analysis.compare.causes import clauses
+from roofsweep.analysis.compare.causes import MOST_OF_THE_CHANGE, clauses, led_by
 from roofsweep.analysis.history.steps import Shift
-from roofsweep.analysis.history.trends import Trend, time_a_run
+from roofsweep.analysis.history.trends import Trend, time_per_run
 from roofsweep.store.history.read import History
 from roofsweep.store.history.records import Point, Subject
 from roofsweep.study.settings import OWNER
 from roofsweep.units import number, some
-
-_MOST_OF_THE_CHANGE = 0.5
 
 
 class Commits:
@@ -47,18 +45,17 @@ def cause(history: History, trend: Trend, shift: Shift) -> str | None:
         for subject, points in trend.kernels.items()
     }
     moved = {
-        subject: (1 if shift.rise > 0 else -1) * ((time_a_run(b) if b else 0) - (time_a_run(a) if a else 0))
+        subject: (1 if shift.rise > 0 else -1) * ((time_per_run(b) if b else 0) - (time_per_run(a) if a else 0))
         for subject, (a, b) in sides.items()
         if a or b
     }
     main = max(moved, key=moved.__getitem__, default=None)
     # A printed number or the wall time may have moved while the kernels did not.
-    before_ns = sum(time_a_run(a) for a, _ in sides.values() if a)
-    if not main or sum(moved.values()) < _MOST_OF_THE_CHANGE * before_ns * min(abs(shift.rise), 1) / 2:
+    before_ns = sum(time_per_run(a) for a, _ in sides.values() if a)
+    if not main or sum(moved.values()) < MOST_OF_THE_CHANGE * before_ns * min(abs(shift.rise), 1) / 2:
         return None
     before, after = sides[main]
-    is_most = moved[main] > _MOST_OF_THE_CHANGE * sum(max(own, 0) for own in moved.values())
-    named = f"{'mostly' if is_most else 'spread over kernels, led by'} {history.labels[main]}"
+    named = led_by(str(history.labels[main]), moved[main], sum(max(own, 0) for own in moved.values()))
     if not before or not after:
         return f"{named}, which {'joined' if after else 'left'} the longest kernels"
     figures = _figures(history, main, before, after, shift)

@@ -21,7 +21,7 @@ def record_of(study: Study, night: Night) -> Record:
     readings: list[Reading] = []
     gaps, earliest = {}, datetime.fromisoformat(night.date) - _CLOCKS_APART
     for name, variant in study.variants.items():
-        runs = tuple(study.pooled_runs(name, "timing") or study.pooled_runs(name, "counters"))
+        runs = tuple(study.sampled_runs(name))
         if any(run.started and datetime.fromisoformat(run.started) < earliest for run in runs):
             gaps[name] = "stale"  # an edit before a night was resumed can bring an earlier day's runs back
             continue

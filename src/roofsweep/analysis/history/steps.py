@@ -46,7 +46,6 @@ class Shift(NamedTuple):
     after: int
     by: int
     rise: float
-    error: float
 
 
 class Course(NamedTuple):
@@ -141,7 +140,7 @@ class _Fit:
         """From one level to a later one, by their positions, taken for gradual."""
         old, new = self.levels[first], self.levels[last]
         after, by = (old.first + old.last) // 2, (new.first + new.last + 1) // 2
-        return Shift("creep", new.first, after, by, new.mean - old.mean, self.error(old, new))
+        return Shift("creep", new.first, after, by, new.mean - old.mean)
 
     def into(self, level: int) -> Shift:
         """The change from the level before. It is a step unless a slope fits about as well."""

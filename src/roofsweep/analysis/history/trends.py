@@ -6,13 +6,12 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
+from roofsweep.analysis.compare.gate import LEAST_TESTED_SHARE
 from roofsweep.analysis.compare.statistics import Sample
 from roofsweep.analysis.history.steps import Course, course
 from roofsweep.store.history.read import History
 from roofsweep.store.history.records import Acceptance, Point, Subject
 from roofsweep.study.settings import Objective
-
-_LEAST_SHARE = 0.01
 
 Series = dict[Subject, list[Point]]
 
@@ -59,7 +58,7 @@ def interval_of(point: Point) -> tuple[float, float] | tuple[None, None]:
     return Sample(point.runs, math.log(point.value), point.spread**2).interval_ns
 
 
-def time_a_run(point: Point) -> float:
+def time_per_run(point: Point) -> float:
     """Of a kernel."""
     return point.value * (point.launches or 1)
 
@@ -87,8 +86,8 @@ def _judged(family: Series) -> Sequence[Subject]:
         return []
     newest = max(wholes, key=lambda subject: family[subject][-1].night.date)
     last = family[newest][-1].night
-    times = {s: time_a_run(own[-1]) for s, own in family.items() if s.kernel and own[-1].night is last}
+    times = {s: time_per_run(own[-1]) for s, own in family.items() if s.kernel and own[-1].night is last}
     if len(times) < 2 or Objective(newest.objective).run_metric:
         return wholes
-    least = _LEAST_SHARE * sum(times.values())
+    least = LEAST_TESTED_SHARE * sum(times.values())
     return [*wholes, *sorted((subject for subject in times if times[subject] > least), key=lambda s: -times[s])]

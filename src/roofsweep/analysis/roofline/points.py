@@ -45,10 +45,8 @@ class RooflinePoint(NamedTuple):
     peak_bytes_basis: Basis | None
 
 
-def kernel_rates(study: Study, variant: str | None = None) -> list[KernelRates]:
-    """Every kernel of a variant or of the study, with or without rates; within a variant, the longest first."""
-    if variant is None:
-        return [kernel for name in study.variants for kernel in kernel_rates(study, name)]
+def kernel_rates(study: Study, variant: str) -> list[KernelRates]:
+    """Every kernel of a variant, with or without rates, the longest first."""
     kernels = {
         one.kernel: KernelRates(variant, one.kernel, one.label, one.whole_ns, {})
         for one in kernel_times(study, variant)

@@ -68,7 +68,6 @@ class Finding(NamedTuple):
     whole: Span
     step: Span | None = None
     parts: Sequence[Span] = ()
-    unusable: Sequence[Probe] = ()
 
 
 class Bisection:
@@ -93,11 +92,10 @@ class Bisection:
             return Finding("same" if whole.found.verdict == "same" else "unclear", whole)
         self._least = LEAST_SHARE * whole.change
         step = self._search(whole)
-        known = self._parts, sorted(self._unusable.values())
         if step:
-            return Finding("culprit" if step.new - step.old == 1 else "hidden", whole, step, *known)
+            return Finding("culprit" if step.new - step.old == 1 else "hidden", whole, step, self._parts)
         doubtful = [part for part in self._parts if part.found.verdict == "inconclusive" and self._is_large(part)]
-        return Finding("unclear" if doubtful else "gradual", whole, doubtful[0] if doubtful else None, *known)
+        return Finding("unclear" if doubtful else "gradual", whole, doubtful[0] if doubtful else None, self._parts)
 
     def _search(self, span: Span) -> Span | None:
         """The first step within a span whose ends are known to differ."""

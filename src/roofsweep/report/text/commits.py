@@ -8,8 +8,7 @@ from roofsweep.report.text.blocks import Block, Grid, Items, Paragraph
 from roofsweep.report.text.comparison import styled
 from roofsweep.report.text.tables import plain
 from roofsweep.study.settings import Objective
-from roofsweep.units import counted, ratio, shown
-from roofsweep.views.commits import cut
+from roofsweep.units import counted, cut, ratio, shown
 from roofsweep.views.steps import CommitRow, Folded, RangeAnswer
 
 _MOST_LINES = 3

@@ -13,7 +13,7 @@ from roofsweep.model import Scalar
 from roofsweep.names import labels
 from roofsweep.report.text.blocks import Block, Grid, Heading, Items, Paragraph
 from roofsweep.report.text.tables import plain
-from roofsweep.units import MISSING, counted, duration, interval, number, prefixed, ratio
+from roofsweep.units import MISSING, counted, cut, duration, interval, number, prefixed, ratio
 from roofsweep.views.comparison import ComparisonSummary
 from roofsweep.views.edit import EditSummary
 from roofsweep.views.overview import GateSummary
@@ -137,7 +137,7 @@ def _metric_cells(rows: Sequence[Difference]) -> Iterator[dict[str, str | Text]]
 
 def _statistics(value: Scalar | None, low: float | None, high: float | None) -> str:
     if isinstance(value, str):
-        return value if len(value) <= _LONGEST_VALUE else f"{value[: _LONGEST_VALUE - 1]}…"
+        return cut(value, _LONGEST_VALUE)
     return prefixed(value) + (f" ({prefixed(low)} to {prefixed(high)})" if low != high else "")
 
 

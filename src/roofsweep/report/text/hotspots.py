@@ -6,7 +6,7 @@ from rich.text import Text
 
 from roofsweep.analysis.kernel.diagnosis import Diagnosis
 from roofsweep.report.text.blocks import Block, Grid, Heading, Paragraph
-from roofsweep.units import MISSING, percent, prefixed
+from roofsweep.units import MISSING, cut, percent, prefixed
 from roofsweep.views.hotspots import HotRow, hot_spots
 
 _NUMBERS = ("samples", "share", "excess passes", "excess sectors")
@@ -40,7 +40,7 @@ def _matters(row: HotRow) -> bool:
 
 
 def _cells(row: HotRow) -> dict[str, str | Text]:
-    indent, code = "  " * bool(row.within), " ".join((row.code or "").split())
+    indent, code = "  " * bool(row.within), cut(row.code or "", _LONGEST_CODE)
     return {
         "place": indent + row.place,
         "samples": "" if row.samples is None else f"{row.samples:,}",
@@ -48,5 +48,5 @@ def _cells(row: HotRow) -> dict[str, str | Text]:
         "main stall": row.stall or "",
         "excess passes": prefixed(row.excess_passes) if row.excess_passes else "",
         "excess sectors": prefixed(row.excess_sectors) if row.excess_sectors else "",
-        "code": code and indent + (code if len(code) <= _LONGEST_CODE else f"{code[: _LONGEST_CODE - 1]}…"),
+        "code": code and indent + code,
     }

@@ -63,10 +63,9 @@ def as_markdown(frame: DataFrame, right: Collection[str] = ()) -> str:
     return "".join(f"| {' | '.join(row)} |\n" for row in (map(markdown_text, frame.columns), rule, *rows))
 
 
-def as_terminal(frame: DataFrame, title: str | None = None, right: Collection[str] = ()) -> Table:
+def as_terminal(frame: DataFrame, right: Collection[str] = ()) -> Table:
     """Like `as_markdown`. A cell that is a `Text` keeps its style."""
-    heading = Text(plain(title), style="bold") if title else None
-    table = Table(title=heading, title_justify="left", box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for name in frame.columns:
         table.add_column(Text(plain(name)), justify="right" if name in right else "left", overflow="fold")
     for row in frame.itertuples(index=False):

@@ -59,10 +59,7 @@ def last_edit(now: Study, variant: str | None = None) -> Iterator[Edit]:
 
 def _is_unchanged(before: Study, now: Study, name: str) -> bool:
     """Adding repeats is not an edit, and samples that share runs cannot be tested against each other."""
-    old, new = (
-        {run.digest for run in study.pooled_runs(name, "timing") or study.pooled_runs(name, "counters")}
-        for study in (before, now)
-    )
+    old, new = ({run.digest for run in study.sampled_runs(name)} for study in (before, now))
     return bool(old & new) and not now.variants[name].disqualified
 
 

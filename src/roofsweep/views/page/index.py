@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from roofsweep.analysis.compare.baselines import baselines
 from roofsweep.analysis.compare.gate import gate
-from roofsweep.analysis.compare.ranking import Contest, Place, contests
+from roofsweep.analysis.compare.ranking import Contest, Place, contests, places_by_variant
 from roofsweep.analysis.compare.steps import findings
 from roofsweep.analysis.kernel.times import TOP
 from roofsweep.model import LEVELS, Scalar
@@ -107,7 +107,7 @@ class Index(NamedTuple):
 
 def study_index(study: Study, held: Mapping[str, Held], own_metrics: list[Definition]) -> Index:
     settings, plots, failed = study.settings, study.settings.plots, failures(study)
-    places = {place.variant: place for contest in contests(study) for place in contest.places}
+    places = places_by_variant(study)
     quantities = [*LEVELS, *study.quantities(), *filter(None, [plots.op])]
     return Index(
         name=settings.name,
