@@ -15,7 +15,10 @@ _RESULTS: dict[object, WeakKeyDictionary[Study, dict[Hashable, Any]]] = {}
 
 
 def per_study(function: Callable[Concatenate[Study, _P], _T]) -> Callable[Concatenate[Study, _P], _T]:
-    """The result is shared, so callers leave it as it is. It must not hold the study, or neither is ever freed."""
+    """Caches a function's results for each study.
+
+    They are shared, so callers must not change them. A result must not refer to the study, or neither is ever freed.
+    """
     results: WeakKeyDictionary[Study, dict[Hashable, _T]] = WeakKeyDictionary()
 
     @wraps(function)
@@ -38,11 +41,11 @@ def remember(
 
 @per_study
 def shown_kernels(study: Study, variant: str) -> list[Shown]:
-    """Both the roofline and the causes of a change read every variant's."""
+    """Cached, since both the roofline and the causes of a change read these for every variant."""
     return study.shown(variant)
 
 
 @per_study
 def hot_lines(study: Study, variant: str) -> dict[str, HotSpots]:
-    """Every pair that a variant is in asks for these."""
+    """Cached, since every pair that a variant is in asks for these."""
     return study.hot_lines(variant)

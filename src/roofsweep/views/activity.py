@@ -29,7 +29,10 @@ class Part(NamedTuple):
 
 
 class ActivitySummary(NamedTuple):
-    """All but `ranks` is of the `slowest` rank. The `parts` add up to its span, and `notes` are whole sentences."""
+    """Everything but `ranks` describes the `slowest` rank.
+
+    The `parts` add up to its span, and `notes` are whole sentences.
+    """
 
     variant: str
     run: Run
@@ -60,7 +63,7 @@ def activity_summary(study: Study, variant: str) -> ActivitySummary | None:
 
 
 def idle_clause(study: Study, variant: str) -> str | None:
-    """For a headline, where the device is mostly idle. A benchmark that is ranked by the launch may idle at will."""
+    """A clause for the headline if the device is mostly idle. Idle time does not matter when ranking per launch."""
     own = slowest_rank(study, median_run(study, variant))
     if not own or own.idle_share <= _MOSTLY or not own.has_host or study.settings.objective == "launch_time":
         return None

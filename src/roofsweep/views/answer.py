@@ -57,8 +57,8 @@ class Answer(NamedTuple):
     """`explanation` says why there is no winner, or why the baseline is not the one that was asked for.
 
     `standings` are the first places, and `left_out` counts the rest that have a time. If `by_both_objectives`, the
-    launches and both times belong in the table. `story` tells what changed in `pair`, the first that has a speed-up.
-    The commits of `ranges` are not among the standings.
+    launches and both times belong in the table. `story` tells what changed in `pair`, the first comparison that has a
+    speed-up. The commits of `ranges` are not among the standings.
     """
 
     problem: str
@@ -114,7 +114,7 @@ def headline(study: Study, contest: Contest) -> str:
 
 
 def measure(study: Study) -> str:
-    """What the objective's figures are."""
+    """The label of the objective, for an axis or a column."""
     return study.settings.goal.label
 
 
@@ -122,7 +122,7 @@ def standing(study: Study, place: Place, with_causes: bool = False) -> Standing:
     baseline = baselines(study).get(place.variant)
     change = None
     if baseline and place.time_ns is not None:
-        # The cache tells calls apart by their keywords, and those with causes have none elsewhere.
+        # The cache tells calls apart by their keywords, and other callers that want causes pass none.
         options = {} if with_causes else {"with_causes": False}
         change = compare_pair(study, baseline, place.variant, **options).total
     return Standing(place, change, place.variant in baselines_in_use(study), short_name(study, place.variant))
@@ -136,7 +136,7 @@ def leading(study: Study, contest: Contest, most: int = _MOST_PLACES) -> list[Pl
 
 
 def moved_kernels(pair: Comparison, threshold: float) -> list[Change]:
-    """Those that changed the total most. A lone kernel has none, since it is the total."""
+    """The kernels that changed the total most. A lone kernel is left out, since it is the total."""
     moved = [row for row in pair.kernels if row.verdict in ("added", "removed") or has_changed(row, threshold)]
     moved = [row for row in moved if abs(row.saved_ns) >= _LEAST_MOVE * (pair.total.baseline_total_ns or 0)]
     return sorted(moved, key=lambda row: -abs(row.saved_ns)) if len(pair.kernels) > 1 else []

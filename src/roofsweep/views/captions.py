@@ -1,4 +1,4 @@
-"""What stands above and below a figure."""
+"""The titles above a figure and the notes below it."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -27,7 +27,7 @@ class Caption(NamedTuple):
 
 
 class Nothing(NamedTuple):
-    """In place of a figure's view: why there is nothing to draw, and what to collect."""
+    """Takes the place of a figure's view, and says why there is nothing to draw, and what to collect."""
 
     caption: Caption
     reasons: Sequence[str]
@@ -46,12 +46,12 @@ def study_subtitle(study: Study, *parts: str, only: Sequence[str] | None = None)
 
 
 def failure_notes(variant: Variant) -> list[Note]:
-    """For a variant that failed after some of its runs had finished."""
+    """The note for a variant that failed after some of its runs had finished."""
     return [Note(variant.failure.sentence("This variant"), True)] if variant.failure else []
 
 
 def by_basis(quantities: Iterable[tuple[str, str]]) -> str:
-    """From pairs of a basis and an op or a level: `measured`, or `measured for DRAM, L2; derived for Shared`."""
+    """Turns pairs of a basis and an op or level into `measured`, or `measured for DRAM, L2; derived for Shared`."""
     groups = defaultdict(list)
     for basis, quantity in dict.fromkeys(quantities):
         groups[basis].append(quantity_label(quantity))
@@ -61,13 +61,13 @@ def by_basis(quantities: Iterable[tuple[str, str]]) -> str:
 
 
 def clipped(text: object, longest: int = 40) -> str:
-    """With its middle taken out if need be: names differ at either end."""
+    """Shortens a text by taking out its middle, since names differ at either end."""
     line = " ".join(str(text).split())
     return line if len(line) <= longest else f"{line[: longest // 2]}…{line[1 - longest // 2 :]}"
 
 
 def some_names(names: Iterable[str]) -> str:
-    """Cut so that a long one leaves room for the rest of the note."""
+    """Lists a few names, shortened so that a long one leaves room for the rest of the note."""
     return some(clipped(name, 46) for name in names)
 
 

@@ -29,7 +29,7 @@ class ComparisonSummary(NamedTuple):
 def comparison_summary(
     pair: Comparison, most: int | None = MOST_ROWS, noun: str = "kernel", lines: Sequence[str] = ()
 ) -> ComparisonSummary:
-    """Of more than `most` rows, those that changed the total most and the longest are kept."""
+    """Keeps at most `most` rows: those that changed the total most, and the longest."""
     whole = pair.total
     kept = set(sorted(range(len(pair.kernels)), key=lambda at: -_weight(pair.kernels[at]))[:most])
     parts = [row for at, row in enumerate(pair.kernels) if at in kept]
@@ -57,7 +57,7 @@ def comparison_summary(
 
 
 def changed_lines(study: Study, pair: Comparison) -> list[str]:
-    """Of the longest kernels first."""
+    """A sentence for each source line whose cost changed, starting with the longest kernel."""
     rows = pair.kernels or [pair.total]
     return [f"{row.label}, " * (len(rows) > 1) + one.sentence for row in rows for one in line_changes(study, row)]
 

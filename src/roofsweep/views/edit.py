@@ -20,7 +20,7 @@ class EditSummary(NamedTuple):
 
 
 def edit_summary(totals: Sequence[Change], left_out: Sequence[str], most: int | None) -> EditSummary:
-    """Of more than `most`, those with no ratio and those that moved most are kept."""
+    """Keeps at most `most` rows: those with no ratio, and then those that changed most."""
     kept = set(sorted(range(len(totals)), key=lambda at: -_move(totals[at]))[:most])
     rows = [row for at, row in enumerate(totals) if at in kept]
     verdicts = ", ".join(f"{count:,} {word}" for word, count in Counter(map(verdict_word, totals)).most_common())

@@ -1,4 +1,4 @@
-"""The options of `roofsweep draw` and `Study.figure`, and how they are read. Cheap to import."""
+"""The options of `roofsweep draw` and `Study.figure`, and how they are read. This module is cheap to import."""
 
 import math
 import re
@@ -61,7 +61,7 @@ class FigureOptions:
 
     @classmethod
     def read(cls, **given: Any) -> "FigureOptions":
-        """From the values that a user types, on the command line or in Python."""
+        """Reads the values that a user types, on the command line or in Python."""
         names = [field.name for field in fields(cls)]
         if unknown := [name for name in given if name not in names]:
             raise StudyError(f"the option `{unknown[0]}` does not apply to any figure. {suggest(unknown[0], names)}")

@@ -32,7 +32,10 @@ def ranking(study: Study) -> DataFrame:
 
 
 def with_parameters(study: Study, frame: DataFrame) -> DataFrame:
-    """Puts `workload` and a column for each parameter after `variant`. One whose name is taken gets `param_`."""
+    """Puts `workload` and a column for each parameter after `variant`.
+
+    A name that is taken gets the prefix `param_`.
+    """
     variants = [study.variants[name] for name in frame["variant"]]
     own = {"workload": Series([variant.workload for variant in variants], dtype=object)}
     for name in parameters(study):

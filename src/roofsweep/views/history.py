@@ -64,7 +64,10 @@ class TrendNights(NamedTuple):
 
 
 class TrendView(NamedTuple):
-    """`against` words the last level against the baseline. `nights` is None where a large history has no room."""
+    """`against` compares the last level with the baseline, in words.
+
+    `nights` is None where a large history has no room.
+    """
 
     name: str
     variant: str
@@ -96,7 +99,7 @@ class HistoryView(NamedTuple):
 def history_view(
     history: History, variant: str = "*", tonight: Night | None = None, gated: bool = False
 ) -> HistoryView:
-    """The gate is that of one night, by default the latest, and so of that night's devices."""
+    """The gate judges one night, by default the latest, and so only that night's devices."""
     nights = history.nights
     if not nights:
         raise StudyError(f"{history.path} holds no night. `roofsweep track sweep.yaml` adds one.")

@@ -50,7 +50,7 @@ class Excerpt(NamedTuple):
 
 
 class HotSpotsView(NamedTuple):
-    """With no `rows`, the `notes` say what is known of its place and what is missing."""
+    """With no `rows`, the `notes` say what is known of the kernel's location and what is missing."""
 
     rows: list[HotRow]
     notes: list[str]
@@ -58,7 +58,7 @@ class HotSpotsView(NamedTuple):
 
 
 def hot_spots(kernel: Diagnosis, from_disk: bool = False) -> HotSpotsView:
-    """Only the terminal reads `from_disk`: what is written to a file has the study's own text, or none."""
+    """Only the terminal reads `from_disk`: a file that is written holds only source text that the study stores."""
     found = kernel.record.hotspots
     if not found or not found.spots:
         return HotSpotsView([], [_why_none(kernel)], [])
@@ -75,7 +75,7 @@ def known_text(found: HotSpots, from_disk: bool) -> Text:
 
 
 def _unchanged(path: str, digest: str | None) -> list[str]:
-    """The file where it was built, or else by the end of that path under the working folder."""
+    """The lines of an unchanged source file, found where it was built or else under the working folder."""
     parts = path.replace("\\", "/").split("/")
     for candidate in (path, *("/".join(parts[first:]) for first in range(1, len(parts)))):
         if (text := read_source(Path(candidate))) and lines_digest(lines := lines_of(text)) == digest:
@@ -122,7 +122,7 @@ def _notes(found: HotSpots, kernel: Diagnosis, text: Text, from_disk: bool) -> I
 
 
 def _excerpts(found: HotSpots) -> list[Excerpt]:
-    """Each is a stretch of lines that the study holds."""
+    """Each excerpt is a run of consecutive lines that the study holds."""
     hot = {(spot.file, spot.line): spot.pct for spot in found.spots}
     excerpts: list[Excerpt] = []
     for file, line, text in sorted(found.text):

@@ -23,7 +23,7 @@ class InstructionMix(NamedTuple):
 
 
 def instruction_mix(study: Study, variant: str, kernel: str | None = None) -> InstructionMix | Nothing:
-    """Of the longest kernel that has the most to show, unless `kernel` is given. The table then holds every kernel."""
+    """The mix of `kernel`. Without one, that of the longest kernel with the most to show, and a table of all."""
     found = VariantDiagnosis(study, variant)
     kernels = [found.find(kernel)] if kernel else found.kernels
     no_mix, no_execution = (

@@ -50,12 +50,12 @@ def variant_looks(study: Study, only: tuple[str, ...] | None = None) -> dict[str
 
 
 def without_problem(variant: str, problem: str) -> str:
-    """Also a baseline's name without the parameters that it shares with a target."""
+    """A variant's name without the parameters in `problem`, which may also be another variant's name."""
     return ",".join(part for part in variant.split(",") if part not in problem.split(",")) or variant
 
 
 def _chosen(study: Study, problems: int) -> set[str]:
-    """All where each can have a marker. Else only a few, since the runners-up of a large sweep lie in one heap."""
+    """The variants that get a marker: all if they fit, or else a few, since a large sweep's runners-up overlap."""
     most = min(len(landmarks(study)), SHAPES) or max(_FEATURED, 2 * problems)
     fits = len(study.variants) <= SHAPES * problems
     return set(study.variants if fits else featured(study, most))

@@ -19,7 +19,7 @@ _Span = tuple[float, float]
 
 
 class Label(NamedTuple):
-    """It is `faint` where it tells of nothing: no traffic, or none measured."""
+    """A label is `faint` where there was no traffic, or none was measured."""
 
     text: str
     faint: bool
@@ -36,7 +36,7 @@ class PlacedBlock(NamedTuple):
 
 
 class PlacedLink(NamedTuple):
-    """It runs from column `near` to column `far`. `weight` is its throughput over the fastest link's."""
+    """It runs from column `near` to column `far`. `weight` is its throughput relative to the fastest link."""
 
     access: str
     near: int
@@ -49,7 +49,7 @@ class PlacedLink(NamedTuple):
 
 
 class MemoryLayout(NamedTuple):
-    """Heights are in points, from the top, for text of about eight."""
+    """Heights are in points from the top, and suit text of about eight points."""
 
     columns: int
     height: float
@@ -65,7 +65,7 @@ class MemoryChart(NamedTuple):
 
 
 def memory_chart(study: Study, variant: str, kernel: str | None = None) -> MemoryChart | Nothing:
-    """Of the longest kernel that has one, unless `kernel` is given. The table then holds every kernel."""
+    """The chart of `kernel`. Without one, that of the longest kernel that has a chart, and a table of all kernels."""
     found = VariantDiagnosis(study, variant)
     kernels = [found.find(kernel)] if kernel else found.kernels
     hint, title = found.hint("memory", kernels[0] if kernel else None), f"Memory chart: {variant}"

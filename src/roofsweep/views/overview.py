@@ -36,7 +36,7 @@ class Overview(NamedTuple):
 
 
 def overview(study: Study, *, quick: bool = False) -> Overview:
-    """If `quick`, a large study goes without its gate, which compares every pair."""
+    """If `quick`, a large study skips its gate, which compares every pair."""
     every, in_full = contests(study), MOST_PROBLEMS_IF_LARGE if is_large(study) else _MOST_PROBLEMS
     gated = None
     if study.settings.compare.gate and quick and is_large(study):

@@ -146,7 +146,7 @@ def _variant_series(study: Study, looks: dict[str, Look], marked: set[str]) -> d
 
 
 def _study_labels(chart: Chart, chosen: set[str], counts: Counter[str]) -> dict[tuple[str, str], str]:
-    """A variant's name where it has one kernel; else the names of the longest kernels, each once."""
+    """Labels a point with its variant if that has one kernel. Otherwise labels each of the longest kernels once."""
     kernels = [placed.kernel for placed in chart.kernels if placed.kernel.variant in chosen]
     labels = {one[:2]: without_problem(one.variant, chart.problem) for one in kernels if counts[one.variant] == 1}
     longest = {one.label: one for one in sorted(kernels, key=lambda one: one.total_ns) if counts[one.variant] > 1}

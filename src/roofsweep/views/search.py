@@ -30,7 +30,7 @@ def is_partial(study: Study) -> bool:
 
 
 def among(study: Study, contest: Contest) -> str:
-    """What follows "is fastest". Only the number of all problems' points together is known."""
+    """The words that follow "is fastest". The number of points is known only for all problems together."""
     if not study.settings.search or not is_partial(study):
         return ""
     own = sum(place.stage != NOT_RUN for place in contest.places)
@@ -50,14 +50,14 @@ def extent(study: Study) -> str:
 
 
 def short_name(study: Study, name: str) -> str:
-    """Its values alone, where a search has so many parameters that tables have no room for whole names."""
+    """A variant's values without their names, where a search has too many parameters for whole names to fit."""
     variant = study.variants[name]
     words = {"workload": variant.workload} | variant.written
     return "/".join(words[key] for key in _keys(study)) or name
 
 
 def naming(study: Study) -> list[str]:
-    """What explains a `short_name`."""
+    """The note that explains a `short_name`, if any is used."""
     return [f"Variants are listed as {' / '.join(_keys(study))}."] * bool(_keys(study))
 
 
@@ -74,7 +74,7 @@ def search_summary(study: Study) -> SearchSummary | None:
 
 
 def what_matters(study: Study, contest: Contest) -> Iterator[str]:
-    """Nothing where the variants' times do not compare."""
+    """Sentences on which parameters matter. There are none where the variants' times cannot be compared."""
     results = sum(bool(place.rank) for place in contest.places)
     if not study.settings.search or contest.doubt or not results:
         return
@@ -94,7 +94,7 @@ def what_matters(study: Study, contest: Contest) -> Iterator[str]:
 
 
 def by_effect(study: Study, names: list[str]) -> list[str]:
-    """Those that matter most to a search's first problem come first, where only a few can be drawn."""
+    """Sorts parameters by their effect in a search's first problem, since only a few can be drawn."""
     found = _effects(study, contests(study)[0].problem) if study.settings.search and names else None
     shares = {effect.names[0]: effect.share or 0 for effect in found or ()}
     return sorted(names, key=lambda name: -shares.get(name, 0))

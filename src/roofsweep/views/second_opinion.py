@@ -50,7 +50,7 @@ def _dissent(study: Study, ranked: tuple[Place, ...]) -> Dissent | None:
 
 
 def dissenting_headline(study: Study, contest: Contest) -> str | None:
-    """Where another variant than the first has the shorter span, neither is simply the fastest."""
+    """If a variant other than the first has the shorter span, neither is simply the fastest."""
     if not (own := dissent(study, contest)) or not own.found.has_changed:
         return None
     first, other = own.first.variant, own.other.variant
@@ -69,7 +69,7 @@ def headline_clauses(study: Study, contest: Contest) -> Iterator[str]:
 
 
 def explanation(study: Study, contest: Contest) -> Iterator[str]:
-    """Only where the span matters to the answer. `show` and the page have it for every variant."""
+    """Explains the span only where it matters to the answer. `show` and the page have it for every variant."""
     own, subject = dissent(study, contest), _subject(study, contest)
     if own:
         yield "The span also counts the time between kernels. To rank and gate by it, choose `objective: span`."
@@ -80,7 +80,7 @@ def explanation(study: Study, contest: Contest) -> Iterator[str]:
 
 
 def _subject(study: Study, contest: Contest) -> str | None:
-    """The variant that a reader would go on with."""
+    """The variant that a reader would choose."""
     if (own := dissent(study, contest)) and own.found.has_changed:
         return own.other.variant
     first = contest.places[0] if contest.places else None

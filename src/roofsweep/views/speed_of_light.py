@@ -57,7 +57,7 @@ class SpeedOfLightView(NamedTuple):
 
 
 def variant_speed_of_light(study: Study, variant: str, kernel: str | None = None) -> SpeedOfLightView | Nothing:
-    """Over all kernels, with the top kernels below; or for one kernel."""
+    """The figures over all kernels, with the top kernels below, or the figures for one `kernel`."""
     found = VariantDiagnosis(study, variant)
     chosen = [found.find(kernel)] if kernel else found.kernels
     kernels, hints = [one.times for one in chosen], {one.times: found.hint("speed_of_light", one) for one in chosen}
@@ -88,7 +88,7 @@ def variant_speed_of_light(study: Study, variant: str, kernel: str | None = None
 
 
 def study_speed_of_light(study: Study, only: tuple[str, ...] | None = None) -> SpeedOfLightView | Nothing:
-    """Each variant over all its kernels. The table holds every variant and figure."""
+    """Each variant's figures over all its kernels. The table holds every variant and figure."""
     names = only or study.variants
     drawn = set(only[:_MOST_VARIANTS] if only else featured(study, _MOST_VARIANTS))
     rows, left_out, notes = [], [], []
@@ -160,7 +160,7 @@ def _gauge(figure: SpeedOfLight | None, with_value: bool) -> Gauge:
 
 
 def _telling_metrics(rows: Sequence[_Figures]) -> list[str]:
-    """The fullest rates, then the other figures that differ most among the rows; in the vendor's order."""
+    """Picks the rates nearest their peaks, and the other figures that differ most. They keep the vendor's order."""
     pcts: dict[str, list[float]] = defaultdict(list)
     rates = set()
     for figure in (figure for figures in rows for figure in figures):

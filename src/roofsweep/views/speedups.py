@@ -92,7 +92,7 @@ def _by_kernel(pairs: Sequence[Comparison]) -> Iterator[tuple[str, list[Speedup]
 def _by_baseline(
     study: Study, pairs: Sequence[Comparison], looks: dict[str, Look]
 ) -> Iterator[tuple[str, list[Speedup]]]:
-    """Where not all fit, the largest gains and the largest losses."""
+    """Where not all pairs fit, keeps the largest gains and the largest losses."""
     every = sorted(pairs, key=lambda pair: (bool(pair.total.withheld), -(pair.total.speedup or 0)))
     groups = defaultdict(list)
     for pair in every:

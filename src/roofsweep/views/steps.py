@@ -26,7 +26,7 @@ _FEWEST_FOLDED = 2
 
 
 class CommitRow(NamedTuple):
-    """`change` is against the last commit before it that has a time, and `against` against a named baseline."""
+    """`change` compares it with the last earlier commit that was timed, and `against` with a named baseline."""
 
     place: Place
     commit: str
@@ -39,13 +39,13 @@ class CommitRow(NamedTuple):
 
 
 class Folded(NamedTuple):
-    """Commits of which there is nothing to tell."""
+    """Consecutive commits with nothing to report, shown as one row."""
 
     commits: int
 
 
 class Finding(NamedTuple):
-    """A step or a creep. `where` names its commits, which lie after the first position and up to the last."""
+    """A step or a creep. `where` names its commits, which lie after the position `first` and up to `last`."""
 
     where: str
     change: Change
@@ -66,7 +66,10 @@ class Finding(NamedTuple):
 
 
 class RangeAnswer(NamedTuple):
-    """One line of commits. `name` tells it from the others of its problem. `notes` say what is left unsettled."""
+    """One line of commits.
+
+    `name` distinguishes it from the other lines of its problem. `notes` say what is left unsettled.
+    """
 
     name: str
     problem: str
@@ -80,11 +83,11 @@ class RangeAnswer(NamedTuple):
         return ",".join(filter(None, (self.name, self.problem)))
 
     def largest(self, most: int) -> list[Finding]:
-        """In the order of the commits."""
+        """The largest findings, in the order of the commits."""
         return sorted(sorted(self.findings, key=_smallness)[:most], key=lambda one: one.last)
 
     def in_brief(self, most: int) -> list[CommitRow | Folded]:
-        """Of more than `most` commits, the ends, the findings, and the failures while there is room."""
+        """Keeps at most `most` commits: both ends, then the findings, then the failures. The rest are folded."""
         if len(self.rows) <= most:
             return list(self.rows)
         largest = sorted(self.findings, key=_smallness)
@@ -100,7 +103,7 @@ class RangeAnswer(NamedTuple):
 
 @per_study
 def range_answers(study: Study) -> list[RangeAnswer]:
-    """In the order of the problems."""
+    """The answer for each line of commits, in the order of the problems."""
     places = places_by_variant(study)
     order = {contest.problem: at for at, contest in enumerate(contests(study))}
     return [_answer(study, one, places) for one in sorted(histories(study), key=lambda one: order[one.problem])]
@@ -111,7 +114,10 @@ def ranges_of(study: Study, problem: str) -> list[RangeAnswer]:
 
 
 def range_headline(lines: Sequence[RangeAnswer]) -> str:
-    """The largest findings of a problem's lines, in the order of the commits. The very largest has its cause."""
+    """The largest findings of a problem's lines, in the order of the commits.
+
+    Only the very largest is given with its cause.
+    """
     found = [(line, one) for line in lines for one in line.findings]
     if not found:
         return _without_steps(lines)

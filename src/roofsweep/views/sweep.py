@@ -31,7 +31,7 @@ _LOG_FROM = 8  # the ratio of the largest value to the smallest
 
 
 class SweepPoint(NamedTuple):
-    """A variant. One that is not ranked has no `value`."""
+    """One variant in the sweep. It has no `value` if it is not ranked."""
 
     place: Place
     workload: str
@@ -43,9 +43,10 @@ class SweepPoint(NamedTuple):
 
 
 class Sweep(NamedTuple):
-    """`points` are in the order written. `metric` is None where time is shown, and `note` says why one is not.
+    """`points` are in the order written.
 
-    If `sampled`, a search left other points untried.
+    `metric` is None where time is shown, and `note` says why a requested metric is not. If `sampled`, a search left
+    other points untried.
     """
 
     points: list[SweepPoint]
@@ -70,8 +71,8 @@ class Sweep(NamedTuple):
 class Lines(NamedTuple):
     """A line for each setting of the other parameters, or, where those are too many, one through the fastest.
 
-    Then the rest are the `crowd`. `levels` are the few variants that lack the parameter. In a search, where some
-    fail at nearly every value, `failed_at` has only those at which all did.
+    In that case the other points are the `crowd`. `levels` are the few variants that lack the parameter. In a search
+    some variants fail at nearly every value, so `failed_at` has only the values at which all failed.
     """
 
     parameter: str
@@ -93,7 +94,7 @@ class HeatCell(NamedTuple):
 
 
 class HeatMap(NamedTuple):
-    """Times of different problems do not compare, so across them a shade is `relative`: the time over the best's.
+    """Times of different problems cannot be compared, so across problems a shade is `relative` to the best time.
 
     If `crowded`, a cell has the fastest of several variants.
     """
@@ -135,7 +136,7 @@ def sweep(study: Study) -> Sweep:
 
 @per_study
 def metric_values(study: Study, metric: str) -> tuple[str, dict[str, float]]:
-    """Its unit, and its value by variant."""
+    """A metric's unit, and its value for each variant."""
     sound = [name for name, variant in study.variants.items() if not variant.disqualified]
     if metric in study.settings.metrics or metric in (*RUN_METRICS, *RUN_METRICS.values()):
         return _run_metric_values(study, sound, RUN_METRICS.get(metric, metric))
@@ -156,7 +157,7 @@ def metric_values(study: Study, metric: str) -> tuple[str, dict[str, float]]:
 
 
 def _is_from_binary(study: Study, metric: str) -> bool:
-    """If any variant has only the binary's figure, all show the binary's."""
+    """If any variant has the figure only from its binary, all variants show the figure from their binaries."""
     sound = (name for name, variant in study.variants.items() if not variant.disqualified)
     return any(binary_bases(study, name, metric.casefold()) for name in sound)
 
@@ -267,7 +268,7 @@ def _fastest(points: Sequence[SweepPoint], parameters: Sequence[str]) -> dict[tu
 
 
 def _ordered(values: Sequence[Scalar]) -> list[Scalar]:
-    """Numbers rise, and text keeps the order written."""
+    """Numbers are sorted, and text keeps the order in which it was written."""
     distinct = list(dict.fromkeys(values))
     return distinct if any(isinstance(value, str) for value in distinct) else sorted(distinct)
 

@@ -30,7 +30,7 @@ class RankingBar(NamedTuple):
 
 
 class RankingBars(NamedTuple):
-    """The first places, the best's baseline however far behind it is, and a few that have no rank."""
+    """The first places, the best variant's baseline however far behind it is, and a few unranked variants."""
 
     problem: str
     headline: str
@@ -63,7 +63,7 @@ class SweepSheet(NamedTuple):
 
 
 def sweep_sheet(study: Study, only: tuple[str, ...] | None = None, panel: str | None = None) -> SweepSheet:
-    """With `only` some variants, places and marks such as "best" stay those of the whole study."""
+    """`only` selects variants. Ranks and marks such as "best" still refer to the whole study."""
     found, title, table = _sweep_of(study, only), f"Sweep: {study.settings.name}", of_variants(sweep_table(study), only)
     varying, notes = found.varying, [found.note] if found.note else []
     if panel:
@@ -150,7 +150,7 @@ def _contests(study: Study, only: Sequence[str] | None) -> list[Contest]:
 
 
 def _named_panel(study: Study, only: Sequence[str] | None, panel: str) -> Panel:
-    """`ranking`, a parameter for lines along it, or two with a comma for a heat map."""
+    """`panel` is `ranking`, one parameter for a line chart, or two with a comma for a heat map."""
     found, every = _sweep_of(study, only), _contests(study, only)
     names = [] if panel == "ranking" and panel not in found.varying else [name.strip() for name in panel.split(",")]
     if odd := [name for name in names if name not in found.varying]:

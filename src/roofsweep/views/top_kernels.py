@@ -43,7 +43,7 @@ def top_kernels(study: Study, variant: str, pie: str = "total_ns", bars: str = "
 
 
 def time_notes(study: Study, variant: str, kernels: int) -> list[str]:
-    """What the times in a table of kernels are."""
+    """Notes that explain the times in a table of kernels."""
     runs = len(study.sampled_runs(variant))
     means = (
         f"Launches and totals are arithmetic means over {runs} runs; the other times are those of single launches."

@@ -31,14 +31,14 @@ MOST_PROBLEMS_IF_LARGE = 3
 
 
 class FailureGroup(NamedTuple):
-    """Variants that failed alike, with the first one's failure. A `subject` stands in for their names."""
+    """Variants that failed in the same way, with the first one's failure. A `subject` replaces their names."""
 
     variants: list[str]
     failure: Failure
     subject: str = ""
 
     def line(self, folder: Path = Path()) -> str:
-        """`folder` is the study's, as the reader would type it."""
+        """`folder` is the study's folder, as the reader would type it."""
         log = f" Log: {folder / self.failure.log}" if self.failure.log else ""
         return self.failure.sentence(self.subject or some(self.variants), len(self.variants) > 1) + log
 
@@ -49,7 +49,7 @@ class Failures(NamedTuple):
 
 
 def failures(study: Study) -> Failures | None:
-    """Where they are many, those that failed alike share a line and the first one's log."""
+    """Where many variants failed, those that failed in the same way share a line and the first one's log."""
     failed = {name: variant.failure for name, variant in study.variants.items() if variant.failure}
     groups: dict[tuple[str, str, str | None], list[str]] = defaultdict(list)
     for name, failure in failed.items():
@@ -78,24 +78,24 @@ def _by_kind(study: Study, failed: dict[str, Failure]) -> Iterator[FailureGroup]
 
 
 def is_large(study: Study) -> bool:
-    """Whether to compare every pair would keep a reader waiting."""
+    """Whether comparing every pair would keep a reader waiting."""
     return len(study.pairs) > _MOST_PAIRS
 
 
 @per_study
 def warnings(study: Study) -> list[str]:
-    """Each text once, after the variants that it is about. Those that keep a variant from its rank come first."""
+    """Each warning once, prefixed by the variants that it is about. Reasons why a variant is not ranked come first."""
     return merged(_remarks(study), everyone=len(study.variants))
 
 
 def variant_warnings(study: Study, variants: Iterable[str]) -> list[str]:
-    """Those of the study's that are about how these were measured, whatever they are compared with."""
+    """The study's warnings about how these variants were measured, whatever they are compared with."""
     names = list(dict.fromkeys(variants))
     return merged(chain(_under_a_tool(study, names), _of_variants(study, names)), everyone=len(names))
 
 
 def warning_notes(study: Study) -> list[Note]:
-    """As many as a figure has room for."""
+    """As many warnings as a figure has room for."""
     every = warnings(study)
     more = [f"summary.md has {counted(len(every) - _MOST_NOTES, 'more warning')}."] * (len(every) > _MOST_NOTES)
     return [Note(text, True) for text in every[:_MOST_NOTES] + more]
@@ -122,7 +122,7 @@ def _of_variants(study: Study, names: Iterable[str]) -> Iterator[tuple[str, str]
 
 
 def _under_a_tool(study: Study, names: Iterable[str]) -> Iterator[tuple[str, str]]:
-    """The clock, and the program's own, also see the tool that the program runs under."""
+    """Wall time and the program's own timers include the overhead of the tool that the program runs under."""
     for name in names if study.settings.goal.run_metric and study.settings.goal.name != "span" else ():
         runs = study.sampled_runs(name)
         if runs and (tool := runs[0].profiler) not in _ADD_NO_TIME:
@@ -130,7 +130,7 @@ def _under_a_tool(study: Study, names: Iterable[str]) -> Iterator[tuple[str, str
 
 
 def _of_pairs(study: Study, contest: Contest) -> Iterator[tuple[str, str]]:
-    """In a large study, of the first places or the steps alone.
+    """The warnings of a problem's pairs. In a large study, only those of the first places or the steps.
 
     A pair that is not compared is explained where its cause is.
     """

@@ -17,7 +17,7 @@ from roofsweep.views.top_kernels import time_notes
 class VariantSummary(NamedTuple):
     """A kernel is either among the `limited`, with a bound, or counted in `unbound`, and never both.
 
-    With one kernel there is no `total` to show: the ranking has that time, by its own statistic.
+    With one kernel no total is shown, since the ranking already gives that time by its own statistic.
     """
 
     found: VariantDiagnosis
@@ -31,7 +31,7 @@ class VariantSummary(NamedTuple):
 
 
 def best_variant(study: Study) -> str:
-    """The first in the ranking of the first problem that has one; failing that, the first variant."""
+    """The best variant of the first problem that has a ranking, or else the first variant."""
     ranked = (place.variant for contest in contests(study) for place in contest.places if place.rank)
     if name := next(ranked, None) or next(iter(study.variants), None):
         return name

@@ -45,7 +45,7 @@ def imbalance(ranks: Sequence[Activity]) -> Imbalance | None:
 
 
 def remedies(slowest: Activity, ranks: Sequence[Activity]) -> list[Remedy]:
-    """The largest gain first."""
+    """Advice on the time between kernels, the largest gain first."""
     found = [*(_for_idling(slowest) if slowest.has_host else ()), *_for_ranks(ranks)]
     if not any(one.rule.endswith("copies") for one in found) and _host_copies_ns(slowest) > slowest.span_ns:
         found.append(_copies(slowest, None))

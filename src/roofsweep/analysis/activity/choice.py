@@ -8,7 +8,7 @@ from roofsweep.store.read import Study
 from roofsweep.store.variants import Run
 
 MOST_PROBLEMS = 4
-"""Of a study with more, only the first have their best and its baseline chosen."""
+"""Events of the best variant and its baseline are kept for only this many problems."""
 
 
 def median_run(study: Study, variant: str) -> Run | None:

@@ -29,7 +29,7 @@ _COMPILING = re.compile(r"compil|autotun|\bjit\b|ModuleLoad|LibraryLoad", re.IGN
 
 
 class Disagreement(NamedTuple):
-    """What the span says where kernel time says otherwise. Unless it `has_changed`, it stayed the same."""
+    """The span's result where it disagrees with kernel time. Unless it `has_changed`, the span stayed the same."""
 
     speedup: float
     has_changed: bool
@@ -37,7 +37,7 @@ class Disagreement(NamedTuple):
 
 
 def median_of(runs: Sequence[Run]) -> Run | None:
-    """By span. None unless a run has one."""
+    """The run with the median span, or None if no run has a span."""
     ordered = sorted((run for run in runs if run.span_ns is not None), key=lambda run: run.span_ns or 0)
     return ordered[(len(ordered) - 1) // 2] if ordered else None
 
@@ -48,7 +48,7 @@ def slowest_rank(study: Study, run: Run | None) -> Activity | None:
 
 
 def main_gap(own: Activity) -> Gap | None:
-    """The one that holds most of the idle time, if it is long enough to be start-up."""
+    """The gap that holds most of the idle time, if it is long enough to be start-up."""
     gap = own.gaps[0] if own.gaps else None
     return gap if gap and 2 * gap.duration_ns > own.idle_ns and gap.duration_ns >= _SHORTEST_START_UP_NS else None
 

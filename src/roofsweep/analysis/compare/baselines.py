@@ -13,7 +13,10 @@ from roofsweep.study.pairs import is_chained
 
 @per_study
 def baselines(study: Study) -> dict[str, str]:
-    """By target, in the order written. Of the variants whose baseline has no time, the first stands in for it."""
+    """Each target's baseline, in the order written.
+
+    Of the variants whose baseline has no time, the first stands in for it.
+    """
     found = {}
     for target, baseline in _declared(study).items():
         shown = stand_ins(study).get((baseline, _problems(study)[target]), baseline)
@@ -24,9 +27,9 @@ def baselines(study: Study) -> dict[str, str]:
 
 @per_study
 def stand_ins(study: Study) -> dict[tuple[str, str], str]:
-    """By the baseline that it stands in for, and the problem. There is none where it would have no target.
+    """Each stand-in, by the baseline that it replaces and the problem. There is none where it would have no target.
 
-    Under `baseline: previous` it is the last before it that has a time.
+    Under `baseline: previous` it is the last earlier variant that has a time.
     """
     timed = timed_variants(study)
     orphans = defaultdict(list)

@@ -28,12 +28,12 @@ _LEAST_OF_FIRST = 0.25
 _LEAST_MOVE = 0.1
 _LEAST_POINTS = 5
 _UNKNOWN_WEIGHT = 0.3
-_FREE_REGISTERS = 32  # no device holds fewer threads for so few
+_FREE_REGISTERS = 32  # this few never limit occupancy on any device
 _OF_BINARY = "binary_"
 _L1_OF_ROOF = "l1_roof_pct"
 
-# A kernel's signals, its work a launch by op or level, and its L1 traffic in percent of that roof.
-# The binary's signals have names of their own, so that they never meet a profiler's.
+# A kernel's signals, its work per launch by op or level, and its L1 traffic in percent of that roof.
+# Signals from the binary have names of their own, so that they are never compared with a profiler's.
 Figures = dict[str, float]
 
 
@@ -46,7 +46,7 @@ class _Suspect(NamedTuple):
 
 
 def causes(study: Study, variants: Sequence[str], kernels: Sequence[Sequence[Timing]], faster: bool) -> list[str]:
-    """Clauses such as `shared-memory bank conflicts 65M to 0`. Both sequences start with the baseline's."""
+    """Clauses such as `shared-memory bank conflicts 65M to 0`. In both sequences, the baseline comes first."""
     sides = [[(variant, kernel.kernel) for kernel in own] for variant, own in zip(variants, kernels, strict=True)]
     figures = [[kernel_figures(study, variant).get(kernel, {}) for variant, kernel in side] for side in sides]
     binaries = [[compiled_kernels(study, variant).get(kernel) for variant, kernel in side] for side in sides]
@@ -67,7 +67,7 @@ def causes(study: Study, variants: Sequence[str], kernels: Sequence[Sequence[Tim
 def clauses(
     old: Figures, new: Figures, faster: bool, spots: HotSpots | None = None, compiled: Compiled | None = None
 ) -> list[str]:
-    """`spots` are the slower side's. `compiled` words the mark of a figure from the binary."""
+    """`spots` belong to the slower side. `compiled` gives the words that mark a figure from the binary."""
     if flag := debug_cause(is_debug([old]), is_debug([new])):
         return [flag]
     old, new, taken = _on_one_basis(old, new)
@@ -123,7 +123,10 @@ def kernel_figures(study: Study, variant: str) -> dict[str, Figures]:
 
 
 def _on_one_basis(old: Figures, new: Figures) -> tuple[Figures, Figures, set[str]]:
-    """Where either side lacks the profiler's figure, both take the binary's. Also gives the names of those."""
+    """Where either side lacks a profiler's figure, both use the one from the binary.
+
+    Also gives those figures' names.
+    """
     both = old.keys() & new.keys()
     taken = {name for name in FROM_BINARY if name not in both and _OF_BINARY + name in both}
     if "spill_bytes" in both:
@@ -146,7 +149,7 @@ def _marks(taken: set[str], compiled: Compiled | None) -> dict[str, str]:
 
 
 def _together(kernels: Sequence[Figures]) -> Figures:
-    """Of fused kernels, only what adds up."""
+    """The figures of a kernel, or for fused kernels the sums of those figures that add up."""
     if len(kernels) == 1:
         return kernels[0]
     additive = ("dram", "l2", "flop", "instructions", "bank_conflicts", "spill_bytes")
@@ -238,7 +241,7 @@ class _Evidence:
 
 
 def _fall(figure: str, before: Figures, after: Figures) -> float:
-    """The share of a figure that went, or 0 if it hardly moved."""
+    """The fraction by which a figure fell, or 0 if it hardly moved."""
     if not before.get(figure) or figure not in after:
         return 0
     drop = before[figure] - after[figure]

@@ -25,7 +25,7 @@ _NOT_THE_CODE = "so a difference in kernel time comes from the launches, the dat
 SAME_CODE = f"The kernels have the same machine code on both sides, {_NOT_THE_CODE}"
 KERNEL_HAS_SAME_CODE = f"It has the same machine code on both sides, {_NOT_THE_CODE}"
 
-_ONE_SITTING_S = 600
+_LONGEST_PAUSE_S = 600
 
 
 def fault(study: Study, variant: Variant, runs: Runs) -> str | None:
@@ -75,13 +75,16 @@ def is_rounded_away(study: Study, sides: Sequence[Runs]) -> bool:
 
 
 def share_runs(study: Study, baseline: str, target: str) -> bool:
-    """As happens when a parameter changes neither the build nor the command."""
+    """Whether both have the same runs, as when a parameter changes neither the build nor the command."""
     first, second = ({run.digest for run in study.runs(name) if not run.alongside} for name in (baseline, target))
     return first == second and any(first)
 
 
 def has_same_code(study: Study, row: Change) -> bool:
-    """Of a kernel's row. It waives no verdict: equal code may be launched otherwise, or on other data."""
+    """Whether a kernel's machine code is the same on both sides.
+
+    The verdict still stands, since the same code may be launched differently or on other data.
+    """
     old, new = (
         [
             (own.architecture, own.code) if (own := compiled_kernels(study, variant).get(name)) else None
@@ -117,11 +120,11 @@ def unlike(baseline: Runs, target: Runs) -> Iterator[str]:
 
 
 def time_apart(baseline: Runs, target: Runs) -> str | None:
-    """The interval holds the noise between repeats, and not the drift between two sittings."""
+    """Warns if the sides were timed far apart: the interval covers noise between repeats, but not drift."""
     starts = [sorted(filter(None, (_moment(run.started) for run in runs))) for runs in (baseline, target)]
     if len(starts[0]) > 1 and len(starts[1]) > 1:
         gap = max(starts[0][0] - starts[1][-1], starts[1][0] - starts[0][-1])
-        if gap > _ONE_SITTING_S:
+        if gap > _LONGEST_PAUSE_S:
             return "The two sides were not timed together, so drift may look like a change. Time both again."
     return None
 
@@ -143,7 +146,7 @@ def outlier_runs(study: Study, sides: Sequence[Runs]) -> Iterator[str]:
 
 
 def _run_name(runs: Runs, position: int) -> str:
-    """As the progress lines number it. An imported run is also known by its file."""
+    """A run's name, numbered as in the progress lines. An imported run is also known by its file."""
     run = runs[position]
     return f"run {position + 1} ({run.name})" if run.repeat is None else repeat_name(run.repeat, "run")
 

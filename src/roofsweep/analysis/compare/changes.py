@@ -58,27 +58,27 @@ class Change(NamedTuple):
 
     @property
     def counts_differ(self) -> bool:
-        """Whether there are two ratios to show: a launch, and summed."""
+        """Whether there are two ratios to show: per launch, and summed."""
         return bool(self.per_launch_speedup) and self.baseline_launches != self.target_launches
 
     @property
     def shown_speedup(self) -> float | None:
-        """None where one ratio would pass for an answer."""
+        """The speed-up, or None where a single ratio would be mistaken for an answer."""
         return None if self.withheld else self.speedup
 
     @property
     def is_printed(self) -> bool:
-        """Whether it is of a number that the program prints, and not of a time."""
+        """Whether the row compares a number that the program prints, and not a time."""
         return bool(self.objective and Objective(self.objective).is_printed)
 
     @property
     def is_of_kernels(self) -> bool:
-        """Whether it is of kernel time, and not of the clock or a printed number."""
+        """Whether the row compares kernel times, and not the span, wall time or a printed number."""
         return not (self.objective and Objective(self.objective).run_metric)
 
     @property
     def shown(self) -> tuple[str, str]:
-        """The two figures that the speed-up is of; for a kernel that only one side has, its time a run."""
+        """The two figures behind the speed-up. For a kernel that only one side has, its time per run."""
         if self.is_printed:
             return shown(self.baseline_score, None), shown(self.target_score, None)
         old, new = self.shown_ns
@@ -121,7 +121,7 @@ def flattened(frame: DataFrame) -> DataFrame:
 
 
 def has_changed(row: Change, threshold: float) -> bool:
-    """By its verdict, or with too few runs for one, by its plain ratio."""
+    """Judges by the row's verdict, or by its plain ratio if there are too few runs for a verdict."""
     if row.verdict == "unreplicated" and row.speedup:
         return leaning(row.speedup, threshold) != "same"
     return row.verdict in ("faster", "slower")

@@ -30,12 +30,12 @@ def on_one_line(study: Study, first: str, second: str) -> bool:
 
 
 def program(study: Study, variant: str) -> str:
-    """Equal for commits that share their runs, even while one has more of them than the other."""
+    """A key that is equal for commits that share their runs, even while one has more of them than the other."""
     return next((run.digest for run in study.runs(variant) if run.digest and not run.alongside), variant)
 
 
 def with_twins(study: Study, wanted: Mapping[str, _T]) -> dict[str, _T]:
-    """What is measured of a commit holds for all that share its runs. Of several wishes, the last counts."""
+    """Extends each commit's request to all commits that share its runs. Of several requests, the last counts."""
     twins = defaultdict(list)
     for name in line_of(study):
         twins[program(study, name)].append(name)

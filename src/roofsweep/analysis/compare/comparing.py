@@ -35,7 +35,7 @@ _SAME_RUNS = Estimate("same", 1.0, 1.0, 1.0, 1.0)
 def compare_pair(
     study: Study, baseline: str, target: str, *, with_causes: bool = True, gated: bool = False
 ) -> Comparison:
-    """To be `gated` declares that the two do one job, whatever their kernels and their work. A range's commits do."""
+    """`gated` declares that both do the same job, whatever their kernels and work, as a range's commits always do."""
     gated = gated or on_one_line(study, baseline, target)
     pair = Contrast(study, baseline, target, with_causes)
     if not all(pair.runs):
@@ -52,7 +52,7 @@ def compare_pair(
 
 
 def compare_kernels(study: Study, baseline: str, target: str, baseline_kernel: str, target_kernel: str) -> Comparison:
-    """Any two kernels, also of one variant. The pair's one row is its `total`."""
+    """Compares any two kernels, even within one variant. The pair's one row is its `total`."""
     pair = Contrast(study, baseline, target)
     if not all(pair.runs):
         return pair.blank()
@@ -66,7 +66,7 @@ def compare_kernels(study: Study, baseline: str, target: str, baseline_kernel: s
 
 
 def narrowed(pair: Comparison, wanted: str) -> Comparison:
-    """With only the kernels that `wanted` finds, on either side."""
+    """The comparison with only the kernels that `wanted` finds, on either side."""
     labels = {name: row.baseline_label or "" for row in pair.kernels for name in row.baseline_kernels}
     labels |= {row.kernel: row.label for row in pair.kernels}
     found = set(find_kernels(labels, wanted, "the comparison"))
@@ -96,7 +96,7 @@ class Contrast:
         self.faults = [f"The {side} {fault}." for side, fault in zip(SIDES, faults, strict=True) if fault]
 
     def blank(self) -> Comparison:
-        """For a pair with a side that has no runs."""
+        """The comparison where one side has no runs."""
         row = Change(*self._names, TOTAL, None, None, None, "inconclusive", TOTAL, warnings=tuple(self.faults))
         return Comparison(row._replace(withheld="failed"), [], self.faults)
 
@@ -174,7 +174,7 @@ class Contrast:
         return row._replace(warnings=(*row.warnings, caveats.KERNEL_HAS_SAME_CODE)) if is_same else row
 
     def chosen(self, old: str, new: str) -> Change:
-        """Of any two kernels, by their full names."""
+        """The row for any two kernels, given by their full names."""
         row = self.kernel(Match((old,), (new,), "chosen by hand"))
         row = self._with_code_note(row)
         sides = map(Side, self._names, self.runs)
@@ -296,7 +296,7 @@ def _doubted(row: Change, doubt: Doubt | None) -> Change:
 
 
 def withheld(row: Change, why: Withheld) -> Change:
-    """The times stay, and all that would say which is better goes."""
+    """Keeps a row's times, and removes everything that would say which side is better."""
     blank = row._replace(speedup=None, low=None, high=None, per_launch_speedup=None, summed_speedup=None)
     return blank._replace(
         verdict="inconclusive", cause=None, runs_needed=None, p_slower=None, stopped=None, withheld=why

@@ -13,7 +13,10 @@ _CURE = "Build without -G, and measure again."
 
 
 def is_debug(kernels: Iterable[Mapping[str, float]], compiled: Iterable[Compiled | None] = ()) -> bool | None:
-    """From the kernels' opcodes or binary, and None with neither. One is enough: a library's are optimised anyway."""
+    """Judges by the kernels' opcodes or binary, and gives None with neither.
+
+    One debug kernel is enough, since a library's kernels are optimised anyway.
+    """
     known = [is_debug_build(signals) for signals in kernels if "move_pct" in signals]
     known += [one.is_debug for one in compiled if one and one.is_debug is not None]
     return any(known) if known else None

@@ -18,7 +18,10 @@ from roofsweep.store.read import Study
 
 
 class Difference(NamedTuple):
-    """`percent` is of the baseline's size. `change` is `better` or `worse` where the direction is known."""
+    """`percent` is relative to the baseline's magnitude.
+
+    `change` is `better` or `worse` where the direction is known.
+    """
 
     kernel: str
     label: str
@@ -67,7 +70,8 @@ def differences(
 ) -> Differences:
     """For each kernel in `changes`, the pinned metrics and then the rest. The study's own pins come after `pins`.
 
-    `common` keeps only what both sides have. `threshold` hides the unpinned that moved by no more than that fraction.
+    `common` keeps only what both sides have. `threshold` hides unpinned metrics that moved by no more than that
+    fraction.
     """
     pins = [*pins, *study.settings.compare.pins]
     rows: list[Difference] = []

@@ -58,12 +58,12 @@ def find_doubt(study: Study, baseline: Side, target: Side) -> Doubt | None:
 
 
 def other_job(study: Study, baseline: Side, target: Side) -> Doubt | None:
-    """What `same_job`, or a gate, overrules."""
+    """The doubts that `same_job`, or a gate, overrules."""
     return other_program(study, baseline, target) or other_work(study, baseline, target)
 
 
 def other_measure(study: Study, baseline: Side, target: Side) -> Doubt | None:
-    """What holds even for one job: another way to add up the launches would give another answer."""
+    """The doubts that remain even for the same job: another way to add up the launches would give another answer."""
     return other_counts(study, baseline, target) or other_weights(study, baseline, target)
 
 
@@ -132,7 +132,7 @@ def other_counts(study: Study, one: Side, other: Side) -> Doubt | None:
 
 
 def other_weights(study: Study, one: Side, other: Side) -> Doubt | None:
-    """By the launch, or with few launches kept, a kernel that runs once weighs as much as one that runs all along."""
+    """Under `launch_time`, or with few launches kept, a kernel that runs once weighs as much as a frequent one."""
     if not (weighs_alike(study, one) or weighs_alike(study, other)):
         return None
     old, new = total(study, one.runs).sample, total(study, other.runs).sample
@@ -166,7 +166,10 @@ def weighs_alike(study: Study, side: Side) -> bool:
 
 
 def _weighted_speedup(study: Study, one: Side, other: Side) -> float | None:
-    """As if each of the first's launches, kept or not, took the other's mean. None where too few kernels match."""
+    """The speed-up if every launch of `one`, kept or not, took the mean time of `other`.
+
+    None where too few kernels match.
+    """
     matches = matched(study, one.runs, other.runs).matches
     if not _share_most(study, one.runs, other.runs, matches):
         return None
@@ -182,7 +185,7 @@ def _weighted_speedup(study: Study, one: Side, other: Side) -> float | None:
 
 
 def _lacking(study: Study, slower: Side, faster: Side) -> list[str]:
-    """The kernels that hold nearly all the slower's time, if the faster has neither them nor others in their place."""
+    """The kernels that take nearly all of the slower side's time, if the faster has neither them nor replacements."""
     if len(total(study, faster.runs).counts) >= len(total(study, slower.runs).counts):
         return []
     matches, series = matched(study, slower.runs, faster.runs).matches, kernel_series(study, slower.runs)

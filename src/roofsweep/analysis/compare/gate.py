@@ -131,7 +131,11 @@ def _tested(study: Study, pair: Comparison) -> list[Change]:
 
 
 def _is_open(study: Study, whole: Change) -> bool:
-    """Slower launches may be a harness's fewer, and a larger sum its more. Unless launches are as fast as they were."""
+    """Whether unequal launch counts leave the gate without an answer.
+
+    A harness may launch a slower kernel less often, or a faster one more often. So it is open if the launches are
+    slower, or if they are faster while their sum is slower.
+    """
     if has_window(study, like_runs(study, whole.baseline, whole.target)):
         return True
     each, summed = (
@@ -162,7 +166,7 @@ def _chances(study: Study, whole: Change) -> int:
 
 
 def _creeps(study: Study) -> list[Remark]:
-    """No pair of neighbours shows one. A named baseline is what the user chose to be judged against instead."""
+    """The gradual slowdowns, which no pair of neighbours shows. With a named baseline, only that is gated against."""
     is_judged = is_chained(study.variants.values(), study.settings.baseline)
     rows = (creep.change for one in histories(study) if is_judged for creep in one.creeps)
     return [
@@ -251,7 +255,10 @@ def _why_lacking(study: Study, metric: str, variant: str, kernel: str | None = N
 def _check_binary_growth(
     study: Study, row: Change, kernel: str, signal: str, limit: Limit, outcome: GateOutcome
 ) -> str | None:
-    """On both sides' binaries, since one side has no other figure. Returns why it is unchecked, if it is."""
+    """Checks growth on both sides' binaries, since one side has no other figure.
+
+    Returns why it is unchecked, if it is.
+    """
     old, new = (binary_figures(study, variant, signal) for variant in (row.baseline, row.target))
     if kernel not in new or not old.keys() >= set(row.baseline_kernels):
         return "One side's figure comes from the binary and the other's from the profiler. They count differently."

@@ -1,4 +1,4 @@
-"""Which source lines' costs went or came between two kernels. An edit moves lines, so they are matched by content."""
+"""Which source lines' costs changed between two kernels. An edit moves lines, so they are matched by content."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -65,7 +65,7 @@ class _Pair(NamedTuple):
 
 
 def line_changes(study: Study, row: Change) -> list[LineChange]:
-    """Of one kernel against one other, both with lines. Waste comes first, and then time."""
+    """The changes between two matched kernels that both have source lines. Waste comes first, and then time."""
     if len(row.baseline_kernels) != 1 or len(row.target_kernels) != 1 or row.withheld:
         return []
     sides = (row.baseline, row.baseline_kernels[0]), (row.target, row.target_kernels[0])
@@ -80,7 +80,7 @@ def line_changes(study: Study, row: Change) -> list[LineChange]:
 
 
 def match_lines(old: HotSpots, new: HotSpots) -> list[_Pair]:
-    """The surest evidence first. What is left over stands alone."""
+    """Matches lines by the surest evidence first. Those left over stay unmatched."""
 
     def is_unedited(one: HotSpot, other: HotSpot) -> bool:
         digests = [found.files.get(str(spot.file), ("", None))[1] for found, spot in ((old, one), (new, other))]

@@ -17,7 +17,7 @@ _TAKES = {
 
 
 def compare_by(study: Study, baseline: str, target: str, by: str, *, gated: bool = False) -> Comparison:
-    """The same total, with a row for each part: the sum of its launches. Ranges nest, so theirs overlap."""
+    """The same total, with a row for each part: the sum of its launches. Ranges nest, so their rows overlap."""
     if by not in BY:
         raise StudyError(f"variants cannot be compared by '{by}'. {suggest(by, BY)}")
     if by != "kernel" and study.settings.objective == "launch_time":

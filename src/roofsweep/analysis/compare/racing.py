@@ -68,7 +68,7 @@ def field(samples: Sequence[Sample], threshold: float) -> Field:
 
 
 def beaten(final: dict[str, Sample], threshold: float) -> set[str]:
-    """Those that the fresh runs show to be slower than another, whatever the race said."""
+    """The finalists that the fresh runs show to be slower than another, whatever the race said."""
     names = sorted(final, key=lambda name: final[name].time_ns)
     level = ties([final[name] for name in names], threshold)
     return {name for name, is_tied in zip(names[1:], level[1:], strict=True) if not is_tied}

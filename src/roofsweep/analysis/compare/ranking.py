@@ -64,8 +64,8 @@ class Place(NamedTuple):
 class Contest(NamedTuple):
     """The variants that do one job, the fastest first. `problem` reads `n=4096`, and is empty if there is but one.
 
-    With a `doubt`, they are only listed by time, and none is the best. Nor is one that has no ranked rival.
-    The `finalists` have their places from a race, and their figures from fresh runs.
+    With a `doubt`, they are only listed by time, and none is the best. A variant without a ranked rival is not marked
+    best either. The `finalists` have their places from a race, and their figures from fresh runs.
     """
 
     problem: str
@@ -77,7 +77,7 @@ class Contest(NamedTuple):
 
     @property
     def by_both_objectives(self) -> bool:
-        """Whether to show the time a launch beside the kernel time, since the two disagree."""
+        """Whether to show the time per launch beside the kernel time, since the two disagree."""
         return bool(self.doubt and self.doubt.kind == "launch counts differ")
 
 
@@ -93,7 +93,7 @@ def timed_variants(study: Study) -> set[str]:
 
 
 def has_no_time(study: Study) -> bool:
-    """Whether any variant lacks a whole time."""
+    """Whether any variant lacks a complete time."""
     return any(place.time_ns is None for contest in contests(study) for place in contest.places)
 
 
@@ -189,7 +189,7 @@ def _doubt(study: Study, written: Sequence[Side], by_time: Sequence[Side]) -> Do
 
 
 def _nearest(study: Study, first: Side, rivals: Sequence[Side]) -> Iterator[Side]:
-    """Those that another weighing of the kernels would most likely put first. To match them all takes too long."""
+    """The rivals that another weighting of the kernels would most likely put first. Matching all takes too long."""
     yield from rivals[:_MOST_WEIGHED]
     if weighs_alike(study, first):
         rest = rivals[_MOST_WEIGHED:]
@@ -212,14 +212,14 @@ def _like_runs(study: Study, variants: Sequence[Variant]) -> tuple[dict[str, Run
 
 
 def _timing_runs(study: Study, variant: Variant) -> Runs:
-    """One that was timed again alongside all its partners is ranked by that, or drift could turn the order."""
+    """A variant that was timed again alongside all its partners is ranked by those runs, to keep drift out."""
     retaken = _retaken_with(study, variant.name)
     is_renewed = retaken and not variant.declared.raced and _partners(study)[variant.name] <= set(retaken)
     return tuple(study.pooled_runs(variant.name, "timing", alongside=retaken[-1] if is_renewed else None))
 
 
 def _retaken_with(study: Study, name: str) -> list[str]:
-    """The latest comes last."""
+    """The partners alongside which a variant was timed again, the latest last."""
     retakes = (run for run in study.runs(name) if run.alongside and run.status == "ok")
     return [str(run.alongside) for run in sorted(retakes, key=lambda run: run.started or "")]
 
@@ -248,7 +248,7 @@ def _drift(study: Study, entrants: Sequence[Side]) -> Iterator[str]:
 
 
 def _place(study: Study, problem: str, variant: Variant, runs: Runs, note: str | None = None) -> Place:
-    """One that has a `note` gets a time only if that is whole."""
+    """A variant's place, without its rank. It gets a time only if its measurement is complete."""
     place = Place(problem, None, variant.name, runs=len(runs), note=note)
     if failure := variant.failure:
         place = place._replace(status="failed", stage=failure.stage, reason=failure.reason, log=failure.log)

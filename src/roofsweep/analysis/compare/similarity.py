@@ -21,7 +21,7 @@ class Nearest(NamedTuple):
 
 
 def nearest(ours: Sequence[set[str]], theirs: Sequence[set[str]], least: float, margin: float) -> list[Nearest]:
-    """For each of `ours`: those of `theirs` that are at `least` so alike. A clear lead is one of `margin`."""
+    """For each of `ours`, those of `theirs` with a similarity of at least `least`. A lead of `margin` is clear."""
     if not ours or not theirs:
         return [Nearest([], False)] * len(ours)
     leads: list[tuple[list[int], float, float]] = []
@@ -48,7 +48,7 @@ def nearest(ours: Sequence[set[str]], theirs: Sequence[set[str]], least: float, 
 
 
 def _scores(ours: Sequence[set[str]], theirs: Sequence[set[str]]) -> Iterator[NDArray[np.float32]]:
-    """A few rows at a time, so that memory does not grow with the square."""
+    """Yields the similarities a few rows at a time, so that memory does not grow with the square."""
     our_uses, their_uses = (Counter(feature for own in side for feature in own) for side in (ours, theirs))
     common = [feature for feature in our_uses if our_uses[feature] * their_uses[feature] >= _FEW_PAIRS]
     columns = {feature: at for at, feature in enumerate(common)}
@@ -76,7 +76,7 @@ def _matrix(sets: Sequence[set[str]], columns: dict[str, int]) -> NDArray[np.flo
 
 
 def _two_highest(so_far: NDArray[np.float32], scores: NDArray[np.float32]) -> NDArray[np.float32]:
-    """Of each column."""
+    """The two highest scores so far in each column."""
     first, second = so_far
     for row in scores:
         np.maximum(second, np.minimum(first, row), out=second)

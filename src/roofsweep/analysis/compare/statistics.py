@@ -37,7 +37,7 @@ class Sample(NamedTuple):
 
     @property
     def tail(self) -> float:
-        """What the last look that it reached may spend. All the looks together spend TAIL."""
+        """The chance of error that the sample's latest look may spend. All the looks together spend TAIL."""
         if not self.looks:
             return TAIL
         *_, before, last = 0, self.looks[0], *(look for look in self.looks[1:] if look <= self.runs)
@@ -84,7 +84,7 @@ class Estimate(NamedTuple):
 
 
 class Crowd(NamedTuple):
-    """What many samples show of the noise: their typical variance, and all their degrees of freedom.
+    """The noise pooled over many samples: their typical variance, and all their degrees of freedom.
 
     A few runs cannot bear a correction for many tests alone. They borrow the others' degrees of freedom, and in return
     claim no less than the typical spread.
@@ -100,7 +100,7 @@ class Crowd(NamedTuple):
         return cls(typical, sum(one.runs - 1 for one in replicated))
 
     def is_slower(self, quick: Sample, slow: Sample, threshold: float, tests: int) -> bool:
-        """Of two of its replicated samples: by their own test, and also as one of so many `tests`."""
+        """Whether `slow` is slower than `quick`, both by their own test and when corrected for this many `tests`."""
         lag = (slow.mean or 0) - (quick.mean or 0) - math.log1p(threshold)
         error, freedom = _welch(quick, slow)
         wider, _ = _welch(*(one._replace(variance=max(one.variance, self.typical)) for one in (quick, slow)))
@@ -140,7 +140,7 @@ def estimate(baseline: Sample, target: Sample, threshold: float) -> Estimate:
 
 
 def next_look(samples: Iterable[Sample]) -> int | None:
-    """That of the side which is furthest behind. None if no side can grow."""
+    """The next look of the side that is furthest behind. None if no side can grow."""
     return min((look for one in samples for look in one.looks if look > one.runs), default=None)
 
 

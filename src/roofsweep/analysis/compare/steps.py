@@ -14,7 +14,7 @@ from roofsweep.analysis.compare.statistics import Crowd, Sample
 from roofsweep.analysis.compare.timings import like_runs, sample_of
 from roofsweep.store.read import Study
 
-# `unconfirmed` reads faster or slower by itself, as one of so many may by chance. `doubted` has no sound ratio.
+# `unconfirmed` reads faster or slower by itself, as one of many links may by chance. `doubted` has no sound ratio.
 Outcome = Literal["changed", "unconfirmed", "doubted", "unreplicated", "inconclusive", "same"]
 
 
@@ -75,7 +75,7 @@ class History(NamedTuple):
 
 @per_study
 def histories(study: Study) -> list[History]:
-    """Steps are corrected for the number of links in the whole study, and creeps for that of the stretches."""
+    """Steps are corrected for the number of links in the whole study, and creeps for the number of stretches."""
     if not (lines := commit_lines(study)):
         return []
     places = places_by_variant(study)
@@ -108,7 +108,7 @@ def link_count(study: Study) -> int:
 
 @per_study
 def findings(study: Study) -> list[Span]:
-    """The steps and the creeps: each line's largest, then each one's next."""
+    """The steps and the creeps: the largest of each line, then the second largest, and so on."""
     lines = (sorted(named_spans(study, one), key=lambda span: -span.size) for one in histories(study))
     return [span for tier in zip_longest(*lines) for span in tier if span]
 
@@ -147,7 +147,7 @@ def _stretches(study: Study, links: Sequence[Span]) -> Iterator[tuple[str, str]]
 
 
 class _Judge:
-    """Judges pairs of one line, whose programs lend each other what they show of the noise. Each lends it once."""
+    """Judges pairs on one line of commits. The noise is pooled over the line, counting each program once."""
 
     def __init__(self, study: Study, line: list[str], timed: Sequence[str]) -> None:
         self._study, self._line = study, line

@@ -1,4 +1,4 @@
-"""A variant's runs as samples: one number a run, for the whole and for each kernel."""
+"""A variant's runs as samples: one number per run, for the whole and for each kernel."""
 
 import math
 from collections import defaultdict
@@ -28,9 +28,10 @@ _FEWEST_STEPS = 2
 class Total(NamedTuple):
     """All kernels together. `sample` is the study's objective, and None if the profile cannot give that.
 
-    Its logarithms are of a cost, so that less is always better: those of a rate are negated. `scores` are the runs'
-    own values of it. `launch_time` is that of one mean launch of each kernel. `counts` are each kernel's launches, in
-    the first run. `step` is how far the timer's resolution, or rounding in print, may move one run's score.
+    It holds the logarithms of a cost, so that less is always better: those of a rate are negated. `scores` are each
+    run's value of the objective. `launch_time` is the sum of each kernel's mean launch. `counts` are each kernel's
+    launches, in the first run. `step` is how far the timer's resolution, or rounding in print, may move one run's
+    score.
     """
 
     sample: Sample | None
@@ -64,7 +65,7 @@ class Series:
 
     @cached_property
     def total_ns(self) -> float:
-        """A run, on average."""
+        """The mean time per run."""
         return sum(timing.total_ns for run in self._by_run for timing in run) / self._runs
 
     @cached_property
@@ -158,7 +159,7 @@ def are_of_a_final(study: Study, variant: str, runs: Runs) -> bool:
 
 
 def race_runs(study: Study, variant: str, runs: Runs) -> Runs:
-    """Those that give the variant its place, where `runs` give its figures. A final has no say in who won."""
+    """The runs that give the variant its rank, where `runs` give its figures. A final has no say in who won."""
     if not are_of_a_final(study, variant, runs):
         return runs
     earlier = [run for run in study.runs(variant) if not is_final(run.repeat)]
@@ -170,13 +171,13 @@ def has_window(study: Study, sides: Sequence[Runs]) -> bool:
 
 
 def settling_objective(study: Study, sides: Sequence[Runs]) -> str | None:
-    """The one that was chosen, if it settles unequal launch counts. A sum cannot, where a window set the counts."""
+    """The chosen objective, if it settles unequal launch counts. A sum cannot, if a trace covers only part of a run."""
     objective = study.settings.objective
     return None if objective == "kernel_time" and has_window(study, sides) else objective
 
 
 def score(goal: Objective, cost: float) -> float:
-    """From what a sample of the objective gives to the objective's own terms."""
+    """Converts a sample's cost back into a value of the objective."""
     return 1 / cost if goal.is_higher_better else cost
 
 
@@ -190,7 +191,7 @@ def mean_of(runs: Sequence[Run], metric: str) -> float | None:
 
 
 def _of_runs(goal: Objective, runs: Runs) -> tuple[Sample | None, list[float], float]:
-    """There is no sample if any run lacks the number: to leave that run out might flatter the rest."""
+    """There is no sample if any run lacks the number: leaving that run out might flatter the rest."""
     values = [value for run in runs if (value := run.metric(str(goal.run_metric))) is not None and value > 0]
     if len(values) < len(runs):
         return None, [], 0.0

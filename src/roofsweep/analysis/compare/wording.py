@@ -30,7 +30,7 @@ def both_ratios(row: Change) -> str:
 
 
 def finding(row: Change) -> str:
-    """With what the span says, if that is otherwise."""
+    """A row's result in words, followed by the span's result if that disagrees."""
     if not row.span_speedup:
         return _finding(row)
     if abs(row.span_speedup - 1) < _SLIGHT:
@@ -69,7 +69,7 @@ def _in_words(row: Change, verdict: str) -> str:
 
 
 def is_by_launch(row: Change) -> bool:
-    """Whether the speed-up is of one launch, and so may differ from that of the time a run."""
+    """Whether the speed-up is per launch, and so may differ from the speed-up per run."""
     counts = [
         launches and launches / (len(kernels) or 1)
         for launches, kernels in (
@@ -94,7 +94,7 @@ def sentence(row: Change) -> str:
 
 
 def merged(remarks: Iterable[tuple[str | None, str]], everyone: int | None = None) -> list[str]:
-    """Each text once, after the variants that it is about, unless that is `everyone`."""
+    """Each text once, prefixed by the variants that it is about, unless their number is `everyone`."""
     about: dict[str, dict[str, None]] = defaultdict(dict)
     for variant, text in remarks:
         about[text].update({variant: None} if variant else {})

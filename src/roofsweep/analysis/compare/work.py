@@ -10,7 +10,7 @@ from roofsweep.model import is_float_op
 from roofsweep.names import bare_name
 from roofsweep.store.read import Shown, Study, Work
 
-# About tenfold: it takes in a matrix product of twice the size.
+# About tenfold, but low enough to catch a matrix product of twice the size.
 OTHER_JOB = 7.9
 
 _BEYOND_TUNING = 100
@@ -32,7 +32,10 @@ class MoreWork(NamedTuple):
 
 
 def more_work(study: Study, larger: str, smaller: str, times_slower: float) -> MoreWork | None:
-    """Floating-point operations are the job itself. Without them, all else that was counted must agree."""
+    """Floating-point operations are the job itself.
+
+    Without them, everything else that was counted must show more work.
+    """
     more, less, objective = _work(study, larger), _work(study, smaller), study.settings.objective
     parts = None
     if (is_confined(study, larger) or is_confined(study, smaller)) and (
@@ -71,7 +74,10 @@ def _lost_divisions(more: list[Shown], less: list[Shown]) -> bool:
 
 
 def _is_no_tuning(ratios: dict[str, float], threads: float | None, same_kernels: bool) -> bool:
-    """Tuning can cut traffic or instructions tenfold. A size scales them together, and mostly the threads too."""
+    """Tuning can cut traffic or instructions tenfold.
+
+    A change of size scales both together, and usually the threads too.
+    """
     has_both = "dram" in ratios and len(ratios) > 1
     if same_kernels:
         return has_both or (threads >= OTHER_JOB if threads else "dram" in ratios)

@@ -28,7 +28,7 @@ class Commits:
         self.between = cache(self._between)
 
     def _between(self, old: str, new: str) -> list[git.Commit]:
-        """Those that `new` has added to `old`. None are known if git, or either commit, is not here."""
+        """The commits that `new` has added to `old`. None are known if git, or either commit, is not here."""
         with suppress(ValueError, OSError):
             first, *added = git.commits_between(self._folder, old, new)
             return added if first.hash == old else []
@@ -36,7 +36,7 @@ class Commits:
 
 
 def cause(history: History, trend: Trend, shift: Shift) -> str | None:
-    """The kernel that did most, and those of its figures that would explain it."""
+    """The kernel that changed most, and those of its figures that would explain the change."""
     old, new = trend.points[shift.after], trend.points[shift.by]
     if trend.subject.kernel:
         return _figures(history, trend.subject, old, new, shift) or None
@@ -72,7 +72,7 @@ def _figures(history: History, kernel: Subject, old: Point, new: Point, shift: S
 
 
 def other_changes(points: Sequence[Point]) -> Iterator[str]:
-    """Among these nights, all but the commits."""
+    """Everything other than the commit that changed over these nights."""
     facts = [_facts(point) for point in points]
     for name in dict.fromkeys(name for own in facts for name in own):
         seen = [value for own in facts if (value := own.get(name))]

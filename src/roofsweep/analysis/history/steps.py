@@ -30,7 +30,7 @@ Numbers = NDArray[np.float64]
 
 
 class Level(NamedTuple):
-    """The mean log cost of so many nights, from `first` to `last`."""
+    """The mean log cost of this many `nights`, from `first` to `last`."""
 
     first: int
     last: int
@@ -137,7 +137,7 @@ class _Fit:
         return 2 * float(stdtr(self.freedom, -abs(one.mean - other.mean) / self.error(one, other)))
 
     def between(self, first: int, last: int) -> Shift:
-        """From one level to a later one, by their positions, taken for gradual."""
+        """The change from one level to a later one, given by their positions, treated as a creep."""
         old, new = self.levels[first], self.levels[last]
         after, by = (old.first + old.last) // 2, (new.first + new.last + 1) // 2
         return Shift("creep", new.first, after, by, new.mean - old.mean)

@@ -59,7 +59,7 @@ def interval_of(point: Point) -> tuple[float, float] | tuple[None, None]:
 
 
 def time_per_run(point: Point) -> float:
-    """Of a kernel."""
+    """A kernel's time per run."""
     return point.value * (point.launches or 1)
 
 
@@ -68,7 +68,9 @@ def _sign(subject: Subject) -> int:
 
 
 def _by_machine(family: Series, device: str | None) -> Iterator[tuple[str | None, Series]]:
-    """Where the profiler names no device, hosts that take turns are taken for several, and a move for a change."""
+    """Where the profiler names no device, hosts that alternate count as separate devices, and a lasting move to another
+    host counts as a change.
+    """
     points = sorted((p for s, own in family.items() if not s.kernel for p in own), key=lambda point: point.night.date)
     turns = [host for host, _ in groupby(point.setup.host for point in points)]
     if device or len(turns) == len(set(turns)):
@@ -80,7 +82,10 @@ def _by_machine(family: Series, device: str | None) -> Iterator[tuple[str | None
 
 
 def _judged(family: Series) -> Sequence[Subject]:
-    """As in the gate of a pair: where the objective is of kernels, those with over 1% of the time, but no lone one."""
+    """The variant, and as in a pair's gate each kernel with over 1% of the time, unless it is the only one.
+
+    Kernels are judged only if the objective is a time of kernels.
+    """
     wholes = [subject for subject in family if not subject.kernel]
     if not wholes:
         return []

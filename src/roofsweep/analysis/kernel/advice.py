@@ -17,7 +17,7 @@ from roofsweep.units import percent
 
 Relation = Literal["<", "<=", ">", ">="]
 
-# What these find, a kernel that waits for other devices does on purpose.
+# A kernel that waits for other devices does on purpose what these rules find.
 WAITING_RULES = frozenset(
     ("little_work", "tail_wave", "low_occupancy", "memory_latency", "barrier_stalls", "divergence", "contended_atomics")
 )
@@ -111,7 +111,10 @@ class _Case:
 
 
 def advise(kernel: Kernel, bound: Bound, roofs: Iterable[Roof] = ()) -> list[Advice]:
-    """The largest gain first. `roofs` are the device's. The vendor's own advice is in `Kernel.findings`."""
+    """Advice for a kernel, the largest gain first.
+
+    `roofs` are those of the device. The vendor's own advice is in `Kernel.findings`.
+    """
     if kernel.name.startswith(RUNTIME_PREFIX):
         return []  # not the user's to change
     case = _Case(kernel, bound, {roof.quantity: roof for roof in roofs})
@@ -152,13 +155,16 @@ def _ratio(part: float | None, whole: float | None) -> float | None:
 
 
 def _debug_build(case: _Case) -> None:
-    """The binary's word needs no evidence from the counters."""
+    """If the binary says that it is a debug build, no evidence from the counters is needed."""
     for name, least in DEBUG_SIGNS.items() if is_debug_build(case.signals) else ():
         case.signal(name, ">=", least)
 
 
 def _replayed(case: _Case) -> float:
-    """Where sectors were not counted. The widest coalesced access loads the path twice as much as the issue."""
+    """Infers uncoalesced access where sectors were not counted.
+
+    The widest coalesced access loads the path twice as much as the issue.
+    """
     case.signal("shared_bytes", "<=", 0)
     busy = case.signal("l1_data_pct", ">=", NEAR_PCT)
     passes = case.require(
@@ -250,7 +256,7 @@ def _shared_traffic(case: _Case) -> float:
 
 
 def _busy_l1(case: _Case) -> float:
-    """Where nothing tells the cache's part from shared memory's."""
+    """Applies where the profile does not separate the cache's load from that of shared memory."""
     if case.bound.limit != "l1" or "shared" in case.loads or "load_store_pct" not in case.signals:
         raise _NoEvidenceError
     busy = case.require("L1 and shared memory", case.loads["l1"], "% of peak", ">=", NEAR_PCT)

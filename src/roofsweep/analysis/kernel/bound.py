@@ -1,4 +1,4 @@
-"""What limits a kernel: how near it is to each roof, and the roof or the busy unit that holds it."""
+"""What limits a kernel: how near it is to each roof, and the roof or the busy unit that bounds it."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal, NamedTuple
@@ -54,7 +54,7 @@ class Utilisation(NamedTuple):
 class Bound(NamedTuple):
     """`roof` is the nearest roof. `speedup_left` is what filling the `limit`, or else the fullest unit, would give.
 
-    `limit` is what holds the kernel: that roof, or a unit that is `busy_pct` busy with work that no roof counts. It is
+    `limit` is what bounds the kernel: that roof, or a unit that is `busy_pct` busy with work that no roof counts. It is
     an op, a level, `matrix`, `special`, `compute` or `memory`, and None if nothing is near its peak.
     """
 
@@ -80,7 +80,7 @@ class Bound(NamedTuple):
     def sentence(self) -> str:
         busy = [] if self.busy_pct is None else [f"{percent(self.busy_pct)} busy"]
         nearest = [f"{percent(self.pct_of_roof)} of the {roof_name(self.roof)} roof"] if self.roof else []
-        # The headroom follows the figure that it is of.
+        # The speed-up left follows the figure that it comes from.
         lead, rest = (busy, nearest) if busy else (nearest, [])
         if self.speedup_left:
             lead = [*lead, f"{self.left if self.speedup_left >= 1.05 else 'nothing'} left for this work"]
@@ -89,7 +89,7 @@ class Bound(NamedTuple):
 
 
 def roof_name(quantity: str) -> str:
-    """As it stands before `roof` or `-bound`."""
+    """The word for an op or a level that goes before `roof` or `-bound`."""
     return _ADJECTIVES.get(quantity) or quantity_label(quantity)
 
 
@@ -139,7 +139,7 @@ def above_roof(rates: Sequence[Rate]) -> list[Rate]:
 
 
 def credible(signals: Mapping[str, float], rates: Sequence[Rate]) -> dict[str, float]:
-    """Without the loads that cannot be true, or that are of a unit whose rate cannot be."""
+    """The signals, without impossible loads and the loads of units whose rates are impossible."""
     kept = dict(signals)
     for name in _incredible(signals, rates):
         kept.pop(name, None)
@@ -153,7 +153,7 @@ def _incredible(signals: Mapping[str, float], rates: Sequence[Rate]) -> set[str]
 
 
 def busy_units(signals: Mapping[str, float]) -> dict[str, float]:
-    """A level's figure may be over its active cycles alone, so the memory system's, over all cycles, caps it."""
+    """A level's load may cover only its active cycles, so it is capped by the memory system's load over all cycles."""
     cap = signals.get("memory_pct", float("inf"))
     if "load_store_pct" in signals:  # one of the parts of L1's figure, and so the least that it can be
         signals = {"l1_pct": signals["load_store_pct"], **signals}
@@ -216,7 +216,7 @@ def _is_mostly_shared(l1_busy: float, rates: Sequence[Rate], measured: Mapping[s
 
 
 def _far_from_roofs(nearest: Bound, rates: Sequence[Rate], signals: Mapping[str, float]) -> Bound:
-    """To blame latency takes counters that show the issue slots and the memory system to be idle."""
+    """Latency is blamed only if counters show the issue slots and the memory system to be idle."""
     counted = roof_loads([rate for rate in rates if is_counted(rate)]).keys()
     sees_issue = "inst" in counted or "compute_pct" in signals or "issue_pct" in signals
     if sees_issue and ("memory_pct" in signals or counted & set(LEVELS)):

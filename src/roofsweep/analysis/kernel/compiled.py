@@ -1,7 +1,7 @@
 """What the binary says of a variant's kernels.
 
-A profiler counts what was allocated, dynamic shared memory included, and the binary what the code uses. So one is
-never set against the other: where either side has only the binary's figure, both sides take the binary's.
+A profiler counts what was allocated, dynamic shared memory included, and the binary what the code uses. So the two are
+never compared: if either side has a figure only from its binary, both sides use their binaries' figures.
 """
 
 from roofsweep.analysis.cache import per_study
@@ -24,13 +24,13 @@ def binary_bases(study: Study, variant: str, signal: str) -> dict[str, str]:
 
 @per_study
 def binary_figures(study: Study, variant: str, signal: str) -> dict[str, float]:
-    """By kernel, also for those that have the profiler's."""
+    """The binary's figure for each kernel, even where the profiler gave one too."""
     kernels = compiled_kernels(study, variant)
     return {kernel: own.signals[signal] for kernel, own in kernels.items() if signal in own.signals}
 
 
 def why_not_from_binary(study: Study, variant: str, signal: str) -> str | None:
-    """With the cure, where it is known why some of a variant's kernels lack one of the binary's figures."""
+    """The reason, if known, and the cure, where some of a variant's kernels lack a figure from the binary."""
     if signal not in FROM_BINARY:
         return None
     if signal == "spill_store_bytes" and compiled_kernels(study, variant):

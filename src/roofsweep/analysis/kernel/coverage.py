@@ -9,7 +9,10 @@ from roofsweep.units import counted
 
 @per_study
 def is_confined(study: Study, variant: str) -> bool:
-    """Whether its counters are of a few launches of some kernels. Its other kernels show what the timer saw."""
+    """Whether a variant's counters cover only a few launches of some kernels.
+
+    Its other kernels show what the timer saw.
+    """
     return bool(confined_runs(study.runs(variant)))
 
 
@@ -27,7 +30,7 @@ def uneven_samples(study: Study, variant: str) -> frozenset[str]:
 
 
 def is_part_against_whole(study: Study, one: tuple[str, str], other: tuple[str, str]) -> bool:
-    """Whether the counters of two kernels, each after its variant, are of such unlike launches as not to compare."""
+    """Whether two kernels' counters cover launches too different to compare. Each is a variant and a kernel."""
     sides = (one, other), (other, one)
     return any(
         kernel in uneven_samples(study, variant) and study.pooled_runs(rival, "counters")
@@ -36,7 +39,7 @@ def is_part_against_whole(study: Study, one: tuple[str, str], other: tuple[str, 
 
 
 def why_uncounted(study: Study, variant: str, kernel: str | None = None) -> str | None:
-    """With the cure, if it is by `counters` that this variant, or this kernel of it, has none."""
+    """The reason and the cure, if the `counters` setting left this variant or kernel without counters."""
     if is_confined(study, variant):
         having = counted_kernels(study, variant)
         if kernel is None or kernel in having:

@@ -23,8 +23,8 @@ _NO_HINT = "The profiler recorded none for this kernel."
 class Diagnosis:
     """One kernel. `times` are from the timing runs, and `record` is from the counter run, empty if it lacks the kernel.
 
-    Where `counters` in the sweep file left it without, `uncounted` says so, with the cure. Each result is worked out
-    when it is first asked for.
+    Where `counters` in the sweep file left it without counters, `uncounted` says so, with the cure. Each result is
+    worked out when it is first asked for.
     """
 
     times: KernelTimes
@@ -42,7 +42,7 @@ class Diagnosis:
 
     @property
     def findings(self) -> list[Finding]:
-        """The profiler's own, where they add to the advice."""
+        """The profiler's own findings, where they add to the advice."""
         return further_findings(self.record.findings, self.advice)
 
     @property
@@ -99,7 +99,7 @@ class VariantDiagnosis:
 
     @cached_property
     def speed_of_light(self) -> dict[str, list[SpeedOfLight]]:
-        """By kernel."""
+        """Each kernel's figures, by its name."""
         return kernel_speed_of_light(self._study, self.variant.name, self.profile)
 
     @cached_property

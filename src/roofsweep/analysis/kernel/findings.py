@@ -24,7 +24,7 @@ _SAME = {
 
 
 def further_findings(findings: Sequence[Finding], advice: Sequence[Advice]) -> list[Finding]:
-    """Without those that repeat a piece of advice, or say what was held back."""
+    """The findings, without those that repeat a piece of advice or give advice that was held back."""
     rules = {one.rule for one in advice}
     if "debug_build" in rules:
         return []

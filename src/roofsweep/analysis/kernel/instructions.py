@@ -38,7 +38,10 @@ def mix_by_class(lines: Sequence[Instructions]) -> list[MixLine]:
 
 
 def mix_in_detail(lines: Sequence[Instructions]) -> list[MixLine]:
-    """The commonest first. A name that the vendor uses for several data types gets the type."""
+    """The mix by the vendor's names, the commonest first.
+
+    A name that the vendor uses for several data types gets the type.
+    """
     whole = sum(line.per_launch for line in lines)
     names = [line.detail for line in lines]
     return [

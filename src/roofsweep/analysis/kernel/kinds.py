@@ -19,6 +19,6 @@ def is_debug_build(signals: Mapping[str, float]) -> bool:
 
 
 def communicates(kernel: str) -> bool:
-    """By its own name. Its arguments' types may name a library whose work it does not do."""
+    """Judges by the kernel's own name, since its arguments' types may name a library whose work it does not do."""
     name = re.split(r"[<(]", kernel.replace("(anonymous namespace)", "").removeprefix("void "))[0]
     return bool(_LIBRARIES.search(name) or _COLLECTIVES.search(name.lower().replace("_", "")))

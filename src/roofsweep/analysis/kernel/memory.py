@@ -18,7 +18,10 @@ _SAME_BYTES = 0.05
 
 
 class LevelTraffic(NamedTuple):
-    """`impact_pct` is of the time that all levels would take at their roofs; `share_pct` is of the busiest's bytes."""
+    """`impact_pct` is the level's share of the time that all levels would take at their roofs.
+
+    `share_pct` is its bytes relative to the busiest level.
+    """
 
     level: str
     bytes_per_s: float
@@ -29,7 +32,10 @@ class LevelTraffic(NamedTuple):
 
 
 def level_traffic(rates: Iterable[Rate], launch_ns: float | None = None) -> list[LevelTraffic]:
-    """From the outermost level. `bytes` are for a launch of `launch_ns`. A level with no roof has no impact."""
+    """Each level's traffic, from the outermost.
+
+    `bytes` are for a launch of `launch_ns`. A level with no roof has no impact.
+    """
     by_level = {rate.quantity: rate for rate in rates}
     levels = [by_level[level] for level in LEVELS if level in by_level]
     loads = [pct_of_roof(rate) for rate in levels]

@@ -31,7 +31,9 @@ def kernel_speed_of_light(study: Study, variant: str, profile: Profile | None = 
 
 
 def system_speed_of_light(profile: Profile, by_kernel: _ByKernel, timed: Sequence[KernelTimes]) -> list[SystemRow]:
-    """A few launches of some kernels say nothing of where the time goes, so then the `timed` weigh them."""
+    """A few launches of some kernels say nothing of where the time goes, so in that case the `timed` kernels give the
+    weights.
+    """
     if profile.confined_to:
         return _system([], {row.kernel: row.whole_ns for row in timed}, by_kernel)
     times = {
@@ -42,7 +44,7 @@ def system_speed_of_light(profile: Profile, by_kernel: _ByKernel, timed: Sequenc
 
 
 def stored_system_speed_of_light(study: Study, variant: str) -> list[SystemRow]:
-    """The same without the cost of loading a profile, for a pass over a whole study."""
+    """Like `system_speed_of_light` without the cost of loading a profile, for a pass over a whole study."""
     own, times = study.variant_speed_of_light(variant), study.shown_times(variant)
     if is_confined(study, variant):
         times = {row.kernel: row.whole_ns for row in kernel_times(study, variant)}
@@ -50,7 +52,9 @@ def stored_system_speed_of_light(study: Study, variant: str) -> list[SystemRow]:
 
 
 def _system(own: Sequence[SpeedOfLight], times: Mapping[str, float], by_kernel: _ByKernel) -> list[SystemRow]:
-    """The vendor's `own` figures for all kernels where it gives any, and else the kernels' weighted by time."""
+    """The vendor's `own` figures for all kernels where it gives any, and otherwise the kernels' figures weighted by
+    time.
+    """
     if own:
         return [SystemRow(figure, 100.0) for figure in own]
     whole = sum(times.values())

@@ -38,7 +38,7 @@ class KernelTimes(NamedTuple):
 
 @per_study
 def kernel_times(study: Study, variant: str) -> list[KernelTimes]:
-    """The largest share first."""
+    """The times of a variant's kernels, the largest share first."""
     study.variant(variant)
     rows = study.kernel_rows(variant)
     unlimited = all(row.unlimited_ns is not None for row in rows)
@@ -78,7 +78,7 @@ def top_kernels(times: Sequence[KernelTimes], most: int = TOP) -> list[KernelTim
 
 
 def why_empty(study: Study, variant: str) -> str:
-    """For a variant that has no kernels."""
+    """Says why a variant has no kernels."""
     if failure := study.variant(variant).failure:
         return failure.sentence("It") + (f" Log: {failure.log}" if failure.log else "")
     return "It has no finished run."
@@ -92,7 +92,7 @@ def ranks_caveat(study: Study, variant: str, kernels: int) -> str | None:
 
 
 def shares_caveat(study: Study, variant: str) -> str | None:
-    """What the shares are of, where `count` or `last` left launches out."""
+    """Says what the shares cover, where `count` or `last` left launches out."""
     if shares_are_partial(study, variant):
         return (
             "Shares cover only the launches that `count` or `last` keeps, since the rest were not recorded: a kernel "
@@ -125,7 +125,10 @@ def _hints(study: Study, variant: str) -> dict[str, str]:
 
 
 def hints_for(profile: Profile, declared: Declared) -> dict[str, str]:
-    """A profiler does not see the sweep file, which may declare work or roofs. A timer has no other source of them."""
+    """A profiler does not see the sweep file, which may declare work or roofs.
+
+    With a timer, it is their only source.
+    """
     hints = dict(profile.hints)
     for topic, is_declared, check in (
         ("roofline", declared.work, _CHECK_WORK),

@@ -49,7 +49,7 @@ class Filter(NamedTuple):
         return [condition.column for conditions in self.alternatives for condition in conditions]
 
     def passing(self, columns: Mapping[str, Column]) -> set[str]:
-        """Takes each of `self.columns`, and gives the rows."""
+        """The rows that pass. `columns` must hold each of `self.columns`."""
         met = [[_meeting(one, columns[one.column]) for one in conditions] for conditions in self.alternatives]
         return {row for rows in met for row in set.intersection(*rows)}
 

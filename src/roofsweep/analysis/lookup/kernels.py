@@ -7,7 +7,7 @@ from roofsweep.errors import StudyError, listed, suggest
 
 
 def find_kernels(labels: Mapping[str, str], wanted: str, holder: str) -> list[str]:
-    """The kernels with this name or label; else all that hold it, as text or as a pattern, in any case.
+    """The kernels with this name or label; or else all that contain it, as text or as a pattern, ignoring case.
 
     `labels` are by full name, and `holder` says whose kernels they are.
     """
@@ -20,7 +20,10 @@ def find_kernels(labels: Mapping[str, str], wanted: str, holder: str) -> list[st
 
 
 def find_kernel(labels: Mapping[str, str], wanted: str, holder: str) -> str:
-    """Exactly one. A fit in the label beats one that is only in the full name, such as in a parameter's type."""
+    """Finds exactly one kernel.
+
+    A match in the label beats one that is only in the full name, such as in a parameter's type.
+    """
     found = find_kernels(labels, wanted, holder)
     found = [name for name in found if _holds(labels[name], wanted)] or found
     if len(found) > 1:

@@ -37,7 +37,10 @@ _SYNONYMS = {"name": "kernel", "duration": "mean_ns"}
 
 
 class Column(NamedTuple):
-    """A metric's values by kernel. If `adds_up`, a variant's value is their sum, and else their mean by time."""
+    """A metric's values by kernel.
+
+    If `adds_up`, a variant's value is their sum, and otherwise their mean weighted by time.
+    """
 
     title: str
     unit: str | None
@@ -50,7 +53,10 @@ class Column(NamedTuple):
 
 
 def find_metric(study: Study, variant: str, name: str) -> Column | None:
-    """In any case: our own, then the vendor's, then the speed of light. Refuses a name that several metrics have."""
+    """Searches our own metrics, then the vendor's, then the speed of light, ignoring case.
+
+    Refuses a name that several metrics have.
+    """
     wanted = name.casefold()
     return (
         _own(study, variant, _SYNONYMS.get(wanted, wanted))
@@ -93,7 +99,7 @@ def own_metrics(
 ) -> list[Metric]:
     """What every profiler's kernels have, in the form of the vendor's metrics.
 
-    The binary's figures have a place of their own, so that they are set only against another binary's.
+    Figures from the binary have a section of their own, so that they are compared only with each other.
     """
     return [
         Metric(_DURATION, times.mean_ns, times.min_ns, times.max_ns, times.median_ns),
@@ -127,7 +133,7 @@ def _rate_definition(quantity: str) -> MetricDefinition:
 
 
 def unit_of(name: str) -> str | None:
-    """Of one of our own columns, whose names say it."""
+    """The unit of one of our own columns, which its name gives."""
     return "ns" if name.endswith("_ns") else "%" if "pct" in name else None
 
 

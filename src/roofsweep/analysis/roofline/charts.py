@@ -21,7 +21,7 @@ Key = tuple[str, str]
 
 _MOST_PROBLEMS = 4
 _SAME_ROOF = 1.1
-_MOST_LINES_A_ROOF = 3
+_MOST_LINES_PER_ROOF = 3
 # A short launch measures its clocks badly, so a roof that holds for less of a variant's time gets no line.
 _LEAST_SHARE = 0.1
 _DECLARE = "Check that the counter run measured it, or declare its `work`."
@@ -34,7 +34,7 @@ class Placed(NamedTuple):
 
 
 class LeftOut(NamedTuple):
-    """`kernel` is None for a whole variant. It has `points` if it lacks only room."""
+    """`kernel` is None for a whole variant. It has `points` if it was left out only for lack of room."""
 
     variant: str
     kernel: KernelRates | None
@@ -51,7 +51,7 @@ class RoofLine(NamedTuple):
 
 @dataclass
 class Chart:
-    """`problem` reads `n=4096`, and is empty if the chart is not of one."""
+    """`problem` reads `n=4096`, and is empty if the chart covers all problems."""
 
     device: str | None
     op: str
@@ -144,7 +144,7 @@ class SharedLines:
         self.lines: dict[tuple[str | None, str], list[Roof]] = defaultdict(list)
 
     def number(self, device: str | None, roof: Roof) -> int:
-        """Among the lines of that device for that op or level."""
+        """The roof's number among that device's lines for the same op or level."""
         lines = self.lines[device, roof.quantity]
         found = next((number for number, line in enumerate(lines) if _alike(line, roof)), len(lines))
         if found == len(lines):
@@ -153,7 +153,7 @@ class SharedLines:
 
 
 def problems_of(study: Study, variants: Sequence[str]) -> dict[str, str]:
-    """By variant. Where a few problems each have variants to compare, each gets charts of its own."""
+    """Each variant's problem. Where a few problems each have variants to compare, each gets charts of its own."""
     if len(variants) == 1 or not 1 < len(every := contests(study)) <= min(_MOST_PROBLEMS, len(variants) / 2):
         return {}
     return {place.variant: contest.problem for contest in every for place in contest.places}
@@ -187,7 +187,7 @@ def _shared_ops(kernels: Sequence[KernelRates], matched: Iterable[tuple[Key, Key
 
 
 def _within_room(charts: list[Chart]) -> tuple[list[Chart], list[Placed]]:
-    """The longest chart of each device and problem has the first claim. Those kept stay in that order."""
+    """Keeps the charts that fit, starting with the longest of each device and problem, and gives what is left out."""
     by_device = defaultdict(list)
     for chart in charts:
         by_device[chart.device, chart.problem].append(chart)
@@ -239,7 +239,7 @@ def _lines_of(held: Sequence[tuple[Roof, KernelRates, float]]) -> list[RoofLine]
         group[1].append(kernel)
         group[2].append(share)
     groups.sort(key=lambda group: -sum(group[2]))
-    kept = [groups[0], *(group for group in groups[1:_MOST_LINES_A_ROOF] if sum(group[2]) >= _LEAST_SHARE)]
+    kept = [groups[0], *(group for group in groups[1:_MOST_LINES_PER_ROOF] if sum(group[2]) >= _LEAST_SHARE)]
     if len(kept) == 1:
         return [RoofLine(kept[0][0])]
     one_variant = len({kernel.variant for _, kernel, _ in held}) == 1

@@ -13,7 +13,7 @@ from roofsweep.store.read import Study
 from roofsweep.units import ratio
 
 _SAME_WORK = 1.05
-_MOST_KERNELS_A_STEP = 3
+_MOST_KERNELS_PER_STEP = 3
 
 
 class KernelStep(NamedTuple):
@@ -25,7 +25,10 @@ class KernelStep(NamedTuple):
 
 
 class Move(NamedTuple):
-    """`rate_change` is the target's operation rate over the baseline's, and is set only where the work changed."""
+    """`rate_change` is the ratio of the target's operation rate to the baseline's.
+
+    It is set only if the work changed.
+    """
 
     baseline: Placed
     target: Placed
@@ -66,7 +69,7 @@ def matches(study: Study, variants: Collection[str], bridge: bool = False) -> li
 
 
 def fan_of(study: Study, pair: Comparison) -> tuple[str, str]:
-    """The steps that share this fan out from one point, so only that with the highest claim is legible."""
+    """Steps with the same key fan out from one point, so only the one with the highest claim is drawn."""
     return pair.total.baseline, study.variants[pair.total.target].workload
 
 
@@ -75,7 +78,7 @@ def claim_in_fan(pair: Comparison) -> float:
 
 
 def has_arrows(study: Study, pair: Comparison) -> bool:
-    """An arrow stays on one device and with one job."""
+    """Arrows join only variants that do the same job on the same device."""
     old, new = study.variants[pair.total.baseline], study.variants[pair.total.target]
     return old.device == new.device and pair.total.withheld in (None, "launch counts differ")
 
@@ -92,12 +95,12 @@ def matches_of(pair: Comparison) -> list[KernelStep]:
 
 
 def moves(chart: Chart, matched: Collection[KernelStep]) -> Iterator[Move]:
-    """Of each step's longest kernels, at the outermost level that both ends have."""
+    """The arrows of each step's longest kernels, at the outermost level that both ends have."""
     placed = {(one.kernel.variant, one.kernel.kernel): one for one in chart.kernels}
     drawn: dict[tuple[str, str], int] = defaultdict(int)
     for baseline, target, row in matched:
         step = baseline[0], target[0]
-        if baseline in placed and target in placed and drawn[step] < _MOST_KERNELS_A_STEP:
+        if baseline in placed and target in placed and drawn[step] < _MOST_KERNELS_PER_STEP:
             old, new = placed[baseline], placed[target]
             if levels := shared_levels(old, new):
                 drawn[step] += 1
@@ -105,13 +108,13 @@ def moves(chart: Chart, matched: Collection[KernelStep]) -> Iterator[Move]:
 
 
 def shared_levels(old: Placed, new: Placed) -> list[str]:
-    """From the outermost."""
+    """The levels that both kernels have, from the outermost."""
     levels = {point.level for point in new.points}
     return [point.level for point in old.points if point.level in levels]
 
 
 def _rate_change(old: Placed, new: Placed) -> float | None:
-    """The work is the same if it is so for a launch or in all: the two may differ in their launch counts."""
+    """None if the work is the same either per launch or in total, since the launch counts may differ."""
     rate = new.points[0].ops_per_s / old.points[0].ops_per_s
     before, after = old.kernel, new.kernel
     in_all = rate * (after.rated_ns or 1) / (before.rated_ns or 1)

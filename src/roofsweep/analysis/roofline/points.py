@@ -14,7 +14,7 @@ from roofsweep.units import counted, percent
 
 
 class KernelRates(NamedTuple):
-    """`total_ns` is the kernel's time a run, with the launches that `count` or `last` left out where those are known.
+    """`total_ns` is the kernel's time per run, with the launches that `count` or `last` left out where those are known.
 
     `rates` are by op or level. They are over `rated_launches` that took `rated_ns`, in the counter run if there is one.
     """
@@ -29,7 +29,7 @@ class KernelRates(NamedTuple):
 
 
 class RooflinePoint(NamedTuple):
-    """`pct_of_roof` is of what the op's and the level's roofs allow at this intensity, and needs both."""
+    """`pct_of_roof` is a share of what the op's and the level's roofs allow at this intensity, and needs both."""
 
     op: str
     level: str
@@ -61,7 +61,7 @@ def kernel_rates(study: Study, variant: str) -> list[KernelRates]:
 
 
 def points(rates: Mapping[str, Rate], op: str, levels: Collection[str] | None = None) -> list[RooflinePoint]:
-    """One for each level that had traffic, from the outermost. None if the kernel did none of the op."""
+    """A point for each level that had traffic, from the outermost. Empty if the kernel did none of the op."""
     work = rates.get(op)
     if not work or work.per_s <= 0:
         return []
@@ -88,7 +88,7 @@ def _point(work: Rate, traffic: Rate) -> RooflinePoint:
 
 
 def why_no_point(rates: Mapping[str, Rate], op: str | None, levels: Collection[str] | None = None) -> tuple[str, bool]:
-    """For a kernel with no `points`: the reason, and whether to collect more would cure it."""
+    """For a kernel with no `points`: the reason, and whether collecting more would cure it."""
     own = dominant_op(rates.values())
     if op and own and (op not in rates or rates[op].per_s <= 0):
         fact = f"It does no {roof_name(op)} work" if op in rates else f"Its {roof_name(op)} work was not counted"
@@ -126,7 +126,7 @@ def _does(rates: Mapping[str, Rate], op: str) -> bool:
 
 
 def roof_warnings(study: Study, variant: str) -> list[str]:
-    """One for each roof that a kernel of the variant is more than 10% above."""
+    """A warning for each roof that a kernel of the variant is more than 10% above."""
     return warnings_of(kernel_rates(study, variant))
 
 

@@ -15,13 +15,16 @@ from roofsweep.analysis.compare.statistics import Estimate, Sample, estimate
 from roofsweep.errors import RunError
 
 LEAST_SHARE = 0.4
-"""Of the whole difference, for a culprit. It is under a half so that the first of two equal steps is one."""
+"""A culprit's least share of the whole difference. It is under half, so the first of two equal steps counts."""
 
-_WRONG_TURN = 0.002  # a look
+_WRONG_TURN = 0.002  # the chance per look
 
 Sides = tuple[Sample, Sample]
 Measure = Callable[[int, int, int], Sides | None]
-"""Two commits' first so many runs, taken in turns. None if they are one program. It may raise UnusableError."""
+"""Gives this many runs of each of two commits, taken in turns, or None if they are the same program.
+
+It may raise UnusableError.
+"""
 Side = Literal["good", "bad", "between", "unusable"]
 
 
@@ -34,7 +37,7 @@ class UnusableError(RunError):
 
 
 class Span(NamedTuple):
-    """Two commits compared, with so many runs per side."""
+    """Two commits compared, with `runs` runs per side."""
 
     old: int
     new: int
@@ -132,13 +135,13 @@ class Bisection:
         return [(a, b) for a, b in (*pairwise([old, *between, new]), (span.old, old), (new, span.new)) if a < b]
 
     def _middle(self, old: int, new: int) -> int | None:
-        """Of the longest stretch between unusable commits, since those tend to come in rows."""
+        """The middle of the longest stretch between unusable commits, since those tend to be consecutive."""
         edges = [old, *sorted(commit for commit in self._unusable if old < commit < new), new]
         before, after = max(pairwise(edges), key=lambda ends: ends[1] - ends[0])
         return (before + after) // 2 if after - before > 1 else None
 
     def _place(self, known: int, commit: int, change: float) -> tuple[Side, float, int]:
-        """By the third of the change in which it lies, once noise cannot have moved it there from another side."""
+        """Places a commit by the third of the change in which it lies, once noise cannot have put it there."""
         side: Side = "good"
         seen, runs = 0.0, 0
         for runs, (old, new) in self._looks_at(known, commit):
@@ -150,7 +153,7 @@ class Bisection:
         return side, seen, runs
 
     def _margin(self, old: Sample, new: Sample) -> float:
-        """A few runs tell little of the noise, so a pair claims no less than all pairs have shown."""
+        """A few runs say little about the noise, so a pair's variance is taken to be at least that of all pairs."""
         samples = [one for sides in self._samples.values() for one in sides]
         weights = [one.runs - 1 for one in samples]
         usual = fmean([one.variance for one in samples], weights)
@@ -158,7 +161,7 @@ class Bisection:
         return float(stdtrit(sum(weights), 1 - _WRONG_TURN)) * math.sqrt(variance / old.runs + variance / new.runs)
 
     def _compare(self, old: int, new: int, is_enough: Callable[[Estimate], bool]) -> Span:
-        """By the test of `repeats: auto`."""
+        """Compares two commits by the test of `repeats: auto`."""
         span = Span(old, new, Estimate("same", 1.0, 1.0, 1.0), 0)
         for runs, sides in self._looks_at(old, new):
             before, after = (one._replace(looks=self._looks) for one in sides)

@@ -12,7 +12,7 @@ from roofsweep.study.pairs import is_chained
 
 
 def wanted_counters(study: Study) -> dict[str, list[str] | None]:
-    """By variant: None for a whole counter run, or the timer's names of the kernels that no stored run covers."""
+    """For each variant: None for a whole counter run, or the timer's names of the kernels that no stored run covers."""
     compared = _compared(study)
     ranks = {place.variant: place.rank for contest in contests(study) for place in contest.places}
     wanted = {}
@@ -25,7 +25,7 @@ def wanted_counters(study: Study) -> dict[str, list[str] | None]:
 
 
 def _compared(study: Study) -> set[str | None]:
-    """The baselines, and both sides of each step. That every commit is the baseline of the next is no reason."""
+    """The baselines, and both sides of each step. A commit that is merely the baseline of the next does not count."""
     chained = is_chained(study.variants.values(), study.settings.baseline)
     pairs = (pair for pair in study.pairs if not (chained and on_one_line(study, pair.target, pair.baseline or "")))
     return {pair.baseline for pair in pairs} | {name for span in findings(study) for name in span.sides}

@@ -19,7 +19,7 @@ from roofsweep.model import Scalar
 _FEWEST_RESULTS = 20
 _FEWEST_SPARE = 10
 _MOST_LEVELS = 32
-_RESULTS_A_LEVEL = 8
+_RESULTS_PER_LEVEL = 8
 _CHANCE = 0.01  # of naming any parameter that has no effect
 _LEAST_SHARE = 0.01
 _MOST_RESULTS = 1_000
@@ -43,7 +43,7 @@ class _Fit(NamedTuple):
 
 
 def effects(params: Sequence[Mapping[str, Scalar]], scores: Sequence[float]) -> list[Effect] | None:
-    """Of the parameters that vary, the largest first. None if the results are too few to tell."""
+    """The effects of the parameters that vary, the largest first. None if the results are too few to tell."""
     if len(scores) < _FEWEST_RESULTS:
         return None
     step = math.ceil(len(scores) / _MOST_RESULTS)
@@ -96,7 +96,7 @@ def _indicators(levels: NDArray[np.intp]) -> Floats:
 
 def _factors(params: Sequence[Mapping[str, Scalar]]) -> dict[tuple[int, ...], list[str]]:
     """Each way of sorting the variants into levels, with the parameters that sort them so."""
-    most = max(min(len(params) // _RESULTS_A_LEVEL, _MOST_LEVELS), 4)
+    most = max(min(len(params) // _RESULTS_PER_LEVEL, _MOST_LEVELS), 4)
     factors = defaultdict(list)
     for name in dict.fromkeys(name for own in params for name in own):
         numbers: dict[object, int] = {}

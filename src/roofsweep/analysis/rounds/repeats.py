@@ -54,7 +54,7 @@ def _along_ranges(study: Study) -> Iterator[tuple[str, int]]:
 
 
 def wanted_finals(study: Study) -> dict[str, int]:
-    """The same for the fresh runs of a final, once `wanted_runs` wants none."""
+    """Like `wanted_runs`, for the fresh runs of a final, once `wanted_runs` wants none."""
     wanted: dict[str, int] = {}
     for problem in _problems(study):
         able = [name for name in problem.samples if _can_have_final(study.variants[name])]
@@ -71,7 +71,7 @@ def _can_have_final(variant: Variant) -> bool:
 
 
 def _final_so_far(study: Study, name: str, raced: Sample) -> Sample:
-    """Only its runs and its looks matter."""
+    """The final as a sample, of which only the number of runs and the looks matter."""
     declared = study.variants[name].declared
     looks = final_looks(declared.auto_repeats or (), raced.runs + declared.heats)
     return Sample(_own_runs(study, name, of_final=True), None, 0.0, looks)
@@ -92,7 +92,7 @@ def _race_runs(study: Study, name: str) -> Runs:
 
 
 def _with_uncounted(study: Study, variant: Variant, samples: int) -> int:
-    """A race's first run is no sample once there are others, nor is a run that is unlike the rest."""
+    """Adds the runs that do not count as samples: a race's first run, and any run that is unlike the rest."""
     uncounted = _own_runs(study, variant.name) - len(_race_runs(study, variant.name))
     most = max(variant.declared.auto_repeats or ()) - _own_runs(study, variant.name, of_final=True)
     return min(samples + max(uncounted, variant.declared.heats), most)
@@ -111,7 +111,7 @@ def _problems(study: Study) -> list[Problem]:
 
 
 def _unsettled_in_race(study: Study, baseline: str, target: str) -> Sides:
-    """A verdict that rests on a final is that final's to settle."""
+    """A verdict that rests on a final is left for that final to settle."""
     if any(are_of_a_final(study, name, tuple(study.pooled_runs(name, "timing"))) for name in (baseline, target)):
         return {}
     return _unsettled(study, baseline, target)

@@ -90,7 +90,7 @@ def needed_final(
 
 
 class _Step(NamedTuple):
-    """Those whose verdicts are wanted, the sizes that the ranking needs, and those that only join a round."""
+    """The variants whose verdicts are wanted, the sizes that the ranking needs, and sizes not worth a round alone."""
 
     judged: list[str]
     sizes: Sizes
@@ -117,8 +117,9 @@ def _race(problem: Problem, order: list[str], threshold: float) -> _Step:
 
 
 def _open(samples: Sides, best: str, tied: Iterable[str], threshold: float) -> Iterator[str]:
-    """One that reads `slower` is tied only by the correction for the number of variants, which more runs overcome.
+    """The ties that more runs may settle.
 
+    A variant that reads `slower` is tied only by the correction for the number of variants, which more runs overcome.
     Two variants that share their runs stay tied however many there are.
     """
     for name in tied:

@@ -62,13 +62,16 @@ def _exploiting(tried: int, left: int, size: int) -> int:
 
 
 def _batch(tried: int, left: int) -> int:
-    """Each round costs a wait, but teaches the model: 4 of a budget of 10, 20 of 200, later a tenth of all tried."""
+    """The size of a batch: 4 of a budget of 10, 20 of 200, and later a tenth of all that were tried.
+
+    Each round costs a wait, but teaches the model.
+    """
     early = min(round(math.sqrt(2 * max(tried + left, 0))), _BATCH)
     return min(max(early, tried // 10), _LARGEST_BATCH)
 
 
 def _scaled(features: Features) -> Features:
-    """Each column from 0 to 1, and none that is the same throughout."""
+    """Scales each column from 0 to 1, and drops constant columns."""
     low, high = features.min(axis=0), features.max(axis=0)
     varies = high > low
     scaled = features[:, varies].astype(np.float32, copy=False)
@@ -78,12 +81,12 @@ def _scaled(features: Features) -> Features:
 
 
 def _sample(rows: Rows, most: int, random: np.random.Generator) -> Rows:
-    """In a random order, which then breaks ties."""
+    """At most `most` rows in a random order, which later breaks ties."""
     return random.choice(rows, min(most, len(rows)), replace=False)
 
 
 def _spread(features: Features, tried: Rows, candidates: Rows, size: int) -> list[int]:
-    """Of a few random points at a time, the farthest from all before. The farthest of all would be only corners."""
+    """From each few random points, picks the farthest from earlier picks. The farthest of all would be corners."""
     chosen = tried.tolist()
     for few in np.array_split(candidates, size):
         distances = np.abs(features[few, None] - features[chosen]).sum(axis=2).min(axis=1, initial=np.inf)

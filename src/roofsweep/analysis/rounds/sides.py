@@ -12,7 +12,7 @@ _RECOUNTED = "The kernel's launch counts differ, and its summed and per-launch t
 
 
 def sides_of(study: Study, old: str, new: str, runs: int, kernel: str | None) -> tuple[Sample, Sample]:
-    """Of the objective, or of one kernel, in the first so many runs."""
+    """Both sides' samples of the objective, or of one kernel, from their first `runs` runs."""
     pair = compare_pair(study, old, new, with_causes=False, gated=True)
     if pair.faults:
         raise RunError(" ".join(pair.faults))
@@ -38,7 +38,7 @@ def sides_of(study: Study, old: str, new: str, runs: int, kernel: str | None) ->
 
 
 def row_of(study: Study, pair: Comparison, kernel: str | None) -> Change:
-    """The total's, or that of the one kernel which either side has under this name."""
+    """The total's row, or the row of the one kernel that has this name on either side."""
     if not kernel:
         return pair.total
     rows = {name: row for row in pair.kernels for name in (*row.baseline_kernels, *row.target_kernels)}

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 _NOISE = 0.01
-_LENGTH_A_FEATURE = 0.26  # the kernel's length is this times the root of their number, as distances grow so
+_LENGTH_A_FEATURE = 0.26  # the length scale is this times the root of the number of features
 _MOST_FITTED = 600
 _SHORTLIST = 500
 _TREES = 40
@@ -20,9 +20,9 @@ Floats = NDArray[np.floating[Any]]
 
 
 def explore(tried: Floats, costs: Floats, candidates: Floats, size: int, random: np.random.Generator) -> list[int]:
-    """By a Gaussian process's expected improvement, which favours the unknown as well as the good.
+    """Picks by a Gaussian process's expected improvement, which favours the unknown as well as the good.
 
-    Its length is fixed: one fitted to a few results rules out parameters that matter only in the best region.
+    Its length scale is fixed: one fitted to a few results rules out parameters that matter only in the best region.
     """
     from scipy.linalg import solve_triangular
     from scipy.special import ndtri
@@ -55,7 +55,7 @@ def explore(tried: Floats, costs: Floats, candidates: Floats, size: int, random:
 
 
 def exploit(tried: Floats, costs: Floats, candidates: Floats, size: int, random: np.random.Generator) -> list[int]:
-    """By what extremely randomised trees predict. They learn cliffs, and comb the best region along what is flat."""
+    """Picks by what extremely randomised trees predict. They learn cliffs, and search the best region closely."""
     from scipy.stats import rankdata
     from sklearn.ensemble import ExtraTreesRegressor
 
@@ -73,6 +73,6 @@ def _improvement(lead: Floats, variance: Floats) -> Floats:
 
 
 def _best_and_others(scores: Floats, random: np.random.Generator) -> NDArray[np.intp]:
-    """A process takes the cube of its points in time."""
+    """The best points and a random sample of the rest, since fitting a Gaussian process takes cubic time."""
     order, half = np.argsort(scores, kind="stable"), _MOST_FITTED // 2
     return np.concatenate([order[:half], random.permutation(order[half:])[:half]])

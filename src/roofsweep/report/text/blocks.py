@@ -87,5 +87,5 @@ def _bullets(lines: Sequence[str]) -> Table:
 
 
 def _elided(line: str) -> str:
-    """The end of a message holds its cure or its log."""
+    """Cuts out the middle, since the end of a message holds its cure or its log."""
     return f"{line[: _LONGEST_ITEM // 2]} … {line[-_LONGEST_ITEM // 2 :]}"

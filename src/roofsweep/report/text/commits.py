@@ -18,7 +18,7 @@ _LONGEST_SUBJECT = 26  # so that a row fits in 80 columns
 
 
 def range_blocks(lines: Sequence[RangeAnswer], goal: Objective, score_header: str) -> Iterator[Block]:
-    """Of a problem's lines, those with findings have the first claim on room."""
+    """Where not all of a problem's lines fit, those with findings come first."""
     listed = sorted(lines, key=lambda line: not line.findings)[:_MOST_LINES]
     most = _MOST_ROWS_OF_SEVERAL if lines[1:] or lines[0].problem else _MOST_ROWS
     for line in listed:

@@ -68,7 +68,7 @@ def _sections(sections: dict[str, list[str]], most_lines: int | None) -> Iterato
 
 
 def metric_blocks(found: Differences, most: int | None = None) -> Iterator[Block]:
-    """With `most`, the pinned metrics and those that moved most."""
+    """With `most`, shows only the pinned metrics and those that moved most."""
     rows = found.rows
     if most and len(rows) > most:
         by_move = sorted(range(len(rows)), key=lambda at: (not rows[at].pinned, -_size(rows[at])))
@@ -95,7 +95,7 @@ def gate_blocks(view: GateSummary) -> Iterator[Block]:
 
 
 def _cells(row: Change, noun: str, with_change: bool) -> dict[str, str | Text]:
-    """The two times are those that the speed-up is of."""
+    """The two times are those from which the speed-up is computed."""
     counts = dict.fromkeys(number(count) for count in (row.baseline_launches, row.target_launches) if count)
     old, new = row.shown
     is_part = with_change and row.kernel != TOTAL and row.withheld not in ("failed", "time is missing")

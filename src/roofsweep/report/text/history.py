@@ -57,7 +57,7 @@ def _cells(trend: TrendView, with_device: bool) -> dict[str, str | Text]:
 
 
 def _bars(values: Sequence[float]) -> str:
-    """Each is the median of its share of the nights. Noise must not fill the height."""
+    """A sparkline in which each bar is the median of some nights. Noise alone must not fill its height."""
     values = [float(np.median(part)) for part in np.array_split(values, min(len(values), _MOST_BARS))]
     low = min(values)
     height = max(max(values) - low, _LEAST_HEIGHT * low)

@@ -27,7 +27,7 @@ def hot_spot_blocks(kernel: Diagnosis) -> Iterator[Block]:
 
 
 def hottest_blocks(kernels: Sequence[Diagnosis]) -> Iterator[Block]:
-    """One line of each kernel that has any."""
+    """The hottest line of each kernel that has source lines."""
     having = [one for one in kernels if one.record.hotspots and one.record.hotspots.has_lines]
     firsts = [(one.times.label, hot_spots(one, from_disk=True).rows[0]) for one in having]
     if rows := [{"kernel": label} | _cells(row) for label, row in firsts if row.pct]:

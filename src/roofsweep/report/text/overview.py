@@ -26,12 +26,12 @@ _FIGURES = {
 
 
 def terminal(view: Overview, folder: Path) -> RenderableType:
-    """`folder` is the study's, for the paths of logs."""
+    """`folder` is the study's folder, for the paths of logs."""
     return for_terminal(_blocks(view, folder, WARNINGS_ON_A_SCREEN))
 
 
 def markdown_screen(view: Overview, folder: Path) -> str:
-    """The same for a notebook."""
+    """The first screen as Markdown, for a notebook."""
     return for_markdown(_blocks(view, folder, WARNINGS_ON_A_SCREEN))
 
 
@@ -99,5 +99,5 @@ def _cells(row: Standing, answer: Answer, several_baselines: bool) -> dict[str, 
 
 
 def _score_header(answer: Answer) -> str:
-    """A metric's name must not take the place of another column's."""
+    """The trailing space keeps a metric's name from clashing with another column's."""
     return f"{answer.goal.name} " if answer.goal.is_printed else "time"

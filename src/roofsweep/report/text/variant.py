@@ -29,7 +29,7 @@ def variant_text(view: VariantSummary) -> RenderableType:
 
 
 def table_text(found: VariantDiagnosis, table: DataFrame) -> RenderableType:
-    """A kernel table, with the main ones of its own columns and all that were added."""
+    """A kernel table, with its main columns and all that were added."""
     added = list(table.columns[len(OWN_COLUMNS) :])
     columns = _MAIN_COLUMNS | {name: name for name in added}
     units = table.attrs["units"]

@@ -74,7 +74,7 @@ def _by_claim(study: Study) -> list[str]:
 
 
 class _Room:
-    """Counts limit the time that the page takes to make, and bytes its size. No variant of several takes it all."""
+    """Counts limit the time to make the page, and bytes limit its size. One of several variants gets at most half."""
 
     def __init__(self, study: Study) -> None:
         self._share = _SHARE_OF_ONE if len(study.variants) > 1 else 1

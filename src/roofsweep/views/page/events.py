@@ -32,9 +32,10 @@ class EventLabel(NamedTuple):
 
 
 class TrackEvents(NamedTuple):
-    """By start, with a parent before its children. `steps` are the times from one start to the next, the first from 0.
+    """The events are sorted by start, with a parent before its children.
 
-    `calls` are positions among the events of all the tracks in turn.
+    `steps` are the times from one start to the next, the first from 0. `calls` are positions among the events of all
+    the tracks in turn.
     """
 
     kind: Kind
@@ -60,7 +61,7 @@ class TimelinePart(NamedTuple):
 
 
 class _Row(NamedTuple):
-    """A track, the file that it is of, and the positions of its events there."""
+    """A track, the file that it comes from, and the positions of its events there."""
 
     file: int
     track: Track
@@ -163,7 +164,7 @@ def _track(
 
 
 def _whose(timelines: Sequence[Timeline], file: int) -> str:
-    """Processes of two files can have one number."""
+    """Names the ranks, since processes in two files can have the same number."""
     ranks = timelines[file].ranks
     return f" (rank{'s' if len(ranks) > 1 else ''} {', '.join(map(str, ranks))})" if len(timelines) > 1 else ""
 

@@ -6,7 +6,7 @@ from roofsweep.views.troubles import FailureGroup
 
 
 class FailureNote(NamedTuple):
-    """Where several failed alike, the `command` and the `last_lines` are of `variant`, the first."""
+    """Where several failed in the same way, `command` and `last_lines` come from `variant`, the first of them."""
 
     text: str
     variant: str

@@ -10,7 +10,7 @@ from roofsweep.views.history import HistoryView, history_view
 
 
 class HistoryPart(NamedTuple):
-    """A history that cannot be read has a `problem`, and costs the study nothing of its report."""
+    """A history that cannot be read has a `problem`, and the rest of the report is still made."""
 
     view: HistoryView | None
     problem: str | None

@@ -25,7 +25,7 @@ from roofsweep.views.troubles import failures, warnings
 
 
 class Held(NamedTuple):
-    """How many kernels a variant has, and of how many the page has room for the details and for the metrics."""
+    """How many kernels a variant has, and for how many of them the page holds details and metrics."""
 
     kernels: int
     details: int
@@ -33,7 +33,7 @@ class Held(NamedTuple):
 
 
 class VariantEntry(NamedTuple):
-    """`params` are each a name, its value, and that as it was written. `change` is against its `baseline`."""
+    """Each of `params` is a name, a value, and the value as it was written. `change` is against its `baseline`."""
 
     id: int
     name: str
@@ -50,7 +50,7 @@ class VariantEntry(NamedTuple):
 
 
 class ContestEntry(NamedTuple):
-    """A problem's `Answer`. `compared` is the variant of which the `story` is told.
+    """A problem's `Answer`. `compared` is the variant that the `story` is about.
 
     The page opens with the variant `first`: the fastest, or in a range the commit of the largest step.
     """

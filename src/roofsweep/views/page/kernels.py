@@ -55,7 +55,7 @@ class Details(NamedTuple):
 
 
 def kernel_details(kernel: Diagnosis, speed_of_light: Sequence[SpeedOfLight]) -> Details:
-    """A figure's description is long and the same for every kernel, so the variant has it."""
+    """A figure's description is long and the same for every kernel, so the variant's part holds it."""
     record, bound = kernel.record, kernel.bound
     return Details(
         bound=BoundText(bound.name, bound.sentence if bound.name else bound.caveat),

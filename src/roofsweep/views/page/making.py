@@ -27,7 +27,7 @@ class PartMaker:
         self._diagnosis = lru_cache(maxsize=1)(partial(VariantDiagnosis, study))
 
     def variant(self, name: str, details: int) -> str:
-        """Packed. Only the first `details` kernels get more than their times."""
+        """The variant's packed part. Only the first `details` kernels get more than their times."""
 
         def make() -> str:
             pairs = self.pairs.of(name, with_arrows=bool(details))
@@ -40,7 +40,7 @@ class PartMaker:
         return str(self._get(["variant", self.pairs.inputs(name), details], numbering, make))
 
     def metrics(self, name: str, most: int) -> PackedMetrics | None:
-        """The vendor's, until there are `most` values."""
+        """The vendor's metrics, packed, until there are `most` values."""
 
         def make() -> PackedMetrics | None:
             found = self.catalogs.vendors(self._diagnosis(name), most)

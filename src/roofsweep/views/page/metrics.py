@@ -23,7 +23,10 @@ class Definition(NamedTuple):
 
 
 class VendorMetrics(TypedDict):
-    """Of the longest kernels, and of all `together`. It holds most of the page's values, so it is packed as it is."""
+    """The metrics of the longest kernels, and of all `together`.
+
+    It holds most of the page's values, so it is packed as it is.
+    """
 
     catalog: int
     kernels: list[list[MetricRow]]
@@ -32,7 +35,7 @@ class VendorMetrics(TypedDict):
 
 
 class Catalogs:
-    """A part holds positions and numbers from here. The two digests change whenever a new one is given out."""
+    """Numbers the metrics and catalogs that parts refer to. The two digests change with each new number."""
 
     def __init__(self, study: Study) -> None:
         self._study = study
@@ -41,7 +44,7 @@ class Catalogs:
         self.own_digest = self.vendors_digest = ""
 
     def own(self, kernel: Diagnosis, in_detail: bool) -> list[MetricRow]:
-        """Its times, and if `in_detail` its signals and rates."""
+        """A kernel's times, and if `in_detail` its signals and rates."""
         signals, rates = (kernel.record.signals, kernel.record.rates) if in_detail else ({}, [])
         compiled = kernel.record.compiled if in_detail else None
         known = len(self._own)
@@ -51,7 +54,7 @@ class Catalogs:
         return rows
 
     def vendors(self, found: VariantDiagnosis, most: int) -> VendorMetrics | None:
-        """Until there are `most` values."""
+        """The vendor's metrics for the longest kernels, until there are `most` values."""
         profile = self._study.profile(found.variant.name, with_metrics=True)
         if not profile:
             return None

@@ -11,7 +11,7 @@ _ATOMS = frozenset((str, int, float, bool, type(None)))
 
 
 def named(data: object) -> object:
-    """With a dict for each NamedTuple, which JSON would take for a list."""
+    """Turns each NamedTuple into a dict, since JSON would write it as a list."""
     if isinstance(data, dict):
         return {key: one if type(one) in _ATOMS else named(one) for key, one in data.items()}
     if not isinstance(data, list | tuple):

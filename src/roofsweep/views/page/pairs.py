@@ -24,11 +24,11 @@ from roofsweep.views.page.roofline import Step, step
 # A study in which all pairs together have no more rows than this gets a verdict for each of them.
 _MOST_ROWS_FOR_ALL = 6_000
 _MOST_CHOSEN = 2_000
-_MOST_CHOSEN_A_SIDE = 20
+_MOST_CHOSEN_PER_SIDE = 20
 
 
 class Speedup(NamedTuple):
-    """It has no `ratio` where one would pass for an answer."""
+    """`ratio` is None where a single ratio would be mistaken for an answer."""
 
     ratio: float | None
     low: float | None
@@ -60,7 +60,10 @@ class ChangeRow(NamedTuple):
 
 
 class Pair(NamedTuple):
-    """`moved` are the positions of the `kernels` that changed the total most. `subject` is what the total is of."""
+    """`moved` are the positions of the `kernels` that changed the total most.
+
+    `subject` names what the total measures.
+    """
 
     baseline: str
     subject: str
@@ -95,7 +98,10 @@ class Pairs:
         self._chosen = self._within_room(by_claim)
 
     def of(self, target: str, with_arrows: bool) -> list[Pair]:
-        """The pairs that `target` is the target of. Those with arrows come first: its step, then its baseline."""
+        """The pairs that `target` is the target of.
+
+        Those with arrows come first: the pair with the previous step, then the pair with its baseline.
+        """
         sources = self._sources[target]
         return [
             self._pair(compare_pair(self._study, baseline, target), with_arrows and baseline in sources)
@@ -104,7 +110,7 @@ class Pairs:
         ]
 
     def inputs(self, target: str) -> list[list[str]]:
-        """Stands for all that `of` reads."""
+        """Identifies everything that `of` reads, as a key for reusing its result."""
         return [inputs_of(self._study, target, *others) for others in (self._sources[target], self._everyone)]
 
     def chosen_kernels(self, target: str) -> list[object]:
@@ -112,7 +118,7 @@ class Pairs:
         return self._chosen[target]
 
     def _within_room(self, by_claim: Sequence[str]) -> dict[str, list[object]]:
-        """By target. Each variant against itself and against its baseline goes first."""
+        """The chosen kernels that fit, by target. A variant against itself and against its baseline comes first."""
         usual = [(baseline, name) for name in by_claim for baseline in (name, baselines(self._study).get(name, name))]
         others = [(baseline, name) for name in by_claim for baseline in self._everyone]
         chosen: dict[str, list[object]] = defaultdict(list)
@@ -131,10 +137,10 @@ class Pairs:
         return named([ChosenKernels(row.baseline, runs_note(row), self._row(row)) for row in rows])
 
     def _unmatched(self, pair: Contrast, baseline: str, target: str) -> list[tuple[str, str]]:
-        """Of each side's longest kernels, among those in the runs that are compared."""
+        """The unmatched pairs among each side's longest kernels, in the runs that are compared."""
         sides = (series.keys() - {WHOLE_PROCESS} for series in pair.series)
         old, new = (
-            [row.kernel for row in kernel_times(self._study, name) if row.kernel in timed][:_MOST_CHOSEN_A_SIDE]
+            [row.kernel for row in kernel_times(self._study, name) if row.kernel in timed][:_MOST_CHOSEN_PER_SIDE]
             for name, timed in zip((baseline, target), sides, strict=True)
         )
         if baseline == target:

@@ -9,7 +9,7 @@ from roofsweep.views.steps import range_answers
 
 
 class CommitEntry(NamedTuple):
-    """`change` is against the last commit before it that has a time, and `over_baseline` against a named baseline."""
+    """`change` compares it with the last earlier commit that was timed, and `over_baseline` with a named baseline."""
 
     id: int
     commit: str
@@ -31,7 +31,7 @@ class StepEntry(NamedTuple):
 
 
 class CommitLine(NamedTuple):
-    """`name` tells it from the other lines of its problem."""
+    """`name` distinguishes it from the other lines of its problem."""
 
     name: str
     problem: str

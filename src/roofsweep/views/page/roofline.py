@@ -19,7 +19,7 @@ class KernelChart(NamedTuple):
 
 
 class KernelRoofline(NamedTuple):
-    """`op` is the one that it is drawn on by default, and `reason` why it is on none. `charts` are by op."""
+    """`op` is the kernel's default op, and `reason` says why it has none. `charts` are by op."""
 
     op: str | None
     reason: str | None
@@ -36,14 +36,17 @@ class Line(NamedTuple):
 
 
 class VariantRoofs(NamedTuple):
-    """`drawn` are the lines of its chart, by op. `every` has one for each op and level, for the reader to add."""
+    """`drawn` are the lines of the variant's chart, by op.
+
+    `every` has one for each op and level, for the reader to add.
+    """
 
     drawn: dict[str, list[Line]]
     every: list[Line]
 
 
 class Arrow(NamedTuple):
-    """Between two kernels, by label. It runs at the first of its `levels` that is shown."""
+    """An arrow between two kernels, named by their labels. It runs at the first of its `levels` that is shown."""
 
     op: str
     start: str

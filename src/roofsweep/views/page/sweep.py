@@ -12,7 +12,7 @@ from roofsweep.views.search import by_effect, naming
 from roofsweep.views.sweep import HeatMap, Lines, SweepPoint, heat_map, lines, sweep
 from roofsweep.views.sweep_sheet import ranking_bars
 
-# Every two of them have a heat map.
+# Each pair among this many parameters has a heat map.
 _MOST_MAPPED = 12
 
 

@@ -19,7 +19,7 @@ from roofsweep.views.page.events import timeline_part
 from roofsweep.views.page.packing import named, packed
 
 MOST_EVENT_BYTES = 10_000_000
-"""Once the events in a page take this much, no further variant's go in."""
+"""Once the events in a page take this many bytes, those of further variants are left out."""
 
 _MOST_FOR_ALL_PAIRS = 8
 _NO_ROOM = "To stay small, this page leaves its events out. `roofsweep export --format perfetto` writes them."
@@ -77,7 +77,7 @@ class TimelineIndex(NamedTuple):
 
 
 def timeline_parts(study: Study, ids: Mapping[str, int], by_claim: Sequence[str], shelf: Shelf) -> dict[str, str]:
-    """Packed, by name. A study without timestamps has none."""
+    """The packed parts, by name. A study without timestamps has none."""
     parts, kept, room = {}, [], MOST_EVENT_BYTES
     for name in (name for name in by_claim if name in kept_runs(study) and activity_summary(study, name)):
         if room > 0:
@@ -122,7 +122,7 @@ def _rank(own: Activity) -> RankRow:
 
 
 def _places(study: Study, variant: str) -> dict[str, int]:
-    """By full name, in the Summary's order."""
+    """Each kernel's position in the Summary, by its full name."""
     return {row.kernel: place for place, row in enumerate(kernel_times(study, variant))}
 
 
@@ -131,7 +131,7 @@ def _by_label(study: Study, places: Mapping[str, int]) -> Colours:
 
 
 def _beside(study: Study, baseline: str, target: str) -> Beside:
-    """The target keeps its own colours, and a kernel that only the baseline has gets one that the target lacks."""
+    """The target keeps its own colours, and a kernel that only the baseline has gets an unused colour."""
     old: dict[str, int] = {}
     new = _places(study, target)
     unused = count(len(new))

@@ -21,7 +21,10 @@ Topic = Literal["roofline", "roofs", "speed_of_light", "memory", "instructions",
 
 
 class KernelPart(NamedTuple):
-    """`metrics` are our own, by the index's catalog. Past the page's room, it has no `details` and no `roofline`."""
+    """`metrics` are roofsweep's own, and refer to the index's catalog.
+
+    Once the page is full, a kernel gets no `details` and no `roofline`.
+    """
 
     times: KernelTimes
     metrics: list[MetricRow]
@@ -36,9 +39,9 @@ class SystemFigure(NamedTuple):
 
 
 class VariantPart(NamedTuple):
-    """`hints` say why there is nothing on a topic; on those that are `advised`, the profiler says what to collect.
+    """`hints` say why there is nothing on a topic. For the `advised` topics, the profiler says what to collect.
 
-    `others` stands for all but the top kernels. `descriptions` are of the figures of the speed of light.
+    `others` stands for all but the top kernels. `descriptions` explain the speed-of-light figures.
     """
 
     kernels: list[KernelPart]

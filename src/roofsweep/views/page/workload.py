@@ -13,7 +13,10 @@ Facts = list[tuple[str, Scalar]]
 
 
 class RunRow(NamedTuple):
-    """The clock gives `wall_ns` in place of `total_ns`. `printed` is the objective, if the program prints that."""
+    """The `wall` timer gives `wall_ns` in place of `total_ns`.
+
+    `printed` is the objective, if the program prints that.
+    """
 
     name: str
     mode: Mode
