@@ -151,7 +151,7 @@ class _Matcher:
                 self._doubt(old, new)
 
     def by_common_words(self) -> None:
-        """Ignores words that many names on one side share and few on the other, such as a path, version or namespace."""
+        """Ignores words that many names on one side share and few on the other, such as a path or a version."""
         words = {name: _WORD.findall(name) for side in self.left for name in side} if all(self.left) else {}
         old, new = (Counter(word for name in side for word in words.get(name, ())) for side in self.left)
         lopsided = {word for word in old | new if max(old[word], new[word]) > max(2 * min(old[word], new[word]), 1)}
