@@ -4,7 +4,8 @@ import copy
 import json
 import sqlite3
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -136,8 +137,13 @@ class Study:
         return self if judged == self._settings else self.with_settings(**vars(judged))
 
     def _select(self, sql: str, values: Sequence[object] = ()) -> list[Any]:
-        try:
+        with self._reading():
             return self.db.execute(sql, values).fetchall()
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
         except sqlite3.DatabaseError as error:
             if self.is_closed:
                 raise StudyError(f"{self.path} is closed, or was opened in another thread. Open it again.") from error
@@ -187,7 +193,8 @@ class Study:
         """All of a variant's runs, including those that failed or never started."""
         if variant not in self._runs:
             where = "WHERE variant = (SELECT id FROM _variants WHERE name = ?)"
-            self._runs[variant] = stored_runs(self.db, self.path, where, (variant,))
+            with self._reading():
+                self._runs[variant] = stored_runs(self.db, self.path, where, (variant,))
         return self._runs[variant]
 
     def sampled_runs(self, variant: str) -> list[Run]:
