@@ -52,7 +52,7 @@ function timeColumns({ statistic, by_both_objectives }) {
       ...TIME,
       title: "A launch",
       value: ({ place }) => place.launch_time_ns,
-      description: "One mean launch of each kernel",
+      description: "The sum of each kernel's mean launch",
     },
     { title: "Runs", value: ({ place }) => place.runs, numeric: true },
   ];
