@@ -54,7 +54,7 @@ def photograph(results: Path, places: dict[str, str]) -> None:
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         for name, place in places.items():
-            page = browser.new_page(viewport={"width": 1200, "height": 800})
+            page = browser.new_page(viewport={"width": 1360, "height": 920})
             page.goto(f"{(results / 'report.html').as_uri()}#{place}")
             page.wait_for_selector(".main-svg")
             page.wait_for_selector("main[aria-busy=false]")
