@@ -126,7 +126,6 @@ def rounds(work: Path) -> None:
         seconds.append(time.process_time() - start)
     row("Read a tenth run of each of 200 variants, and merge all", seconds[-1], None, "CPU s", 1)
     searching(work / "search")
-    settling(work)
 
 
 def searching(work: Path) -> None:
@@ -215,7 +214,7 @@ if __name__ == "__main__":
         sys.exit("The benchmark needs the corpus of real profiles: set ROOFSWEEP_CORPUS.")
     print("| Work | roofsweep | Baseline | Ratio | Target |\n|---|--:|--:|--:|---|")
     parts = (imports, large_study, nothing_to_do, working_files, rounds, overhead, launches, million_launches, renames)
-    for part in (*parts, reruns, timeline, limits, search, bisecting, tracking):
+    for part in (*parts, reruns, timeline, limits, settling, search, bisecting, tracking):
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             with tempfile.TemporaryDirectory() as folder:
                 part(Path(folder))

@@ -55,8 +55,8 @@ def site(tmp_path_factory):
 def installed(site, project, monkeypatch):
     """Runs the wheel's own `roofsweep` in the project's folder."""
     monkeypatch.setenv("PYTHONPATH", str(site))
-    where = [sys.executable, "-c", "from roofsweep.driver.wiring import workflow_folder; print(workflow_folder())"]
-    assert subprocess.check_output(where, cwd=project.folder, text=True) == f"{site}/roofsweep/workflow\n"
+    where = [sys.executable, "-c", "import roofsweep; print(roofsweep.SNAKEFILE)"]
+    assert subprocess.check_output(where, cwd=project.folder, text=True) == f"{site}/roofsweep/workflow/Snakefile\n"
     options = {"cwd": project.folder, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     return lambda *arguments: finished(subprocess.Popen([site / "bin" / "roofsweep", *arguments], **options))
 
