@@ -25,6 +25,8 @@ _ALL_DRAWN_UP_TO = 16
 _DRAWN_OF_MANY = 4
 # These compare every variant with its baseline.
 _SLOWEST = ("report", "comparison")
+# These go last, so that the workers end together.
+_QUICKEST = ("top-kernels", "summary")
 
 
 def endings(plots: Plots) -> tuple[str, ...]:
@@ -39,7 +41,7 @@ def write_files(study: Study, paths: Sequence[Path], workers: int = 1, with_vari
     folder = study.path.parent
     paths = [*paths, *(_variant_files(study) if with_variants else ())]
     lots: dict[Path, list[Path]] = {}
-    for path in sorted(paths, key=lambda path: path.stem not in _SLOWEST):
+    for path in sorted(paths, key=lambda path: (path.stem not in _SLOWEST, path.stem in _QUICKEST)):
         lots.setdefault(path.with_suffix(""), []).append(path)
     with garbage_kept():
         # Before the workers start, so that what they all need is worked out once.

@@ -421,6 +421,15 @@ class Study:
         """The records behind a variant's metrics, with declared work and roofs applied. None if it has no run."""
         return load_profile(self.db, self.path, self.variant(variant), with_metrics)
 
+    def hints(self, variant: str) -> tuple[Mode, dict[str, str]]:
+        """The `mode` and `hints` of its `profile`, without the time that its kernels take to load."""
+        rows = self._select(
+            "SELECT mode, json_extract(profile, '$.hints') FROM _runs"
+            " WHERE id = (SELECT shown_run FROM _variants WHERE id = ?)",
+            (self._ids[variant],),
+        )
+        return (rows[0][0], json.loads(rows[0][1] or "{}")) if rows else ("timing", {})
+
     @cached_property
     def _ids(self) -> dict[str, int]:
         return dict(self._select("SELECT name, id FROM _variants ORDER BY id"))

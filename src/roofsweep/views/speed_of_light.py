@@ -7,10 +7,10 @@ from typing import NamedTuple
 from pandas import DataFrame
 
 from roofsweep.analysis.compare.featuring import featured
-from roofsweep.analysis.kernel.diagnosis import VariantDiagnosis
+from roofsweep.analysis.kernel.diagnosis import NO_HINT, VariantDiagnosis
 from roofsweep.analysis.kernel.execution import with_unit
 from roofsweep.analysis.kernel.speed_of_light import SystemRow, stored_system_speed_of_light
-from roofsweep.analysis.kernel.times import TOP
+from roofsweep.analysis.kernel.times import TOP, hint, kernel_times, why_empty
 from roofsweep.analysis.roofline.charts import problems_of
 from roofsweep.analysis.roofline.points import roof_warnings
 from roofsweep.model import SpeedOfLight
@@ -61,8 +61,8 @@ def variant_speed_of_light(study: Study, variant: str, kernel: str | None = None
     found = VariantDiagnosis(study, variant)
     chosen = [found.find(kernel)] if kernel else found.kernels
     kernels, hints = [one.times for one in chosen], {one.times: found.hint("speed_of_light", one) for one in chosen}
-    by_kernel, hint = found.speed_of_light, hints[kernels[0]] if kernel else found.hint("speed_of_light")
-    rows = [] if kernel else _rows(variant, ALL_KERNELS, found.system_speed_of_light, hint)
+    by_kernel, why_none = found.speed_of_light, hints[kernels[0]] if kernel else found.hint("speed_of_light")
+    rows = [] if kernel else _rows(variant, ALL_KERNELS, found.system_speed_of_light, why_none)
     for times in kernels:
         own = [SystemRow(one, 100) for one in by_kernel.get(times.kernel, ())]
         rows += _rows(variant, times.kernel, own, hints[times])
@@ -73,7 +73,7 @@ def variant_speed_of_light(study: Study, variant: str, kernel: str | None = None
     if kernel:
         shown = [SystemRow(figure, 100) for figure in by_kernel.get(kernels[0].kernel, ())]
     if not shown:
-        return Nothing(Caption(title, subtitle(found.variant)), [hint], table)
+        return Nothing(Caption(title, subtitle(found.variant)), [why_none], table)
     top = {times.label: by_kernel[times.kernel] for times in kernels[:TOP] if times.kernel in by_kernel}
     grid = _grid("The longest kernels, in percent of peak", top) if len(kernels) > 1 else None
     notes = [
@@ -120,8 +120,9 @@ def study_speed_of_light(study: Study, only: tuple[str, ...] | None = None) -> S
 
 
 def _why_none(study: Study, variant: str) -> str:
-    found = VariantDiagnosis(study, variant)
-    return found.why_empty if found.variant.failure else found.hint("speed_of_light")
+    if study.variant(variant).failure or not kernel_times(study, variant):
+        return why_empty(study, variant)
+    return hint(study, variant, "speed_of_light") or NO_HINT
 
 
 def _rows(variant: str, kernel: str, rows: Sequence[SystemRow], reason: str) -> list[tuple[object, ...]]:

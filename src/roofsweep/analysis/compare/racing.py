@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from scipy.special import stdtrit
+import scipy  # which loads `special` at its first use: single runs need none
 
 from roofsweep.analysis.compare.statistics import Sample, estimate, ties
 from roofsweep.study.repeats import FEWEST_RUNS, MOST_UNRACED
@@ -47,7 +47,9 @@ def field(samples: Sequence[Sample], threshold: float) -> Field:
     lead, leader = finalists[0], samples[finalists[0]]
     freedom = sum(samples[at].runs - 1 for at in known)
     noise = sum(samples[at].variance * (samples[at].runs - 1) for at in known) / freedom
-    reach = {chance: float(stdtrit(freedom, 1 - chance)) for chance in (_OF_A_TIE, _OF_A_WIN, _OF_A_LATE_WIN)}
+    reach = {
+        chance: float(scipy.special.stdtrit(freedom, 1 - chance)) for chance in (_OF_A_TIE, _OF_A_WIN, _OF_A_LATE_WIN)
+    }
 
     def least_lag(at: int, chance: float) -> float:
         variance = max(samples[at].variance, noise) / samples[at].runs + max(leader.variance, noise) / leader.runs

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from statistics import median
 from typing import Literal, NamedTuple
 
-from scipy.special import chdtri, ndtri, stdtr, stdtrit
+import scipy  # which loads `special` at its first use: single runs need none
 
 from roofsweep.study.repeats import FEWEST_RUNS
 
@@ -106,7 +106,10 @@ class Crowd(NamedTuple):
         wider, _ = _welch(*(one._replace(variance=max(one.variance, self.typical)) for one in (quick, slow)))
         borrowed = max(self.freedom - (quick.runs - 1) - (slow.runs - 1), 0)
         tail = _tail(quick, slow)
-        return bool(stdtr(freedom, -lag / error) < tail and stdtr(freedom + borrowed, -lag / wider) < tail / tests)
+        return bool(
+            scipy.special.stdtr(freedom, -lag / error) < tail
+            and scipy.special.stdtr(freedom + borrowed, -lag / wider) < tail / tests
+        )
 
 
 def sample(times_ns: Sequence[float], step_ns: float) -> Sample:
@@ -130,7 +133,7 @@ def estimate(baseline: Sample, target: Sample, threshold: float) -> Estimate:
     error, freedom = _welch(baseline, target)
     tail = _tail(baseline, target)
     low, high = _interval(gain, error, freedom, tail)
-    p_slower = min(float(stdtr(freedom, (gain + bar) / error)) * (TAIL / tail), 1.0)
+    p_slower = min(float(scipy.special.stdtr(freedom, (gain + bar) / error)) * (TAIL / tail), 1.0)
     found = Estimate("inconclusive", math.exp(gain), low, high, p_slower)
     lowest, highest = leaning(low, threshold), leaning(high, threshold)
     if lowest == highest:
@@ -191,7 +194,7 @@ def outliers(times_ns: Sequence[float], step_ns: float) -> dict[int, float]:
 
 def _as_median(one: Sample) -> float:
     """Its variance, scaled so that a median of many is right: that of a few runs is more often too low."""
-    return one.variance * (one.runs - 1) / float(chdtri(one.runs - 1, 0.5))
+    return one.variance * (one.runs - 1) / float(scipy.special.chdtri(one.runs - 1, 0.5))
 
 
 def _welch(baseline: Sample, target: Sample) -> tuple[float, float]:
@@ -222,14 +225,14 @@ def _stop(baseline: Sample, target: Sample, gain: float, bar: float) -> Stop | N
     drift = math.sqrt(max(error**2 - last_error**2, 1e-60))
 
     def below(edge: float) -> float:
-        return float(stdtr(freedom, (edge - gain) / drift))
+        return float(scipy.special.stdtr(freedom, (edge - gain) / drift))
 
     hope = below(-bar - half) + 1 - below(bar + half) + max(below(bar - half) - below(half - bar), 0)
     return "hopeless" if hope < _LEAST_HOPE else None
 
 
 def _half_width(error: float, freedom: float, tail: float) -> float:
-    return float(stdtrit(freedom, 1 - tail)) * error
+    return float(scipy.special.stdtrit(freedom, 1 - tail)) * error
 
 
 def _interval(centre: float, error: float, freedom: float, tail: float) -> tuple[float, float]:
@@ -242,7 +245,7 @@ def _runs_needed(baseline: Sample, target: Sample, margin: float) -> int | None:
     if margin < 1e-6:
         return None
     tail = _tail(baseline.at_most, target.at_most)
-    if_normal = float(ndtri(tail)) ** 2 * (baseline.variance + target.variance) / margin**2
+    if_normal = float(scipy.special.ndtri(tail)) ** 2 * (baseline.variance + target.variance) / margin**2
     runs = max(math.ceil(if_normal), min(baseline.runs, target.runs) + 1)
     while runs < 1e6 and _half_width(*_welch(*(s._replace(runs=runs) for s in (baseline, target))), tail) >= margin:
         runs += 1

@@ -10,8 +10,8 @@ from itertools import pairwise
 from typing import Literal, NamedTuple
 
 import numpy as np
+import scipy  # which loads `special` at its first use
 from numpy.typing import NDArray
-from scipy.special import stdtr
 
 FEWEST_NIGHTS = 4
 BASELINE_NIGHTS = 60
@@ -134,7 +134,7 @@ class _Fit:
         return math.sqrt(self.variance * (1 / one.nights + 1 / other.nights))
 
     def p_value(self, one: Level, other: Level) -> float:
-        return 2 * float(stdtr(self.freedom, -abs(one.mean - other.mean) / self.error(one, other)))
+        return 2 * float(scipy.special.stdtr(self.freedom, -abs(one.mean - other.mean) / self.error(one, other)))
 
     def between(self, first: int, last: int) -> Shift:
         """The change from one level to a later one, given by their positions, treated as a creep."""

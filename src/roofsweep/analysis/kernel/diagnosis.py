@@ -11,12 +11,12 @@ from roofsweep.analysis.kernel.findings import further_findings
 from roofsweep.analysis.kernel.instructions import MixLine, mix_by_class, mix_in_detail
 from roofsweep.analysis.kernel.memory import LevelTraffic, level_traffic
 from roofsweep.analysis.kernel.speed_of_light import SystemRow, kernel_speed_of_light, system_speed_of_light
-from roofsweep.analysis.kernel.times import KernelTimes, hints_for, kernel_times, why_empty
+from roofsweep.analysis.kernel.times import KernelTimes, hints_of, kernel_times, why_empty
 from roofsweep.analysis.lookup.kernels import find_kernel
 from roofsweep.model import BINARY, Finding, Kernel, Profile, SpeedOfLight
 from roofsweep.store.read import Study
 
-_NO_HINT = "The profiler recorded none for this kernel."
+NO_HINT = "The profiler recorded none for this kernel."
 
 
 @dataclass
@@ -116,6 +116,6 @@ class VariantDiagnosis:
         """Why there is nothing on one of the topics of `Profile.hints`, and what to collect."""
         if not self.kernels:
             return self.why_empty
-        hint = (kernel or self).uncounted or hints_for(self.profile, self.variant.declared).get(topic, _NO_HINT)
+        hint = (kernel or self).uncounted or hints_of(self._study, self.variant.name).get(topic, NO_HINT)
         unread = self.profile.hints.get(BINARY) if topic == "execution" else None
         return f"{hint} {unread}" if unread else hint

@@ -5,9 +5,7 @@ from typing import NamedTuple
 
 from roofsweep.analysis.cache import per_study
 from roofsweep.analysis.kernel.coverage import why_uncounted
-from roofsweep.model import Profile
 from roofsweep.store.read import KernelRow, Study
-from roofsweep.store.variants import Declared
 from roofsweep.units import counted
 
 TOP = 10
@@ -115,25 +113,20 @@ def _limited_rows(study: Study, variant: str) -> list[KernelRow]:
 
 def hint(study: Study, variant: str, topic: str, kernel: str | None = None) -> str | None:
     """What to collect for one of the topics of `Profile.hints`."""
-    return why_uncounted(study, variant, kernel) or _hints(study, variant).get(topic)
+    return why_uncounted(study, variant, kernel) or hints_of(study, variant).get(topic)
 
 
 @per_study
-def _hints(study: Study, variant: str) -> dict[str, str]:
-    profile = study.profile(variant)
-    return hints_for(profile, study.variant(variant).declared) if profile else {}
-
-
-def hints_for(profile: Profile, declared: Declared) -> dict[str, str]:
+def hints_of(study: Study, variant: str) -> dict[str, str]:
     """A profiler does not see the sweep file, which may declare work or roofs.
 
     With a timer, it is their only source.
     """
-    hints = dict(profile.hints)
+    (mode, hints), declared = study.hints(variant), study.variant(variant).declared
     for topic, is_declared, check in (
         ("roofline", declared.work, _CHECK_WORK),
         ("roofs", declared.roofs, _CHECK_ROOFS),
     ):
         if is_declared and topic in hints:
-            hints[topic] = check if profile.mode == "timing" else f"{hints[topic]} {check}"
+            hints[topic] = check if mode == "timing" else f"{hints[topic]} {check}"
     return hints

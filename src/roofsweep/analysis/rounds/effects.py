@@ -11,8 +11,8 @@ from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
+import scipy  # which loads `special` at its first use
 from numpy.typing import NDArray
-from scipy.special import fdtrc
 
 from roofsweep.model import Scalar
 
@@ -85,7 +85,7 @@ def _share(full: _Fit, without: _Fit, results: Floats, tests: int) -> float:
     """What the fuller model explains beyond the other, less what it would by luck. 0 unless an F test is sure."""
     gain, freedom = without.left - full.left, without.spare - full.spare
     noise = max(full.left / full.spare, 1e-12 * float(results @ results), 1e-300)
-    if freedom < 1 or gain <= 0 or fdtrc(freedom, full.spare, gain / freedom / noise) >= _CHANCE / tests:
+    if freedom < 1 or gain <= 0 or scipy.special.fdtrc(freedom, full.spare, gain / freedom / noise) >= _CHANCE / tests:
         return 0
     return (gain - freedom * noise) / (float(results.var()) * len(results))
 
