@@ -44,7 +44,7 @@ def timeline(work: Path) -> None:
                 tries.append(_open_and_pan(context.new_page(), work / "report.html"))
     opening, whole, close = map(median, zip(*tries, strict=True))
     row(f"Opening the Timeline view of {events:,} events, until they are drawn", opening, None, "s", 2)
-    row(f"A frame of panning with all in sight, for {FEWEST_FRAMES} a second", whole, None, "ms", 1000 / FEWEST_FRAMES)
+    row(f"A frame of panning with all in sight, for {FEWEST_FRAMES} fps", whole, None, "ms", 1000 / FEWEST_FRAMES)
     row("The same, 100 times closer, where events have names", close, None, "ms", 1000 / FEWEST_FRAMES)
 
 
