@@ -247,3 +247,12 @@ def test_an_arrows_label_is_not_put_beyond_another_arrow():
 def test_labels_lose_what_they_all_share():
     assert without_shared_ends(["mm_basic_1024", "mm_nd_range_1024"]) == ["basic", "nd_range"]
     assert without_shared_ends(["mm_a", "mm_a"]) == ["mm_a", "mm_a"]
+
+
+def test_a_log_axis_shows_the_lower_end_of_an_interval(tmp_path):
+    times = {8: (20e6, (0.99, 1, 1.01)), 16: (4e6, (0.99, 1, 1.01)), 32: (1e6, (0.88, 1, 1.13))}
+    variants = [(variant(f"tile={tile}"), repeats({"k": [ns]}, noise)) for tile, (ns, noise) in times.items()]
+    (axes,) = opened(make_study(tmp_path, variants)).figure("sweep", panel="tile").axes
+    lowest = min(y for bars in axes.collections for bar in bars.get_segments() for _, y in bar)
+    assert axes.get_yscale() == "log"
+    assert axes.get_ylim()[0] < lowest < 0.75e6

@@ -145,7 +145,8 @@ def _scale(page: Page, axes: Axes, sweep: Sweep, panel: Lines) -> None:
     top = max([*values, *(min(point.high, 1.5 * max(values)) for point in drawn if point.high)], default=0)
     if log:
         margin = max((max(values) / min(values)) ** 0.08, 1.1)
-        fitted = min(values) / margin, top * margin ** (2 if panel.failed_at else 1)
+        bottom = min([*values, *(max(point.low, min(values) / 1.5) for point in drawn if point.low)])
+        fitted = bottom / margin, top * margin ** (2 if panel.failed_at else 1)
     else:
         fitted = (0, 1.15 * top) if values and min(values) >= 0 and max(values) > 0 else axes.get_ylim()
     ylim = limits(page, "ylim", fitted, values, log=log, is_time=sweep.unit == "ns")
