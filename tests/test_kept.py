@@ -203,3 +203,16 @@ def test_a_folder_where_nothing_can_be_kept_still_gets_its_files(folder, first):
     (folder / kept.FOLDER).touch()
     artifacts.write_all(folder)
     assert files(folder) == files(first)
+
+
+@pytest.mark.parametrize(("added", "made_again"), [(2, 2), (4, 0)])
+def test_a_large_shelf_is_saved_again_once_a_hundredth_of_it_is_new(tmp_path, added, made_again):
+    def fill(count):
+        new = []
+        with kept.shelf_for(study, "squares") as shelf:
+            found = [shelf.get(n, lambda n=n: new.append(n) or n * n) for n in range(count)]
+        assert found == [n * n for n in range(count)]
+        return len(new)
+
+    with make_study(tmp_path, usual()) as study:
+        assert [fill(300), fill(300 + added), fill(300 + added)] == [300, added, made_again]

@@ -12,7 +12,7 @@ from click.testing import CliRunner
 
 from roofsweep.cli import main
 from roofsweep.driver import steps
-from roofsweep.driver.attempt import Preparation
+from roofsweep.driver.preparation import Preparation
 from roofsweep.selftest import running, session
 from roofsweep.selftest.archive import write_archive
 from roofsweep.selftest.checks import Check, between, equal, launches, near, verdicts

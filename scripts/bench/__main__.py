@@ -28,7 +28,7 @@ from sweeps import COPYING_SWEEP, stored_attempt, write_trace
 from timeline import timeline
 from tracking import tracking
 
-from roofsweep.driver.attempt import Preparation
+from roofsweep.driver.preparation import Preparation
 from roofsweep.driver.steps import merge_into, merge_runs, read_runs
 from roofsweep.study.planner import make_plan
 from tests.support.needs import TOOLS

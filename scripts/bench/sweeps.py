@@ -8,7 +8,8 @@ from pathlib import Path
 
 from measuring import CORPUS
 
-from roofsweep.driver.attempt import Attempt, Preparation
+from roofsweep.driver.attempt import Attempt
+from roofsweep.driver.preparation import Preparation
 from roofsweep.study.planner import make_plan
 
 COPYING_SWEEP = "profiler: trace\nrun: cp trace.json {trace}\nenv: {POINT: '{point}'}\n"

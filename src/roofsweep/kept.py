@@ -33,6 +33,7 @@ from roofsweep.version import code_digest
 FOLDER = Path(".work", "kept")
 
 _COMPARISONS = "comparisons"
+_LEAST_CHANGE = 0.01
 _SEAL_BYTES = hashlib.sha256().digest_size
 
 
@@ -60,6 +61,11 @@ class Shelf:
         self._earlier = earlier or {}
         self.used: dict[str, Any] = {}
 
+    @property
+    def has_changed(self) -> bool:
+        """A few values are quicker to make again than all are to save."""
+        return len(self.used.keys() ^ self._earlier.keys()) >= _LEAST_CHANGE * len(self.used)
+
     def get(self, inputs: object, make: Callable[[], Any], may_keep: Callable[[], bool] = lambda: True) -> Any:
         """`may_keep` is asked after `make` has been called."""
         key = digest(inputs)
@@ -71,11 +77,12 @@ class Shelf:
 
 @contextmanager
 def shelf_for(study: Study, name: str) -> Iterator[Shelf]:
-    """Only what the block uses is kept for the next time, so a shelf is never larger than what was made from it."""
+    """Only what the block uses is kept for the next time, so a shelf does not grow from run to run."""
     stored = _read(study, name, None)
     shelf = Shelf(json.loads(zlib.decompress(stored)) if stored else None)
     yield shelf
-    _write(study, name, None, zlib.compress(json.dumps(shelf.used).encode(), 1))
+    if shelf.has_changed:
+        _write(study, name, None, zlib.compress(json.dumps(shelf.used).encode(), 1))
 
 
 def load_comparisons(study: Study) -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from roofsweep.driver import steps
-from roofsweep.driver.attempt import Preparation
+from roofsweep.driver.preparation import Preparation
 from roofsweep.profilers.trace import read as trace
 from roofsweep.store.fill import cache, shards
 from roofsweep.store.read import Study
@@ -148,6 +148,16 @@ def test_a_damaged_shard_is_read_again(project, reads, kept_bytes):
     (shard,) = project.results.glob(".work/shards/*")
     shard.write_bytes(shard.read_bytes()[:kept_bytes])
     assert (times(merged(attempt)), reads()) == (right(range(3), 1), 6)
+
+
+@pytest.mark.parametrize("damaged", ["result.json", "report/trace.json"])
+def test_a_damaged_run_is_counted_among_runs_that_were_read_before(project, damaged):
+    merged(stored(project, range(2)))
+    attempt = stored(project, range(3))
+    (path,) = project.results.glob(f"runs/n=2-*/{damaged}")
+    path.write_text("{")
+    steps.read_runs(attempt, 1)
+    assert attempt.read_stamp.read_text() == "1"
 
 
 def test_an_interrupted_reading_keeps_what_it_has_read(project, reads, monkeypatch):

@@ -20,7 +20,7 @@ from roofsweep.store.fill.importing import import_results
 from roofsweep.store.fill.inputs import Input
 from roofsweep.store.fill.merge import merge
 from roofsweep.store.fill.planned import open_results
-from roofsweep.study.plan import PlannedRun, PlannedVariant
+from roofsweep.study.planned_variant import PlannedRun, PlannedVariant
 from roofsweep.study.settings import Settings
 
 FORMATS = sorted(Path(__file__).parent.glob("format-[0-9]"))

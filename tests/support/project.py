@@ -12,7 +12,7 @@ from contextlib import chdir
 from pathlib import Path
 
 from roofsweep.driver import steps
-from roofsweep.driver.attempt import Preparation
+from roofsweep.driver.preparation import Preparation
 from roofsweep.driver.rounds import finish_rounds
 from roofsweep.store.read import Study
 from roofsweep.study.planner import make_plan

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from roofsweep.driver import slurm
-from roofsweep.driver.attempt import Preparation
+from roofsweep.driver.preparation import Preparation
 from roofsweep.driver.wiring import Wiring
 from roofsweep.errors import RunError
 from roofsweep.profilers.failures import raise_if_program_failed

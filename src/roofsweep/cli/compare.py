@@ -132,12 +132,12 @@ def command(
 
 def _compare_all(edit: "Edit", form: str, gated: bool, everything: bool) -> int:
     """Returns the exit status."""
-    from roofsweep.analysis.compare.changes import as_frame, flattened
     from roofsweep.analysis.compare.comparing import compare_pair
     from roofsweep.analysis.compare.gate import GateOutcome, Remark, gate
     from roofsweep.report.text import comparison as report
     from roofsweep.views.comparison import MOST_ROWS
     from roofsweep.views.edit import edit_summary, not_compared
+    from roofsweep.views.frames import as_frame, flattened
     from roofsweep.views.overview import gate_summary
 
     study, is_data, outcome = edit.study, form in ("csv", "json"), None
@@ -213,9 +213,9 @@ def _print_blocks(form: str, blocks: Iterable["Block"], outcome: "GateSummary | 
 
 
 def _print_data(form: str, pair: "Comparison", found: "Differences | None", outcome: "GateSummary | None") -> None:
-    from roofsweep.analysis.compare.changes import as_frame, flattened
+    from roofsweep.views.frames import as_frame, flattened, metric_differences
 
-    frame = found.frame if found else as_frame(pair.rows)
+    frame = metric_differences(found) if found else as_frame(pair.rows)
     warnings = (*pair.total.warnings, *(found.warnings if found else ()))
     _print_frame(form, frame if found or form == "json" else flattened(frame), warnings, outcome)
 

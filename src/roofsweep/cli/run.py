@@ -35,8 +35,8 @@ def command(sweep: Path, arguments: Sequence[str], slurm: bool, again: Sequence[
     \b
     roofsweep run sweep.yaml
     """
-    from roofsweep.driver.attempt import Preparation
     from roofsweep.driver.forcing import forced_again
+    from roofsweep.driver.preparation import Preparation
     from roofsweep.driver.wiring import MainWiring
     from roofsweep.study.planner import make_plan
 

@@ -6,8 +6,6 @@ from pathlib import Path
 
 from roofsweep.driver import steps
 from roofsweep.driver.attempt import Attempt
-from roofsweep.driver.rounds import finish_rounds
-from roofsweep.driver.scheduler import Scheduler
 from roofsweep.errors import RoofsweepError
 from roofsweep.garbage import collect_seldom
 from roofsweep.runner.environment import ATTEMPT_VARIABLE
@@ -17,6 +15,10 @@ def main(step: str, threads: str, *paths: str) -> None:
     attempt = Attempt(Path(os.environ[ATTEMPT_VARIABLE]).absolute())
     os.environ[ATTEMPT_VARIABLE] = str(attempt.folder)
     if step == "read" and attempt.origin_file.exists():
+        # Here, so that the other steps start without the planner.
+        from roofsweep.driver.rounds import finish_rounds
+        from roofsweep.driver.scheduler import Scheduler
+
         finish_rounds(attempt, Scheduler(attempt).run)
     with steps.as_step(attempt):
         if step == "read":

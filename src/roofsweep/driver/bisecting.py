@@ -11,10 +11,11 @@ from roofsweep import artifacts, git
 from roofsweep.analysis.rounds.bisection import Sides, UnusableError
 from roofsweep.analysis.rounds.sides import sides_of
 from roofsweep.driver import steps
-from roofsweep.driver.attempt import Attempt, Preparation
+from roofsweep.driver.attempt import Attempt
 from roofsweep.driver.forcing import forced_again
 from roofsweep.driver.invocation import Invocation
 from roofsweep.driver.lock import hold_study
+from roofsweep.driver.preparation import Preparation, write_jobs
 from roofsweep.driver.rounds import Rounds
 from roofsweep.driver.scheduler import Scheduler
 from roofsweep.driver.stopping import Stopper
@@ -172,7 +173,7 @@ class Sittings:
             rounds = Rounds(attempt)
             jobs = rounds.next_jobs()
         while jobs := [job for job in jobs if job.stage in stages]:
-            attempt.write_jobs(jobs)
+            write_jobs(attempt, jobs)
             self._run_jobs(attempt, jobs)
             rounds = rounds or Rounds(attempt)
             jobs = rounds.next_jobs()

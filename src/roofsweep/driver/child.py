@@ -7,7 +7,7 @@ import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from roofsweep.driver.attempt import Preparation
+from roofsweep.driver.preparation import Preparation
 from roofsweep.errors import RunError
 from roofsweep.store.read import DATABASE_NAME
 from roofsweep.study.planner import make_plan

@@ -8,7 +8,8 @@ from statistics import fmean
 from roofsweep.profilers import collector_class
 from roofsweep.runner.spec import Task
 from roofsweep.study.matrix import MOST_VARIANTS
-from roofsweep.study.plan import Plan, PlannedVariant
+from roofsweep.study.plan import Plan
+from roofsweep.study.planned_variant import PlannedVariant
 from roofsweep.study.repeats import first_runs
 from roofsweep.study.schema import RepeatKeys
 from roofsweep.study.spending import seconds_allowed, seconds_of

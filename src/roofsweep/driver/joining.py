@@ -10,11 +10,12 @@ from pathlib import Path
 from typing import Any, ClassVar
 from urllib.parse import quote, unquote
 
-from roofsweep.driver.attempt import Attempt, Preparation
+from roofsweep.driver.attempt import Attempt
 from roofsweep.driver.configuration import configured_sweep, has_parent, is_configured_by_snakefile, module_name
 from roofsweep.driver.forcing import forced_again
 from roofsweep.driver.hooks import Hooks
 from roofsweep.driver.invocation import Invocation
+from roofsweep.driver.preparation import Preparation
 from roofsweep.driver.stopping import Stopper
 from roofsweep.driver.wiring import MainWiring, RoundWiring, ScheduledWiring, Wiring
 from roofsweep.errors import RoofsweepError, SweepError

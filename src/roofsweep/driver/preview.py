@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from roofsweep.driver.attempt import frozen_plan, standing_attempt
 from roofsweep.driver.forecast import forecast
 from roofsweep.driver.news import age, changes
+from roofsweep.driver.preparation import frozen_plan, standing_attempt
 from roofsweep.errors import RunError
 from roofsweep.files import digest
 from roofsweep.profilers.collector import Tool
@@ -16,7 +16,8 @@ from roofsweep.runner.spec import Stage, Task, without_late
 from roofsweep.runner.stages import collector_for, preview
 from roofsweep.runner.timing import located
 from roofsweep.study.jobs import pending_jobs
-from roofsweep.study.plan import Plan, PlannedVariant
+from roofsweep.study.plan import Plan
+from roofsweep.study.planned_variant import PlannedVariant
 from roofsweep.study.superseded import refuse_missing_programs
 from roofsweep.units import counted
 

@@ -8,8 +8,9 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from roofsweep.driver import steps
-from roofsweep.driver.attempt import Attempt, frozen_plan
+from roofsweep.driver.attempt import Attempt
 from roofsweep.driver.news import changes
+from roofsweep.driver.preparation import frozen_plan, record_given_up, write_jobs, write_specs
 from roofsweep.driver.shelving import move_results
 from roofsweep.files import read_json, write_text
 from roofsweep.runner.spec import OUT_OF_TIME, Outcome, Task, is_finished, read_outcome, seconds_measured, write_outcome
@@ -46,7 +47,7 @@ class Rounds:
         self._attempt.announce(list(changes(plan, pending, with_edits=False)))
         move_results(plan, pending)
         self._give_up(pending)
-        self._attempt.record_given_up(plan)
+        record_given_up(self._attempt, plan)
         if self._attempt.plan_file.read_text() != (frozen := frozen_plan(plan)):
             write_text(self._attempt.plan_file, frozen)
         return plan, pending
@@ -63,8 +64,8 @@ class Rounds:
             self._tries[task.id] += 1
             (attempt.folder / "outcomes" / task.id).unlink(missing_ok=True)
         self._jobs += len(pending.jobs)
-        attempt.write_jobs(jobs)
-        attempt.write_specs(plan, jobs)
+        write_jobs(attempt, jobs)
+        write_specs(attempt, plan, jobs)
         return jobs
 
     def _choose_more(self, plan: Plan) -> bool:

@@ -29,13 +29,10 @@ def keep_previous(plan: Plan, pending: Pending) -> None:
     }
     try:
         with Study(plan.folder) as study:
-            held = {
-                name: {run.name for run in study.runs(name) if run.status == "ok"}
-                for name in staying.keys() & study.variants
-            }
+            held = study.finished_runs()
     except StudyError:
         return
-    if any(runs and runs.isdisjoint(staying[name]) for name, runs in held.items()):
+    if any(held[name].isdisjoint(staying[name]) for name in held.keys() & staying.keys()):
         with replacing(plan.folder / PREVIOUS_NAME) as temporary:
             shutil.copyfile(plan.folder / DATABASE_NAME, temporary)
 

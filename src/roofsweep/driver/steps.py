@@ -16,7 +16,7 @@ from roofsweep.runner import locks
 from roofsweep.store.fill.merge import merge
 from roofsweep.store.fill.planned import PlannedResults, build_warnings, open_results
 from roofsweep.store.read import DATABASE_NAME, Study
-from roofsweep.study.plan import PlannedVariant
+from roofsweep.study.planned_variant import PlannedVariant
 from roofsweep.study.settings import Settings
 from roofsweep.workers import in_parallel
 
@@ -39,9 +39,11 @@ def as_step(attempt: Attempt) -> Iterator[None]:
 def read_runs(attempt: Attempt, workers: int) -> None:
     """Fills the cache of shards, from which the merge then copies."""
     _, variants = attempt.read_plan()
-    _read_in_parallel(attempt, variants, workers)
     with _results(attempt) as results:
-        failures = [variant.failure for variant, _ in results.entries(variants)]
+        unread = list(filter(results.may_be_unread, variants))
+    _read_in_parallel(attempt, unread, workers)
+    with _results(attempt) as results:
+        failures = [variant.failure for variant, _ in results.entries(unread)]
     write_text(attempt.read_stamp, str(sum(failure.stage == "read" for failure in failures if failure)))
 
 
@@ -64,10 +66,9 @@ def draw(attempt: Attempt, outputs: Sequence[Path], workers: int) -> None:
         write_files(study, paths, workers, with_variants=len(paths) < len(outputs))
 
 
-def merge_into(attempt: Attempt, path: Path, workers: int = 1) -> None:
+def merge_into(attempt: Attempt, path: Path) -> None:
     """Writes the study as it stands to any path. The artifacts, the read stamp and unplanned runs all stay."""
     settings, variants = attempt.read_plan()
-    _read_in_parallel(attempt, variants, workers)
     with _results(attempt) as results:
         merge(path, _with_warnings(attempt, settings, variants), results.entries(variants), with_timelines=False)
         results.shards.shrink(_SHARD_SIZE_RATIO * path.stat().st_size, keep_unasked=True)
@@ -86,13 +87,9 @@ def _results(attempt: Attempt) -> Iterator[PlannedResults]:
 
 def _read_in_parallel(attempt: Attempt, variants: Sequence[PlannedVariant], workers: int) -> None:
     """Each worker takes neighbours, so that the merge appends one shard after another."""
-    if workers < 2 or len(variants) <= _VARIANTS_PER_WORKER:
-        return
-    with _results(attempt) as results:
-        unread = list(filter(results.may_be_unread, variants))
-    size = max(math.ceil(len(unread) / workers), _VARIANTS_PER_WORKER)
-    if len(unread) > size:
-        lots = [unread[first : first + size] for first in range(0, len(unread), size)]
+    size = max(math.ceil(len(variants) / workers), _VARIANTS_PER_WORKER)
+    if len(variants) > size:
+        lots = [variants[first : first + size] for first in range(0, len(variants), size)]
         in_parallel(partial(_read_some, attempt), lots, workers)
 
 

@@ -14,9 +14,10 @@ import yaml
 from roofsweep import artifacts
 from roofsweep.analysis.history.readings import record_of
 from roofsweep.driver import prune
-from roofsweep.driver.attempt import Attempt, Preparation
+from roofsweep.driver.attempt import Attempt
 from roofsweep.driver.invocation import Invocation
 from roofsweep.driver.lock import hold_study
+from roofsweep.driver.preparation import Preparation
 from roofsweep.driver.stopping import Stopper
 from roofsweep.driver.wiring import MainWiring
 from roofsweep.errors import SweepError

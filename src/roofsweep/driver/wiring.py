@@ -14,11 +14,12 @@ import click
 from roofsweep import artifacts
 from roofsweep.drawing import STUDY_FIGURES, VARIANT_FIGURES
 from roofsweep.driver import steps
-from roofsweep.driver.attempt import Attempt, Preparation
+from roofsweep.driver.attempt import Attempt
 from roofsweep.driver.herald import Herald
 from roofsweep.driver.invocation import Invocation
 from roofsweep.driver.lock import hold_study
 from roofsweep.driver.news import age
+from roofsweep.driver.preparation import Preparation
 from roofsweep.driver.resources import SAVED_GPUS, memory_with_saved_gpus
 from roofsweep.driver.rounds import settle_stopped
 from roofsweep.driver.stopping import Stopper, record_unfinished

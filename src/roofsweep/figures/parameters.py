@@ -141,14 +141,15 @@ def _scale(page: Page, axes: Axes, sweep: Sweep, panel: Lines) -> None:
     values = [point.value for point in drawn if point.value is not None]
     low = page.options.ylim.low if page.options.ylim else None
     log = panel.log_y and bool(values) and (low is None or low > 0)
+    least, most = min(values, default=0), max(values, default=0)
     # One very wide interval must not squeeze every point.
-    top = max([*values, *(min(point.high, 1.5 * max(values)) for point in drawn if point.high)], default=0)
+    top = max([most, *(min(point.high, 1.5 * most) for point in drawn if point.high)])
     if log:
-        margin = max((max(values) / min(values)) ** 0.08, 1.1)
-        bottom = min([*values, *(max(point.low, min(values) / 1.5) for point in drawn if point.low)])
+        margin = max((most / least) ** 0.08, 1.1)
+        bottom = min([least, *(max(point.low, least / 1.5) for point in drawn if point.low)])
         fitted = bottom / margin, top * margin ** (2 if panel.failed_at else 1)
     else:
-        fitted = (0, 1.15 * top) if values and min(values) >= 0 and max(values) > 0 else axes.get_ylim()
+        fitted = (0, 1.15 * top) if least >= 0 and most > 0 else axes.get_ylim()
     ylim = limits(page, "ylim", fitted, values, log=log, is_time=sweep.unit == "ns")
     axes.set(yscale="log" if log else "linear", ylim=ylim)
     if log:

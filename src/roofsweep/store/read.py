@@ -197,6 +197,14 @@ class Study:
                 self._runs[variant] = stored_runs(self.db, self.path, where, (variant,))
         return self._runs[variant]
 
+    def finished_runs(self) -> dict[str, set[str]]:
+        """The names of the runs that went well, for each variant that has any."""
+        found = defaultdict(set)
+        query = "SELECT v.name, r.name FROM _runs r JOIN _variants v ON v.id = r.variant WHERE status = 'ok'"
+        for variant, run in self._select(query):
+            found[variant].add(run)
+        return dict(found)
+
     def sampled_runs(self, variant: str) -> list[Run]:
         """The runs that give a variant its times: its timing runs, or without any its counter runs."""
         return self.pooled_runs(variant, "timing") or self.pooled_runs(variant, "counters")

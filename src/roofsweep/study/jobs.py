@@ -17,7 +17,8 @@ from roofsweep.runner.gpus import VISIBILITY_VARIABLES
 from roofsweep.runner.spec import REPORT_FOLDER, Stage, Task, is_finished
 from roofsweep.selection import Selection
 from roofsweep.study.freshness import Freshness
-from roofsweep.study.plan import Plan, PlannedRun, PlannedVariant, retake_id
+from roofsweep.study.plan import Plan, retake_id
+from roofsweep.study.planned_variant import PlannedRun, PlannedVariant
 from roofsweep.study.spending import keep_to_time
 
 DEFAULT_BATCH = 60
@@ -140,6 +141,8 @@ def _add_retakes(
     plan: Plan, todo: set[str], forced: set[str], replaced: list[str], fresh: Freshness, tried: Collection[str]
 ) -> dict[str, list[str]]:
     """When one side of a gated pair is timed, the other is too. Returns those to run, by the run that they go with."""
+    if not plan.settings.compare.gate and plan.stored.keys() <= plan.tasks.keys():
+        return {}  # none is due, and none is stored
     variants = {variant.name: variant for variant in plan.variants}
     retakes = defaultdict(list)
     for baseline, target in ((variants[p.baseline], variants[p.target]) for p in plan.pairs if p.baseline):

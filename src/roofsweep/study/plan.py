@@ -2,16 +2,17 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from roofsweep.files import read_json
 from roofsweep.fingerprint.places import Places
-from roofsweep.model import Mode, Scalar
+from roofsweep.model import Scalar
 from roofsweep.runner.spec import RESULT_NAME, SPEC_NAME, Outcome, Task
 from roofsweep.study.checkout import Checkout
 from roofsweep.study.choices import Choices
 from roofsweep.study.content import Contents
 from roofsweep.study.pairs import Pair
+from roofsweep.study.planned_variant import PlannedVariant
 from roofsweep.study.points import Pick, Points
 from roofsweep.study.runs import identity
 from roofsweep.study.settings import Settings
@@ -20,46 +21,6 @@ from roofsweep.study.sweep import Sweep
 STALE_MARK = ".stale"
 """Ends the name of a result that was set aside for its fingerprint, and so may come back."""
 RESULTS = Path("results")
-
-
-class PlannedRun(NamedTuple):
-    """`selection` is JSON, for a counter run that was confined to fewer launches than its variant's `kernels`."""
-
-    id: str
-    folder: str
-    mode: Mode
-    repeat: int
-    alongside: str | None = None
-    selection: str | None = None
-
-
-@dataclass
-class PlannedVariant:
-    """All that the merge needs of a variant. `build`, `check` and `roofs_task` are task ids."""
-
-    name: str
-    workload: str
-    params: dict[str, Scalar]
-    written: dict[str, str]
-    kernels: dict[str, Any]
-    work: dict[str, dict[str, float]]
-    roofs: dict[str, float]
-    reports: dict[str, str] = field(default_factory=dict)
-    profiler: str | None = None
-    env: dict[str, str] = field(default_factory=dict)
-    commit: str | None = None
-    build_command: str | None = None
-    build: str | None = None
-    check: str | None = None
-    roofs_task: str | None = None
-    runs: list[PlannedRun] = field(default_factory=list)
-    metrics: dict[str, dict[str, str]] = field(default_factory=dict)
-    names_timer: bool = False
-    auto_repeats: list[int] | None = None
-    best_counters: int | None = None
-    top_counters: int | None = None
-    revision: dict[str, str] | None = None
-    source_text: bool = False
 
 
 class Placement(NamedTuple):

@@ -12,7 +12,8 @@ from roofsweep.model import BEFORE_FINAL
 from roofsweep.profilers import collector_class
 from roofsweep.runner.spec import REPLACED, SPEC_NAME, Task
 from roofsweep.study import matrix
-from roofsweep.study.plan import STALE_MARK, Plan, PlannedVariant
+from roofsweep.study.plan import STALE_MARK, Plan
+from roofsweep.study.planned_variant import PlannedVariant
 from roofsweep.study.repeats import first_runs
 from roofsweep.study.runs import CONFINED_PREFIX, RunTasks
 from roofsweep.study.schema import CounterKeys, RepeatKeys

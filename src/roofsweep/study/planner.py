@@ -24,8 +24,9 @@ from roofsweep.study.declared import roofs_of, work_of
 from roofsweep.study.document import Document
 from roofsweep.study.line_info import line_info_warnings
 from roofsweep.study.pairs import COMMIT, PREVIOUS, Pair, find_pairs
-from roofsweep.study.plan import RESULTS, Origin, Placement, Plan, PlannedRun, PlannedVariant
+from roofsweep.study.plan import RESULTS, Origin, Placement, Plan
 from roofsweep.study.planned_runs import RunPlanner
+from roofsweep.study.planned_variant import PlannedRun, PlannedVariant
 from roofsweep.study.points import Pick, Points, variant_name
 from roofsweep.study.settings import OWNER, Search
 from roofsweep.study.sweep import Sweep, Workload, read_sweep

@@ -1,12 +1,13 @@
 """A study as DataFrames: what the CSV files hold, and what the Python API hands out."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from pandas import DataFrame, Series, concat
 
 from roofsweep.analysis.compare.baselines import all_pairs, baselines
-from roofsweep.analysis.compare.changes import as_frame, flattened
+from roofsweep.analysis.compare.changes import Change
 from roofsweep.analysis.compare.comparing import compare_pair
+from roofsweep.analysis.compare.differences import Difference, Differences
 from roofsweep.analysis.compare.lines import LineChange, line_changes
 from roofsweep.analysis.compare.parts import compare_by
 from roofsweep.analysis.compare.ranking import Place, contests
@@ -104,3 +105,19 @@ def changed_lines(study: Study, baseline: str, target: str) -> DataFrame:
 def comparisons(study: Study) -> DataFrame:
     """The row `(total)`, then a row for each kernel, of every variant that has a baseline."""
     return flattened(as_frame(row for pair in all_pairs(study) for row in compare_pair(study, *pair).rows))
+
+
+def metric_differences(found: Differences) -> DataFrame:
+    return DataFrame(found.rows, columns=list(Difference._fields))
+
+
+def as_frame(rows: Iterable[Change]) -> DataFrame:
+    numbers = [name for name, kind in Change.__annotations__.items() if kind in (float | None, int | None)]
+    return DataFrame(list(rows), columns=list(Change._fields)).astype(dict.fromkeys(numbers, float))
+
+
+def flattened(frame: DataFrame) -> DataFrame:
+    """A comparison with text in place of its tuples, for a CSV file."""
+    return frame.drop(columns="target_kernels").assign(
+        baseline_kernels=frame["baseline_kernels"].map(" + ".join), warnings=frame["warnings"].map(" ".join)
+    )

@@ -1,9 +1,6 @@
 """What a comparison finds: a row for the total, and one for each kernel."""
 
-from collections.abc import Iterable
 from typing import NamedTuple
-
-from pandas import DataFrame
 
 from roofsweep.analysis.compare.doubts import Doubt, Withheld
 from roofsweep.analysis.compare.statistics import Stop, Verdict, leaning
@@ -106,18 +103,6 @@ class Comparison(NamedTuple):
     @property
     def rows(self) -> list[Change]:
         return [self.total, *self.kernels]
-
-
-def as_frame(rows: Iterable[Change]) -> DataFrame:
-    numbers = [name for name, kind in Change.__annotations__.items() if kind in (float | None, int | None)]
-    return DataFrame(list(rows), columns=list(Change._fields)).astype(dict.fromkeys(numbers, float))
-
-
-def flattened(frame: DataFrame) -> DataFrame:
-    """A comparison with text in place of its tuples, for a CSV file."""
-    return frame.drop(columns="target_kernels").assign(
-        baseline_kernels=frame["baseline_kernels"].map(" + ".join), warnings=frame["warnings"].map(" ".join)
-    )
 
 
 def has_changed(row: Change, threshold: float) -> bool:

@@ -4,8 +4,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import product
 from typing import NamedTuple
 
-from pandas import DataFrame
-
 from roofsweep.analysis.cache import per_study, shown_kernels
 from roofsweep.analysis.compare.changes import Change
 from roofsweep.analysis.kernel.compiled import compiled_kernels
@@ -50,10 +48,6 @@ class Differences(NamedTuple):
     rows: list[Difference]
     hidden: int
     warnings: list[str]
-
-    @property
-    def frame(self) -> DataFrame:
-        return DataFrame(self.rows, columns=list(Difference._fields))
 
 
 # Section, subsection, name and unit: values in different units are never subtracted.

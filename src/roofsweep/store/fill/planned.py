@@ -38,7 +38,7 @@ from roofsweep.store.fill.runs import (
 from roofsweep.store.fill.shards import Recording
 from roofsweep.store.fill.sources import find_sources
 from roofsweep.store.variants import INCOMPLETE, NO_COUNTERS, NOT_RUN, Declared, Failure, Run, Variant, VariantRuns
-from roofsweep.study.plan import PlannedRun, PlannedVariant
+from roofsweep.study.planned_variant import PlannedRun, PlannedVariant
 from roofsweep.units import counted
 
 _NEVER_REACHED = Outcome("not run", "Its job ended before it got this far. Run again.")
@@ -59,8 +59,11 @@ class PlannedResults:
             return [entry for planned in variants for entry in self._entries(planned)]
 
     def may_be_unread(self, planned: PlannedVariant) -> bool:
-        results = _attempts(planned.runs, self._result, {})
-        return bool(planned.reports) or not all(self.shards.get(shard_key(planned, *each)) for each in results)
+        problems: dict[PlannedRun, Exception] = {}
+        results = list(_attempts(planned.runs, self._result, problems))
+        is_damaged = any((self._study / run.folder).is_dir() for run in problems)
+        is_held = all(self.shards.get(shard_key(planned, *each)) for each in results)
+        return bool(planned.reports) or is_damaged or not is_held
 
     def _entries(self, planned: PlannedVariant) -> list[VariantRuns]:
         """One entry, unless the variant is a report that holds several."""

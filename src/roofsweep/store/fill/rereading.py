@@ -18,7 +18,7 @@ from roofsweep.store.fill.sources import RUNS, STUDY, Source, find_sources
 from roofsweep.store.read import Study
 from roofsweep.store.timelines import Timeline, timelines_of
 from roofsweep.store.variants import Run, Variant
-from roofsweep.study.plan import PlannedRun, PlannedVariant
+from roofsweep.study.planned_variant import PlannedRun, PlannedVariant
 
 _TIMERS = "nsys, rocprofv3, torch or trace"
 _ONE_AT_A_TIME = ("ncu", "rocprof-compute")

@@ -21,7 +21,7 @@ from roofsweep.store.fill.versions import StoredRun, Version, newest, versions
 from roofsweep.store.variants import Declared, Run, Variant, VariantRuns
 from roofsweep.study.matrix import unquoted_value
 from roofsweep.study.pairs import COMMIT
-from roofsweep.study.plan import PlannedVariant
+from roofsweep.study.planned_variant import PlannedVariant
 
 EARLIER = "earlier"
 UNNAMED_WORKLOAD = "imported"

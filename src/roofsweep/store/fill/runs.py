@@ -13,7 +13,7 @@ from roofsweep.runner.stages import selection_for
 from roofsweep.store.fill.compiled import add_compiled
 from roofsweep.store.fill.source_text import BuiltFrom, settle
 from roofsweep.store.variants import Run
-from roofsweep.study.plan import PlannedRun, PlannedVariant
+from roofsweep.study.planned_variant import PlannedRun, PlannedVariant
 from roofsweep.study.settings import WALL_METRIC
 
 UNREADABLE = (ReportError, RunError, OSError, ValueError)

@@ -10,7 +10,7 @@ from roofsweep.files import digest, read_json
 from roofsweep.profilers import PROFILERS, collector_class
 from roofsweep.runner.spec import RESULT_NAME, SPEC_NAME
 from roofsweep.selection import Selection
-from roofsweep.study.plan import PlannedRun
+from roofsweep.study.planned_variant import PlannedRun
 
 _CHECKOUT = re.compile(r"/checkouts/([0-9a-f]{16})\b")
 
