@@ -7,7 +7,7 @@ import pytest
 
 from roofsweep.analysis.compare.comparing import compare_pair
 from roofsweep.analysis.compare.gate import gate
-from roofsweep.driver import attempt
+from roofsweep.driver import preparation
 from roofsweep.driver.prune import unnamed
 from roofsweep.errors import SweepError
 from roofsweep.store.fill import shards
@@ -85,7 +85,7 @@ def test_touching_moving_and_upgrading_measure_nothing(measured, monkeypatch):
     for path in measured.folder.rglob("*"):
         os.utime(path)
     shutil.rmtree(measured.results / "builds")
-    for module in (attempt, shards):
+    for module in (preparation, shards):
         monkeypatch.setattr(module, "code_digest", lambda *_: "later")
     assert measured.prepare().jobs == []
     assert len(view(measured.measure(), "kernels")) == 3

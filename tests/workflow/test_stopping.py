@@ -197,3 +197,14 @@ def test_a_second_run_is_told_which_process_holds_the_study(tmp_path):
     hold_study(tmp_path).close()
     with hold_study(tmp_path), pytest.raises(StudyError, match=rf"running, as process {os.getpid()} on \S+ since 2"):
         hold_study(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "limit"),
+    [("", None), ("--max-jobs-per-timespan 5/1m", (5, 60)), ("--executor touch", (100, 1))],
+)
+def test_local_jobs_have_no_rate_limit_unless_the_user_sets_one(monkeypatch, arguments, limit):
+    given = []
+    monkeypatch.setattr("snakemake.cli.args_to_api", lambda options, _: given.append(options.max_jobs_per_timespan))
+    Invocation(arguments.split()).run()
+    assert [one and (one.max_jobs, one.timespan) for one in given] == [limit]

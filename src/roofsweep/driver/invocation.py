@@ -46,6 +46,14 @@ class Invocation:
     def is_of_parent(self) -> bool:
         return self.rule_names is not None
 
+    @property
+    def has_needless_rate_limit(self) -> bool:
+        """Snakemake's usual limit spares a cluster's scheduler. Its timer delays every exit by up to a second."""
+        from snakemake.settings.types import MaxJobsPerTimespan
+
+        usual = MaxJobsPerTimespan.parse_choice(self.default("max_jobs_per_timespan"))
+        return self.options.executor in (None, "local") and vars(self.options.max_jobs_per_timespan) == vars(usual)
+
     def rule_name(self, rule: str) -> str | None:
         """What the arguments call one of our measuring rules."""
         return rule if self.rule_names is None else self.rule_names.get(rule)
@@ -59,6 +67,8 @@ class Invocation:
 
         options = copy(self.options)
         vars(options).update(changes, directory=None)
+        if self.has_needless_rate_limit:
+            options.max_jobs_per_timespan = None
         return bool(args_to_api(options, self._parsed[0]))
 
     @cached_property
