@@ -135,6 +135,24 @@ def test_advice_follows_the_cause(scene, expected):
     assert rules(scene) == expected
 
 
+@pytest.mark.parametrize(
+    ("pauses_ms", "place", "expected"),
+    [
+        ([900, 100, 80, 0.3, 0.3], "conv", [("Look at the 3 longest gaps", 100)]),
+        ([900, 100, 80, 0.3], "DataLoader", [("Look at the longest gap", 83), ("Speed up the input pipeline", 17)]),
+        ([900, *[50] * 6], "conv", [("Look at the longest gap", 75), ("Take host work out of the way", 25)]),
+    ],
+)
+def test_a_few_stalls_are_start_up_and_many_are_the_programs_rhythm(pauses_ms, place, expected):
+    scene, now = first(), 200
+    for pause in (round(1000 * ms) for ms in pauses_ms):
+        scene.range(place, now, pause)
+        scene.kernel(now + pause + 10, 100, called=now + pause)
+        now += pause + 110
+    (own,) = ranks_of(scene.profiles())
+    assert [(one.title, round(one.gain_pct)) for one in remedies(own, [own])] == expected
+
+
 def test_imbalance_leaves_out_the_collectives_that_wait():
     scene = Scene().kernel(0, 900).kernel(900, 100, "ncclDevKernel_AllReduce")
     scene.kernel(0, 300, device="1").kernel(300, 700, "ncclDevKernel_AllReduce", device="1")

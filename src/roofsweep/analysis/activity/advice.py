@@ -5,11 +5,12 @@ from collections.abc import Iterator, Sequence
 from statistics import fmean
 from typing import NamedTuple
 
-from roofsweep.activity.records import Activity, Cause
+from roofsweep.activity.records import Activity, Cause, Gap
 from roofsweep.analysis.activity.spans import compiling_ns, main_gap, place_of, short_place
-from roofsweep.units import counted, duration, percent
+from roofsweep.units import counted, duration, percent, some
 
 _WORTH_ADVICE = 0.1  # of the span
+_SHARE_OF_A_STALL = 0.01  # of the span
 _LOADING = re.compile(r"loader|dataset|iterator|\b(input|load|read)\b", re.IGNORECASE)
 _LEAVE_OUT = "leave it out with `range` or `skip` under `kernels`."
 
@@ -55,17 +56,35 @@ def remedies(slowest: Activity, ranks: Sequence[Activity]) -> list[Remedy]:
 def _for_idling(own: Activity) -> Iterator[Remedy]:
     idle = dict(own.idle)
     if (gap := main_gap(own)) and own.idle_share > _WORTH_ADVICE:
-        where = f", in {short_place(gap.around)}" if gap.around else ""
-        text = f"It lasts {duration(gap.duration_ns)}{where}. If that is start-up, {_LEAVE_OUT}"
-        if gap.cause == "synchronisation":
-            text += " The host is waiting in it, so the device may be doing work that the trace lacks."
-        yield Remedy("one_gap", "Look at the longest gap", text, 100 * gap.duration_ns / own.span_ns)
+        gaps = [gap, *_other_stalls(own)]
+        gaps_ns = sum(one.duration_ns for one in gaps)
+        yield _for_gaps(gaps, 100 * gaps_ns / own.span_ns)
         # How the other gaps divide among the causes is not known, so none may claim more than they hold together.
-        idle[gap.cause] -= gap.duration_ns
-        idle = {cause: min(ns, own.idle_ns - gap.duration_ns) for cause, ns in idle.items()}
+        idle[gap.cause] -= gaps_ns
+        idle = {cause: min(ns, own.idle_ns - gaps_ns) for cause, ns in idle.items()}
     for cause, ns in idle.items():
         if ns >= _WORTH_ADVICE * own.span_ns:
             yield _for_cause(own, cause, ns)
+
+
+def _other_stalls(own: Activity) -> list[Gap]:
+    """The few other gaps in which the host works for longer than all kernels take, as libraries do on first use.
+
+    If every stored gap is that long, or the host is loading data, they are rather the program's rhythm.
+    """
+    long = [gap for gap in own.gaps if gap.duration_ns > max(own.busy_ns, _SHARE_OF_A_STALL * own.span_ns)]
+    is_one_off = all(gap.cause == "host" and not _LOADING.search(gap.around or "") for gap in long)
+    return long[1:] if is_one_off and len(long) < len(own.gaps) else []
+
+
+def _for_gaps(gaps: Sequence[Gap], gain_pct: float) -> Remedy:
+    places = some(filter(None, (short_place(gap.around) for gap in gaps)))
+    where, length = f", in {places}" * bool(places), duration(sum(gap.duration_ns for gap in gaps))
+    title, lasting = (f"{len(gaps)} longest gaps", "Together they last") if gaps[1:] else ("longest gap", "It lasts")
+    text = f"{lasting} {length}{where}. If that is start-up, {_LEAVE_OUT}"
+    if gaps[0].cause == "synchronisation":
+        text += " The host is waiting in it, so the device may be doing work that the trace lacks."
+    return Remedy("one_gap", f"Look at the {title}", text, gain_pct)
 
 
 def _for_cause(own: Activity, cause: Cause, idle_ns: int) -> Remedy:
