@@ -43,6 +43,15 @@ def test_a_lone_kernel_is_not_tested_twice(tmp_path):
     assert len(gate(study).regressions) == 1
 
 
+def test_a_lone_kernel_whose_median_and_sum_are_both_slower_is_one_regression(tmp_path):
+    study = before_after(tmp_path, repeats({"k": [MS, MS, 1.1 * MS]}), repeats({"k": [2 * MS] * 3}))
+    assert [(row.verdict, round(1 / row.speedup, 2)) for row in rows(study).values()] == [
+        ("slower", 1.94),
+        ("slower", 2),
+    ]
+    assert said(gate(study).regressions) == "after: (total) 1.94x slower."
+
+
 def test_inconclusive_passes_with_a_warning(tmp_path):
     outcome = gate(before_after(tmp_path, repeats({"k": MS}, NOISY), repeats({"k": 1.04 * MS}, NOISY)))
     assert outcome.exit_status == 0

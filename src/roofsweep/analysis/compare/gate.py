@@ -112,10 +112,11 @@ def _judge(study: Study, pair: Comparison, outcome: GateOutcome) -> None:
     rows = _tested(study, pair)
     chances = _chances(study, pair.total)
     slower = _slower(rows, settings.threshold, chances)
-    named = slower
+    # A lone kernel and the total are one regression.
+    named = [pair.total] if len(pair.kernels) == 1 and pair.total in slower else slower
     if slower and len(outcome.regressions) < _MOST_EXPLAINED:
         explained = compare_pair(study, pair.total.baseline, target, gated=True).rows
-        named = [explained[pair.rows.index(row)] for row in slower]
+        named = [explained[pair.rows.index(row)] for row in named]
     outcome.regressions += [Remark(target, _named(row)) for row in named]
     passes = settings.inconclusive == "pass"
     doubts = _doubts([row for row in rows if row not in slower], rows, passes, chances)
