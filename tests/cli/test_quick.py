@@ -69,6 +69,13 @@ def test_a_program_without_kernels_costs_one_run_and_gets_the_cure(project, tmp_
     assert [run[-1] for run in nsys_standin.runs(nsys)[1:]] == ["1", "2", "3"]
 
 
+def test_again_on_a_new_study_keeps_the_trial_run(project, tmp_path, monkeypatch):
+    nsys = nsys_standin.install(tmp_path / "bin")
+    monkeypatch.setenv("PATH", str(nsys.parent), prepend=":")
+    project.roofsweep("quick", "--again=*", "--timer", "nsys", "-r", "1", "-m", "n=1,2", "--", "echo", "{n}")
+    assert [run[-1] for run in nsys_standin.runs(nsys)] == ["1", "2"]
+
+
 def test_the_file_reads_as_one_written_by_hand(write):
     build = "--build 'cc -DTILE={tile} gemm.c -o {build_dir}/gemm'"
     write(f"-m tile=8,16 -m n=256..1024:x2 --problem n --baseline tile=16 {build} -- {{build_dir}}/gemm {{n}}")

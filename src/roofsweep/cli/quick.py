@@ -108,6 +108,7 @@ def command(
         _say(f"{reason}, so this sweep is {path}.")
     has_shown_kernels = is_repeated and trial.database_of(path).exists() and not trial.without_kernels(path)
     if timer != "wall" and not has_shown_kernels and trial.is_worth_a_trial(plan):
+        again = again if trial.has_stored_any(plan) else ()  # or the trial's runs would be taken twice
         _say("Trying the first values once, to see that the program launches a kernel.")
         trial.try_first_values(path, axes)
         if idle := trial.without_kernels(path):

@@ -9,10 +9,11 @@ from pathlib import Path
 from roofsweep.driver.child import run_in_child
 from roofsweep.driver.quick.parameters import Axis, first_value
 from roofsweep.errors import RunError, StudyError
+from roofsweep.runner.spec import is_finished
 from roofsweep.store.read import DATABASE_NAME, Study
 from roofsweep.study.plan import RESULTS, Plan
 
-_NO_KERNEL = re.compile("holds no kernel launches|recorded no kernel")
+_NO_KERNEL = re.compile("holds no kernel launches|recorded no kernel|ran no operator")
 
 
 def database_of(sweep: Path) -> Path:
@@ -23,6 +24,10 @@ def is_worth_a_trial(plan: Plan) -> bool:
     """Each variant stops at its first failure anyway, and a stored run shows that there are kernels."""
     has_matrix = len(plan.variants) > len(plan.origin.sweep.workloads)
     return has_matrix and not any(own in plan.stored for own in plan.tasks)
+
+
+def has_stored_any(plan: Plan) -> bool:
+    return any(is_finished(plan.folder / task.folder) for task in plan.tasks.values())
 
 
 def try_first_values(sweep: Path, matrix: Mapping[str, Axis]) -> None:
