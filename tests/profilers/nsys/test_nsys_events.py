@@ -191,6 +191,12 @@ def test_a_printed_trace_has_kernels_copies_and_fills(tmp_path):
     assert [event.amount for event in of_kind(profile, "fill")] == [4000]
 
 
+@pytest.mark.parametrize(("cell", "size"), [("2.000 MiB", 2**21), ("512 B", 512), ("1.5KB", 1500), ("3 words", None)])
+def test_a_size_may_have_its_unit_in_the_cell(tmp_path, cell, size):
+    up, _ = of_kind(printed(tmp_path, TRACE.replace("Bytes (MB)", "Bytes").replace("2.097", cell)), "copy")
+    assert (None if math.isnan(up.amount) else up.amount) == size
+
+
 def test_starts_in_milliseconds_with_three_decimals_are_fine_enough(tmp_path):
     assert busy_and_span(printed(tmp_path, TRACE.replace("Start (us)", "Start (ms)"))) == (1250, 1_500_250)
 

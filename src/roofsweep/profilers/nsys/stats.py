@@ -2,6 +2,7 @@
 
 import math
 import re
+import string
 import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -161,8 +162,10 @@ class _Numbers:
 
     def bytes(self, cell: str) -> float:
         """nsys rounds a small copy to 0.000 MB, which tells no size."""
-        size = numbers.parse(cell, self.mark) or math.nan
-        return size * _BYTES.get(self._rows.bytes_unit, math.nan) if 0 < size < math.inf else math.nan
+        amount = cell.rstrip(string.ascii_letters)
+        unit = cell.removeprefix(amount).lower() or self._rows.bytes_unit
+        size = numbers.parse(amount.strip(), self.mark) or math.nan
+        return size * _BYTES.get(unit, math.nan) if 0 < size < math.inf else math.nan
 
     def new_profile(self) -> Profile:
         profile = new_profile()
