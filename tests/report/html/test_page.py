@@ -145,3 +145,8 @@ def test_a_study_without_timestamps_has_none_of_the_timeline_s_script_and_styles
     assert "timeline.js" in own
     assert not own & set(modules)
     assert ".span-bar" not in html
+
+
+def test_plotly_is_marked_to_be_compiled_at_once(study):
+    script = re.search(r'id="plotly">(.*?)</script', page(study), re.DOTALL)[1]
+    assert "this, (() => {" in script[:1000]

@@ -16,6 +16,7 @@ from roofsweep.views.page.packing import named, packed
 
 _ASSETS = Path(__file__).with_name("assets")
 _RELATIVE_IMPORT = re.compile(r'(from |import\()"\.[./\w]*/(\w+\.js)"')
+_FACTORY = re.compile(r"(?<=self : this, )\(\) => \{\n.*\n\}(?=\)\);\s*$)", re.DOTALL)
 _START = 'import "main.js";'
 
 
@@ -54,8 +55,10 @@ def _plotly() -> str:
     path = Path(spec.origin).with_name("package_data") / "plotly.min.js" if spec and spec.origin else None
     if not path or not path.is_file():
         raise RoofsweepError("report.html takes plotly.min.js from the plotly package. Run: pip install plotly")
+    # In parentheses, V8 compiles the function that holds all of Plotly at once. Otherwise it parses it twice.
+    source = _FACTORY.sub(r"(\g<0>)", path.read_text(encoding="utf-8"), count=1)
     # Either would end or prolong the script element; in a string or a pattern the escape means the same.
-    return re.sub(r"<(?=/[sS][cC][rR][iI][pP][tT]|!--)", r"\\x3c", path.read_text(encoding="utf-8"))
+    return re.sub(r"<(?=/[sS][cC][rR][iI][pP][tT]|!--)", r"\\x3c", source)
 
 
 def _hash_source(script: str) -> str:
