@@ -13,6 +13,7 @@ let library;
 
 /** @param {string} name */
 export const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
+export const fontFamily = () => getComputedStyle(document.body).fontFamily;
 /** @param {number} at */
 export const seriesColour = (at) => colour(at < SERIES ? `series-${at}` : "rest");
 
@@ -39,19 +40,30 @@ export function axis(title, more) {
   };
 }
 
+/**
+ * The margin that holds these names on an axis.
+ * @param {string[]} names
+ */
+export function roomFor(names) {
+  const pen = new OffscreenCanvas(1, 1).getContext("2d");
+  pen.font = `11px ${fontFamily()}`;
+  return Math.ceil(Math.max(...names.map((name) => pen.measureText(name).width))) + 36;
+}
+
 /** @param {Properties} layout */
 function themed(layout) {
-  const font = { family: getComputedStyle(document.body).fontFamily, size: 11, color: colour("ink") };
+  const font = { family: fontFamily(), size: 11, color: colour("ink") };
   return {
     font,
     paper_bgcolor: colour("card"),
     plot_bgcolor: colour("card"),
-    margin: { l: 12, r: 16, t: 8, b: 12 },
     hovermode: "closest",
     hoverlabel: { bgcolor: colour("card"), bordercolor: colour("edge"), font: { ...font, size: 12 }, align: "left" },
     showlegend: false,
     dragmode: false,
     ...layout,
+    // Where the axes need a wider margin than they are given, Plotly draws the chart a second time.
+    margin: { r: 16, t: 8, ...(layout.xaxis ? { l: 52, b: 44 } : { l: 12, b: 12 }), ...layout.margin },
   };
 }
 

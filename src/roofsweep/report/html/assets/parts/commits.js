@@ -112,7 +112,7 @@ function chart({ commits, steps }, others) {
     yaxis2: { overlaying: "y", range: [0, 1], visible: false, fixedrange: true },
     shapes: steps.flatMap(stepShapes),
     annotations: steps.map(stepNumber),
-    margin: { l: 12, r: 16, t: 20, b: 12 },
+    margin: { t: 20 },
     showlegend: levels.length > 0,
   };
   /** @type {Handlers} */

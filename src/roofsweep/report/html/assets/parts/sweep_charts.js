@@ -1,6 +1,6 @@
 // The ranking as bars, and time or the study's metric against the parameters.
 
-import { axis, chartCard, colour, hoverText, literal, seriesColour } from "../core/chart.js";
+import { axis, chartCard, colour, hoverText, literal, roomFor, seriesColour } from "../core/chart.js";
 import { select } from "../core/controls.js";
 import { part, study } from "../core/data.js";
 import { card, empty, note } from "../core/dom.js";
@@ -66,18 +66,19 @@ function rankingChart(contest, span) {
     hovertext: bars.map(([id, , text]) => hoverText(shortened(nameOf(id), 80), `${study.measure}: ${text}`)),
     hoverinfo: "text",
   };
-  const ticktext = bars.map(([, name]) => literal(shortened(name, 28)));
+  const names = bars.map(([, name]) => shortened(name, 28));
   const beside = { xanchor: "left", showarrow: false, font: { size: 10 } };
   const layout = {
     xaxis: axis(title, { range: [0, ((span > 6 ? 1.25 : 1.6) * longest) / size] }),
     yaxis: axis("", {
       tickvals: trace.y,
-      ticktext,
+      ticktext: names.map(literal),
       range: [rows.length - 0.5, -0.5],
       showgrid: false,
       ticklabelstandoff: 6,
     }),
     annotations: bars.map(([, , text], y) => ({ ...beside, text: literal(text), x: Math.max(...bounds[y]) / size, y })),
+    margin: { l: roomFor(names) },
   };
   const about = left_out ? `${rows.length} of ${number(rows.length + left_out)}` : null;
   const height = span > 6 ? Math.min(70 + 36 * rows.length, HEIGHT) : HEIGHT;
@@ -164,6 +165,7 @@ function lineChart(chart, head) {
     annotations: chart.failed_at.map((at) => ({ ...failed, x: chart.log_x ? Math.log10(Number(at)) : places.get(at) })),
     showlegend: data.length > 1,
     legend: { orientation: "h", x: 0, y: 1.02, yanchor: "bottom" },
+    margin: data.length > 1 ? { t: 48 } : {},
   };
   return chartCard(head, { id: "lines", height: HEIGHT, data, layout, on: ON });
 }

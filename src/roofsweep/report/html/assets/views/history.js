@@ -77,7 +77,7 @@ function trendChart(trend) {
   const layout = {
     xaxis: axis("Date (UTC)", { type: "date" }),
     yaxis: axis(unit ? `${trend.measure} (${unit})` : trend.measure, { autorangeoptions: { include } }),
-    margin: { l: 12, r: 16, t: 24, b: 12 },
+    margin: { t: 24 },
     ...changeMarks(trend, x),
   };
   const key =
