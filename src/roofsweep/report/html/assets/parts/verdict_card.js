@@ -16,8 +16,11 @@ export function rowOf([old, fresh], rows) {
   return rows.find((one) => holds(one.baseline_kernels, old) && holds(one.target_kernels, fresh));
 }
 
-/** @param {Side[]} sides */
-async function chosenKernels(sides) {
+/**
+ * The verdict of two kernels that are not matched, if the page has room for it.
+ * @param {Side[]} sides
+ */
+export async function chosenKernels(sides) {
   const [old, fresh] = sides;
   const held = (await part("chosen", fresh.variant.id)) ?? [];
   return held.find(({ baseline, row }) => baseline === old.variant.name && rowOf(sides, [row]));
@@ -60,12 +63,11 @@ function tile(label, row) {
 }
 
 /**
- * `matched` is the pair's row of these kernels. Failing that, the page may hold them as chosen by hand.
- * @param {Side[]} sides @param {Data.Pair} pair @param {Data.ChangeRow} matched
+ * `matched` is the pair's row of these kernels. Failing that, the page may hold them as `chosen` by hand.
+ * @param {Side[]} sides @param {Data.Pair} pair @param {Data.ChangeRow} matched @param {Data.ChosenKernels} chosen
  */
-export async function verdictCard(sides, pair, matched) {
+export function verdictCard(sides, pair, matched, chosen) {
   const head = { title: "Verdict", span: pair?.kernels.length > 1 ? 5 : 12 };
-  const chosen = matched ? null : await chosenKernels(sides);
   const row = matched ?? chosen?.row;
   if (!pair && !row) return card(head, noVerdict(sides));
   const told = row ?? pair.total;

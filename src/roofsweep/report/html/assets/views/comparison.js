@@ -9,7 +9,7 @@ import { choose, chosen, oneOf } from "../core/selection.js";
 import { leftOut, variantNotices } from "../parts/context.js";
 import { isPinned, Metrics, metricColumns, placeOf, searchText, statistic } from "../parts/metrics.js";
 import { chooseSides, chosenSides, isLone, pairOf, sideBar } from "../parts/sides.js";
-import { rowOf, verdictCard } from "../parts/verdict_card.js";
+import { chosenKernels, rowOf, verdictCard } from "../parts/verdict_card.js";
 import { changesCard, toChange } from "../parts/verdicts.js";
 
 const SETS = [
@@ -25,15 +25,17 @@ function otherProblem(old, fresh) {
   return old.problem && fresh.problem && old.problem !== fresh.problem && notices([text]);
 }
 
-/** @param {Metric} old @param {Metric} fresh @returns {MetricPair} */
-function sideBySide(old, fresh) {
-  return { ...(old ?? fresh), old, fresh, ...difference(old?.value, fresh?.value, old?.better ?? fresh?.better) };
+/** @param {Metric} old @param {Metric} fresh @param {boolean} isJudged @returns {MetricPair} */
+function sideBySide(old, fresh, isJudged) {
+  const better = isJudged ? (old?.better ?? fresh?.better) : null;
+  return { ...(old ?? fresh), old, fresh, ...difference(old?.value, fresh?.value, better) };
 }
 
-/** @param {Metric[][]} sides @param {boolean} isCommon */
-function differences([oldRows, freshRows], isCommon) {
+/** @param {Metric[][]} sides @param {boolean} isCommon @param {boolean} isJudged */
+function differences([oldRows, freshRows], isCommon, isJudged) {
   const [old, fresh] = [oldRows, freshRows].map((rows) => new Map(rows.map((row) => [row.key, row])));
-  const rows = [...new Set([...old.keys(), ...fresh.keys()])].map((key) => sideBySide(old.get(key), fresh.get(key)));
+  const keys = [...new Set([...old.keys(), ...fresh.keys()])];
+  const rows = keys.map((key) => sideBySide(old.get(key), fresh.get(key), isJudged));
   /** @param {MetricPair} row */
   const known = (row) => [row.old, row.fresh].filter((side) => !isMissing(side?.value)).length;
   const places = [...new Set(rows.map(placeOf))];
@@ -145,14 +147,18 @@ function metricsCaveats(sides, loaded, { written, threshold, isPair }) {
   ];
 }
 
-/** @param {Side[]} sides */
-async function metricsCard(sides) {
+/**
+ * Between kernels that are not compared, no metric is judged better or worse.
+ * @param {Side[]} sides @param {boolean} isJudged
+ */
+async function metricsCard(sides, isJudged) {
   const loaded = await Promise.all(sides.map(({ variant }) => Metrics.of(variant)));
   const [set, query, written] = [oneOf("set", ["common", "all"]), chosen("search") ?? "", chosen("threshold") ?? ""];
   const isPair = !isLone(sides);
   const every = differences(
     sides.map(({ kernel }, at) => (kernel ? loaded[at].rows(kernel) : [])),
     isPair && set === "common",
+    isJudged,
   );
   const sections = [...new Set(every.map((row) => row.section))];
   const section = oneOf("section", sections, "");
@@ -182,7 +188,10 @@ async function metricsCard(sides) {
     },
     isPair &&
       note(
-        "Green is better and red worse. Where neither way is known to be better, orange is up and blue down. Each metric comes from a single run, so it has no verdict.",
+        isJudged
+          ? "Green is better and red worse. Where neither way is known to be better, orange is up and blue down."
+          : "The two sides are not compared, so neither is better: orange is up and blue down.",
+        " Each metric comes from a single run, so it has no verdict.",
       ),
   );
 }
@@ -195,18 +204,20 @@ export async function comparisonView() {
   if (blank) return [top, card({ title: "Nothing to compare", about: blank.name }, empty(blank.why_empty))];
   const pair = pairOf(old.variant, fresh.variant);
   const row = rowOf(sides, pair?.kernels ?? []);
+  const byHand = row ? null : await chosenKernels(sides);
+  const isJudged = (row ?? byHand?.row ?? pair?.total)?.speedup.verdict !== "not compared";
   /** @param {Data.ChangeRow} one */
   const onselect = (one) => chooseSides(sides, toChange(one));
   return [
     top,
     otherProblem(old.variant.place, fresh.variant.place),
-    await verdictCard(sides, pair, row),
+    verdictCard(sides, pair, row, byHand),
     pair?.kernels.length > 1 &&
       changesCard({ title: "Kernels", span: 7 }, fresh.variant, pair, {
         selected: String(pair.kernels.indexOf(row)),
         onselect,
         height: 240,
       }),
-    await metricsCard(sides),
+    await metricsCard(sides, isJudged),
   ];
 }
