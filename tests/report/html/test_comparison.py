@@ -6,12 +6,14 @@ import pytest
 from click.testing import CliRunner
 
 from roofsweep.analysis.compare.comparing import compare_kernels
+from roofsweep.analysis.compare.differences import differences
 from roofsweep.analysis.compare.wording import sentence
 from roofsweep.cli import compare
 from roofsweep.units import duration, interval
 from roofsweep.views.page import pairs
 from tests.report.html.driving import Report
 from tests.report.html.made_up import BASELINE, BEST, FORMULA, MARKUP, TAGS, sweep_study
+from tests.support.counted import counted, kernel
 from tests.support.studies import make_study, timed
 
 
@@ -193,3 +195,30 @@ def test_chosen_kernels_with_no_room_get_the_command_that_compares_them(browser,
             report.go("comparison", baseline=baseline, baseline_kernel=MARKUP, kernel=TAGS)
             line = report.card("Verdict").locator("pre").text_content()
             assert finding in CliRunner().invoke(compare.command, shlex.split(line)[2:]).output
+
+
+@pytest.mark.parametrize("baseline_kernel", ["gemm", "copy"])
+def test_no_metric_is_better_or_worse_where_the_kernels_are_not_compared(browser, tmp_path, baseline_kernel):
+    variants = {
+        f"n={n}": [counted(kernel("gemm", 1e6 * n, fp32=50, dram=20), kernel("copy", 1e5 * n, fp32=1, dram=20))]
+        for n in (1, 100)
+    }
+    study = make_study(tmp_path, variants, origin="sweep")
+    change = compare_kernels(study, "n=1", "n=100", baseline_kernel, "gemm").total
+    assert {row.change for row in differences(study, [change]).rows} == {None}
+    with Report(browser, study).lent() as report:
+        report.go("comparison", variant="n=100", baseline="n=1", baseline_kernel=baseline_kernel)
+        assert "not compared" in report.card("Verdict").locator(".tile").last.text_content()
+        assert set(report.column("Metrics", "Change")) == {""}
+        assert {row["Change"] for row in report.csv("Metrics")} == {""}
+        assert report.page.locator("[data-tone=better], [data-tone=worse]").count() == 0
+
+
+def test_the_headings_come_back_when_the_sorted_column_goes(report):
+    report.go("comparison", spreads=1)
+    headings = report.card("Metrics").locator("tr.group")
+    unsorted = headings.all_text_contents()
+    report.click(report.page.get_by_role("button", name="min", exact=True).first)
+    assert headings.all_text_contents() == ["Pinned", "Others"]
+    report.tick("Min, median, max")
+    assert headings.all_text_contents() == unsorted

@@ -42,6 +42,7 @@ class Grid {
     if (!states.has(this.options.id)) states.set(this.options.id, { most: PAGE });
     this.state = states.get(this.options.id);
     this.visible = this.options.columns.filter((column) => column.only !== "csv");
+    if (!this.visible.some((column) => keyOf(column) === this.state.by)) this.state.by = undefined;
     this.head = h("thead");
     this.body = h("tbody", { onkeydown: this.onKey.bind(this) });
     this.foot = h("div.grid-foot");
