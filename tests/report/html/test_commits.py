@@ -35,3 +35,18 @@ def test_a_step_leads_to_its_comparison(report):
     report.click(report.page.get_by_role("link", name="Compare in full"))
     assert (report.chosen["baseline"], report.chosen["variant"]) == (name(1, "tile=2"), name(3, "tile=2"))
     assert "2.00x slower" in report.text
+
+
+def test_a_commit_s_speed_up_says_what_it_is_over(report):
+    report.go("study")
+    heading = report.card("Commits").get_by_role("columnheader", name="Speed-up")
+    assert heading.get_attribute("title") == "Over the last earlier commit that was timed"
+
+
+@pytest.mark.parametrize("library", [0.5, 3])
+def test_nobody_is_the_best_beside_a_range(browser, tmp_path, library):
+    study = range_study(tmp_path, noisy([2, 1], 0.001), others={"library": noisy([library], 0.001)[0]})
+    with Report(browser, study).lent() as report:
+        assert report.card("Ranking").locator("[style*='--good']").count() == 0
+        report.go("summary")
+        assert "(best)" not in report.text

@@ -2,7 +2,7 @@
 
 import { axis, chartCard, colour, hoverText, literal, seriesColour } from "../core/chart.js";
 import { select } from "../core/controls.js";
-import { part, study } from "../core/data.js";
+import { commitLines, part, study } from "../core/data.js";
 import { badge, h, note, prose } from "../core/dom.js";
 import { counted, duration, isNumber, prefixed, ratio, shortened, timeUnit } from "../core/format.js";
 import { gridCard } from "../core/grid.js";
@@ -12,7 +12,7 @@ import { errorBars } from "./sweep_charts.js";
 import { verdictColumns, withoutBlank } from "./verdicts.js";
 
 const [MOST_TICKS, MANY_COMMITS, MOST_LEVELS] = [10, 60, 3];
-const [lines, sweep] = [await part("ranges"), await part("sweep")];
+const sweep = await part("sweep");
 
 /** @param {Data.CommitEntry} commit */
 const variantOf = ({ id }) => study.variants[id];
@@ -20,7 +20,7 @@ const variantOf = ({ id }) => study.variants[id];
 const tone = ({ verdict }) => colour(verdict === "slower" ? "bad" : verdict === "faster" ? "good" : "ink");
 
 /** @param {Data.ContestEntry} contest */
-export const linesOf = (contest) => lines.filter((line) => line.problem === contest.problem);
+export const linesOf = (contest) => commitLines.filter((line) => line.problem === contest.problem);
 
 /**
  * The variants of a problem that belong to no range.
@@ -152,6 +152,7 @@ function table({ name, commits }, { problem, statistic }) {
       (/** @type {Data.CommitEntry} */ row) => row.change,
       (row) => row.verdict,
       (row) => badge(row.verdict, variantOf(row).failed ? "failed" : row.verdict),
+      "Over the last earlier commit that was timed",
     ),
     { field: "over_baseline", title: "Over the baseline", numeric: true, format: ratio, blank: "" },
   ];

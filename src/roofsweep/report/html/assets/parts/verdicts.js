@@ -21,9 +21,15 @@ export const ratioAndVerdict = (speedup) => [
  * @param {(row: Row) => Data.Speedup | null} speedupOf
  * @param {(row: Row) => string} verdictOf
  * @param {(row: Row) => Child} [verdictCell]
+ * @param {string} [description]
  * @returns {Column<Row>[]}
  */
-export function verdictColumns(speedupOf, verdictOf, verdictCell = (row) => badge(verdictOf(row))) {
+export function verdictColumns(
+  speedupOf,
+  verdictOf,
+  verdictCell = (row) => badge(verdictOf(row)),
+  description = "Over the baseline: above 1 is better",
+) {
   return [
     {
       title: "Speed-up",
@@ -31,7 +37,7 @@ export function verdictColumns(speedupOf, verdictOf, verdictCell = (row) => badg
       numeric: true,
       format: ratio,
       blank: "",
-      description: "The baseline's time over this one's",
+      description,
     },
     {
       title: "95% interval",
