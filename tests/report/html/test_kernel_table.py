@@ -2,6 +2,10 @@
 
 import pytest
 
+from roofsweep.model import Metric, MetricDefinition
+from tests.report.html.driving import Report
+from tests.support.studies import make_study, timed
+
 
 def test_the_kernel_table_takes_a_metric_and_sorts_missing_values_last(report, labels):
     report.go("kernel")
@@ -67,3 +71,14 @@ def test_filters_clear_and_bars_turn_off_and_the_table_hides(report, labels):
     assert report.card("Kernels").locator("table").count() == 0
     report.press("Show table")
     assert report.card("Kernels").get_by_role("img", name="Has advice").count() > 0
+
+
+def test_a_column_has_every_kernel_s_value_though_their_descriptions_differ(browser, tmp_path):
+    profile = timed({"gemm": 2000, "copy": 1000}, mode="counters")
+    for value, kernel in enumerate(profile.kernels, 1):
+        kernel.metrics = [Metric(MetricDefinition("Cache", "hits", "%", f"Of {kernel.name}."), value)]
+    with Report(browser, make_study(tmp_path, {"a": [profile]})).lent() as report:
+        report.go("table", search="hits")
+        report.press("Send hits to the kernel table")
+        report.go("kernel")
+        assert report.column("Kernels", "hits") == ["1", "2"]

@@ -49,8 +49,9 @@ export class Metrics {
     this.stored = stored;
     this.catalog = catalog;
     const own = new Set(variant.kernels.flatMap((kernel) => kernel.metrics.map(([at]) => OWN[at])));
-    /** All that a column can be made of. */
-    this.definitions = [...[...own].filter(canBeColumn), ...catalog];
+    const every = [...[...own].filter(canBeColumn), ...catalog];
+    /** All that a column can be made of, each key once. */
+    this.definitions = [...new Map(every.map((definition) => [definition.key, definition])).values()];
   }
 
   /**
@@ -71,16 +72,16 @@ export class Metrics {
   }
 
   /**
-   * One metric, by kernel.
+   * One metric, by kernel. Kernels may describe it differently, so it can have several places in a catalog.
    * @param {Definition} definition
    */
   column(definition) {
     const isOwn = OWN.includes(definition);
-    const position = (isOwn ? OWN : this.catalog).indexOf(definition);
+    const catalog = isOwn ? OWN : this.catalog;
     return new Map(
       [...this.positions].map(([kernel, at]) => {
         const stored = isOwn ? kernel.metrics : this.stored.kernels[at];
-        return [kernel, stored?.find(([own]) => own === position)?.[1]];
+        return [kernel, stored?.findLast(([own]) => catalog[own].key === definition.key)?.[1]];
       }),
     );
   }
