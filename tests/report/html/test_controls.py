@@ -222,3 +222,16 @@ def test_a_study_in_which_everything_failed_still_opens(browser, tmp_path):
         for view in VIEWS:
             report.go(view)
             assert "not run: stopped" in report.text
+
+
+def test_the_pie_s_shares_read_as_the_table_s(report):
+    report.go("summary")
+    assert report.chart("pie").locator(".slicetext").first.text_content() == "95%"
+    assert report.column("Top kernels", "Share")[0] == "95%"
+
+
+def test_the_ranking_names_both_parts_where_both_are_cut(browser, tmp_path, monkeypatch):
+    monkeypatch.setattr(contents, "MOST_KERNELS", 4)
+    monkeypatch.setattr(contents, "MOST_VALUES", 0)
+    with Report(browser, sweep_study(tmp_path)).lent() as report:
+        assert report.column("Ranking", "Left out")[0] == "some details, metrics"

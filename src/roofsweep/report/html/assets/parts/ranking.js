@@ -12,9 +12,8 @@ const TIME = { unit: "ns", numeric: true, format: duration };
 
 /** @param {Data.VariantEntry} variant */
 function heldText({ held }) {
-  if (held.details === held.kernels)
-    return held.metrics === held.kernels ? null : held.metrics ? "some metrics" : "metrics";
-  return held.details ? "some details" : "details, metrics";
+  const cut = /** @type {const} */ (["details", "metrics"]).filter((what) => held[what] < held.kernels);
+  return cut.map((what) => (held[what] ? `some ${what}` : what)).join(", ") || null;
 }
 
 /** @param {string} name @param {Data.VariantEntry[]} entrants @returns {Column<Data.VariantEntry>} */

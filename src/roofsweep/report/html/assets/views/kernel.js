@@ -3,7 +3,7 @@
 import { segments } from "../core/controls.js";
 import { isLevel, quantityLabel, workUnit } from "../core/data.js";
 import { badge, card, empty, figureTile, h, note, prose } from "../core/dom.js";
-import { counted, duration, isNumber, MISSING, number, percent, prefixed } from "../core/format.js";
+import { counted, duration, isNumber, MISSING, percent, prefixed } from "../core/format.js";
 import { gridCard } from "../core/grid.js";
 import { choose, chosenKernel, oneOf } from "../core/selection.js";
 import { advised, contextBar, leftOut, nothingMeasured, whose } from "../parts/context.js";
@@ -65,7 +65,7 @@ function boundCard(variant, kernel) {
 function adviceCard(variant, { label, details }) {
   /** @param {Scalar} key @param {Data.AdviceText | Data.Finding} advice @param {string} source @param {...Child} body */
   const item = (key, { title, gain_pct }, source, ...body) => {
-    const gain = isNumber(gain_pct) && gain_pct > 0 && badge(`up to ${number(gain_pct, 2)}%`, "gain");
+    const gain = gain_pct > 0 && badge(`up to ${percent(gain_pct)}`, "gain");
     return h(
       "details.advice",
       { key: `advice:${label}:${key}` },

@@ -4,7 +4,7 @@ import { axis, chartCard, colour, hoverText, literal, seriesColour } from "../co
 import { segments, select } from "../core/controls.js";
 import { part, study } from "../core/data.js";
 import { card, empty, h } from "../core/dom.js";
-import { duration, isNumber, shortened, timeUnit } from "../core/format.js";
+import { duration, isNumber, percent, shortened, timeUnit } from "../core/format.js";
 import { gridCard } from "../core/grid.js";
 import { address, choose, chosenKernel, oneOf, toKernel } from "../core/selection.js";
 import {
@@ -68,15 +68,19 @@ function pieChart({ variant, kernel, rows, pick }) {
   const tools = segments("Pie chart by", PIES, by, (pie) => choose({ pie }));
   const head = { title: "Share", file: `Share of ${by === "launches" ? by : "time"}: ${variant.name}`, tools, span: 4 };
   if (!rows.every((row) => isNumber(row[column.field]))) return card(head, unknown(column));
+  const values = rows.map((row) => /** @type {number} */ (row[column.field]));
+  const whole = values.reduce((sum, value) => sum + value);
+  const shares = values.map((value) => percent((100 * value) / whole));
   const pie = {
     type: "pie",
     labels: rows.map((_, at) => `kernel ${at}`),
-    values: rows.map((row) => row[column.field]),
+    values,
     pull: rows.map((row) => (row === kernel && rows.length > 1 ? 0.07 : 0)),
     marker: { colors: rows.map((_, at) => seriesColour(at)), line: { color: colour("card"), width: 1.5 } },
-    hovertext: rows.map(hover(column)),
-    hoverinfo: "text+percent",
-    textinfo: "percent",
+    hovertext: rows.map((row, at) => `${hover(column)(row)}<br>${shares[at]}`),
+    hoverinfo: "text",
+    text: shares,
+    textinfo: "text",
     textposition: "inside",
     insidetextorientation: "horizontal",
     hole: 0.55,
