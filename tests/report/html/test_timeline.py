@@ -274,3 +274,18 @@ def test_a_window_is_said_to_be_one(study, monkeypatch):
     monkeypatch.setattr(study, "timelines", lambda _: window)
     (said,) = timeline_part(study, "after", run).notes
     assert f"a window of {len(window[0].events)} of this run's 27 events" in said
+
+
+def test_an_event_that_is_selected_again_is_scrolled_to_again(browser, tmp_path):
+    path = write_trace(tmp_path / "a.json", 1000, [("gemm", 200)])
+    trace = json.loads(path.read_text())
+    call = {"ph": "X", "cat": "cpu_op", "ts": 1_000_030, "dur": 50, "pid": 40}
+    trace["traceEvents"] += [call | {"name": f"op{thread}", "tid": thread} for thread in range(100, 160)]
+    path.write_text(json.dumps(trace))
+    with TimelineReport(browser, import_study(tmp_path / "study", a=path)).lent() as report:
+        pane, row = report.page.locator(".pane"), report.card("Events").get_by_text("op159")
+        for _ in range(2):
+            report.click(row)
+            assert pane.evaluate("pane => pane.scrollTop") > 0
+            report.keys("Escape")
+            pane.evaluate("pane => { pane.scrollTop = 0 }")

@@ -81,6 +81,7 @@ export class Pane {
   /** Scrolls to an event that has just been selected. */
   reveal() {
     const event = this.stage.selected.at(-1);
+    if (!event) revealed = undefined;
     if (event?.track.run !== this.run || revealed === keyOf(event)) return;
     revealed = keyOf(event);
     const [top, height] = [this.topOf(event), this.canvas.clientHeight];
