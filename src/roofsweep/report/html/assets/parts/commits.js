@@ -1,6 +1,7 @@
 // A range of commits: time along them with the steps marked, and each commit in order.
 
 import { axis, chartCard, colour, hoverText, literal, seriesColour } from "../core/chart.js";
+import { TIME } from "../core/columns.js";
 import { select } from "../core/controls.js";
 import { commitLines, part, study } from "../core/data.js";
 import { badge, h, note, prose } from "../core/dom.js";
@@ -140,9 +141,7 @@ function table({ name, commits }, { problem, statistic }) {
     { field: "date", title: "Date", kind: "dim" },
     { field: "subject", title: "Subject", kind: "name", tip: (row) => row.subject },
     {
-      ...(study.is_printed
-        ? { title: study.measure, format: scoreText }
-        : { title: "Time", unit: "ns", format: duration }),
+      ...(study.is_printed ? { title: study.measure, format: scoreText } : { ...TIME, title: "Time" }),
       value: (row) => variantOf(row).place.score,
       numeric: true,
       blank: "",

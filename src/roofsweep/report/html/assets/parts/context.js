@@ -1,21 +1,15 @@
 // What the views of one variant share: its selectors, its warnings, and what to say of data that is not there.
 
+import { COUNT, PERCENT, TIME } from "../core/columns.js";
 import { select } from "../core/controls.js";
 import { study } from "../core/data.js";
 import { badge, card, empty, h, note, notices, prose } from "../core/dom.js";
-import { counted, duration, number, percent, shellWord } from "../core/format.js";
+import { counted, percent, shellWord } from "../core/format.js";
 import { choose, toKernel, toVariant } from "../core/selection.js";
 import { failureNotice } from "./failures.js";
 
 /** @type {(field: keyof Data.KernelTimes, title: string, description: string) => Column<Data.KernelTimes>} */
-const time = (field, title, description) => ({
-  field,
-  title,
-  description,
-  unit: "ns",
-  numeric: true,
-  format: duration,
-});
+const time = (field, title, description) => ({ field, title, description, ...TIME });
 
 /** @type {Column<Data.KernelTimes>} */
 export const KERNEL_COLUMN = { field: "label", title: "Kernel", kind: "name", tip: (row) => row.kernel };
@@ -23,15 +17,8 @@ export const KERNEL_COLUMN = { field: "label", title: "Kernel", kind: "name", ti
 export const FULL_NAME_COLUMN = { field: "kernel", title: "Full name", only: "csv" };
 /** @type {Column<Data.KernelTimes>[]} */
 export const TIME_COLUMNS = [
-  {
-    field: "time_pct",
-    title: "Share",
-    unit: "%",
-    numeric: true,
-    format: percent,
-    description: "Of the variant's time",
-  },
-  { field: "launches", title: "Launches", numeric: true, format: (count) => number(count), description: "In one run" },
+  { field: "time_pct", title: "Share", ...PERCENT, description: "Of the variant's time" },
+  { field: "launches", title: "Launches", ...COUNT, description: "In one run" },
   time("total_ns", "Total", "The sum of a run's launches"),
   time("mean_ns", "Mean", "The mean launch"),
   time("median_ns", "Median", "The median launch"),

@@ -1,7 +1,8 @@
 // A kernel's hottest lines and instructions, and the source around them where the study holds it.
 
+import { COUNT, GAUGE } from "../core/columns.js";
 import { card, empty, h, note, prose } from "../core/dom.js";
-import { isNumber, number, percent, prefixed } from "../core/format.js";
+import { isNumber, percent, prefixed } from "../core/format.js";
 import { gridCard } from "../core/grid.js";
 import { whose } from "./context.js";
 
@@ -23,8 +24,8 @@ const COLUMNS = [
   { field: "place", title: "Place", kind: "place", tip: (row) => row.within, tone },
   { field: "within", title: "Within", only: "csv" },
   { field: "code", title: "Code", kind: "name code", blank: "", tip: (row) => row.code, tone },
-  { field: "samples", title: "Samples", numeric: true, format: (count) => number(count), tone },
-  { field: "pct", title: "Share", unit: "%", numeric: true, format: percent, bar: 100, kind: "gauge", tone },
+  { field: "samples", title: "Samples", ...COUNT, tone },
+  { field: "pct", title: "Share", ...GAUGE, tone },
   { field: "stall", title: "Main stall", blank: "", tone },
   waste("excess_passes", "Excess passes", "Shared-memory passes that bank conflicts added, per launch"),
   waste("excess_sectors", "Excess sectors", "Global sectors beyond those that perfect coalescing needs, per launch"),

@@ -1,14 +1,12 @@
 // Every variant of a problem, as a table.
 
+import { COUNT, TIME } from "../core/columns.js";
 import { study } from "../core/data.js";
 import { badge, note } from "../core/dom.js";
-import { duration, number } from "../core/format.js";
 import { gridCard } from "../core/grid.js";
 import { scoreText } from "../core/score.js";
 import { choose, toVariant } from "../core/selection.js";
 import { verdictColumns, withoutBlank } from "./verdicts.js";
-
-const TIME = { unit: "ns", numeric: true, format: duration };
 
 /** @param {Data.VariantEntry} variant */
 function heldText({ held }) {
@@ -44,8 +42,7 @@ function timeColumns({ statistic, by_both_objectives }) {
     by_both_objectives && {
       title: "Launches",
       value: ({ place }) => place.launches,
-      numeric: true,
-      format: (count) => number(count),
+      ...COUNT,
     },
     by_both_objectives && {
       ...TIME,

@@ -1,5 +1,6 @@
+import { GAUGE, PERCENT } from "../core/columns.js";
 import { card, empty, note } from "../core/dom.js";
-import { number, percent, prefixed } from "../core/format.js";
+import { number, prefixed } from "../core/format.js";
 import { gridCard } from "../core/grid.js";
 
 /** @param {number} value */
@@ -26,8 +27,8 @@ export function speedOfLightCard(head, variant, rows, height, uncounted) {
     { field: "value", title: "Value", numeric: true, format: amount },
     { field: "peak", title: "Peak", numeric: true, format: amount },
     { field: "unit", title: "Unit", blank: "", kind: "dim" },
-    { field: "pct_of_peak", title: "Of peak", unit: "%", numeric: true, format: percent, bar: 100, kind: "gauge" },
-    isPartial && { field: "covered_pct", title: "Covers", unit: "%", numeric: true, format: percent },
+    { field: "pct_of_peak", title: "Of peak", ...GAUGE },
+    isPartial && { field: "covered_pct", title: "Covers", ...PERCENT },
   ];
   return gridCard(
     head,

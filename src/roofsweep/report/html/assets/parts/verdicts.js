@@ -1,7 +1,8 @@
 // Verdicts as Python gave them.
 
+import { TIME } from "../core/columns.js";
 import { badge, h } from "../core/dom.js";
-import { duration, interval, isNumber, number, ratio } from "../core/format.js";
+import { interval, isNumber, number, ratio } from "../core/format.js";
 import { gridCard } from "../core/grid.js";
 
 /** @param {Data.Speedup} speedup */
@@ -78,7 +79,6 @@ function kernelCell(row, withCause) {
  * @param {Partial<GridOptions<Data.ChangeRow>>} options
  */
 export function changesCard(head, target, pair, options) {
-  const time = { unit: "ns", numeric: true, format: duration };
   /** @type {Column<Data.ChangeRow>[]} */
   const columns = [
     {
@@ -90,8 +90,8 @@ export function changesCard(head, target, pair, options) {
     },
     { field: "baseline_label", title: "Baseline's kernel", only: "csv" },
     { field: "statistic", title: "Time of", kind: "dim" },
-    { field: "baseline_ns", title: "Baseline", ...time },
-    { field: "target_ns", title: "Target", ...time },
+    { field: "baseline_ns", title: "Baseline", ...TIME },
+    { field: "target_ns", title: "Target", ...TIME },
     {
       title: "Launches",
       value: (row) =>

@@ -1,14 +1,14 @@
 // A variant's span, split into kernels and the causes of idle time, with its longest gaps, its ranks and advice.
 
+import { COUNT, TIME } from "../core/columns.js";
 import { announce, badge, card, h, note, prose } from "../core/dom.js";
-import { duration, number, percent } from "../core/format.js";
+import { duration, percent } from "../core/format.js";
 import { gridCard } from "../core/grid.js";
 import { instant } from "./ruler.js";
 import { change } from "./stage.js";
 import { padded, spanText } from "./viewport.js";
 
 const GAPS_HEIGHT = 196;
-const TIME = { unit: "ns", numeric: true, format: duration };
 
 /** @param {string} key */
 const swatch = (key) => h("span.swatch", { "data-part": key });
@@ -114,7 +114,7 @@ export function ranksCard(sides) {
     { title: "Variant", value: (rank) => rank.variant.name, only: sides.length > 1 ? undefined : "csv" },
     { title: "Rank", field: "rank", numeric: true },
     { title: "Device", field: "device" },
-    { title: "Launches", field: "launches", numeric: true, format: (count) => number(count) },
+    { title: "Launches", field: "launches", ...COUNT },
     { ...TIME, title: "Span", field: "span_ns", bar: true },
     { ...TIME, title: "Busy", field: "busy_ns", bar: true },
     { ...TIME, title: "Busy without collectives", field: "compute_ns", bar: true },

@@ -1,8 +1,9 @@
 // The events of the range as a table, and the totals of those that pass its filters.
 
+import { BYTES, COUNT, TIME } from "../core/columns.js";
 import { select } from "../core/controls.js";
 import { h, refill } from "../core/dom.js";
-import { counted, duration, number, prefixed, reading } from "../core/format.js";
+import { counted, reading } from "../core/format.js";
 import { gridCard } from "../core/grid.js";
 import { allChosen, keep, oneOf } from "../core/selection.js";
 import { bytesOf, durationOf } from "./event_text.js";
@@ -11,8 +12,7 @@ import { endOf, eventsWhere, keyOf, labelOf, placeOfTrack, startOf } from "./run
 import { change, goTo } from "./stage.js";
 
 const HEIGHT = 380;
-const TIME = { unit: "ns", numeric: true, format: duration, blank: "" };
-const BYTES = { unit: "B", numeric: true, format: (/** @type {number} */ bytes) => prefixed(bytes, "B"), blank: "" };
+const [TIME_OR_BLANK, BYTES_OR_BLANK] = [TIME, BYTES].map((column) => ({ ...column, blank: "" }));
 /** @type {Record<string, [string, (event: TimedEvent) => string]>} */
 const GROUPINGS = {
   name: ["Name", (event) => labelOf(event).name],
@@ -51,9 +51,9 @@ function eventColumns({ runs, paints }) {
       kind: "reading",
       tip: GROUPINGS.track[1],
     },
-    { ...TIME, title: "Start", value: startOf, format: (ns) => instant(ns, 1000) },
-    { ...TIME, title: "Duration", value: durationOf },
-    { ...BYTES, title: "Size", value: bytesOf },
+    { ...TIME_OR_BLANK, title: "Start", value: startOf, format: (ns) => instant(ns, 1000) },
+    { ...TIME_OR_BLANK, title: "Duration", value: durationOf },
+    { ...BYTES_OR_BLANK, title: "Size", value: bytesOf },
     { title: "Value", value: level, numeric: true, format: reading, blank: "", only: hasLevels ? undefined : "csv" },
   ];
 }
@@ -85,13 +85,19 @@ function groupsCard({ runs, range, target }, events, by) {
     { title: "Variant", field: "variant", only: runs.length > 1 ? undefined : "csv" },
     by !== "kind" && { title: GROUPINGS[by][0], field: "name", kind: "name", tip: (row) => row.name },
     { title: "Kind", field: "kind" },
-    { title: "Events", field: "count", numeric: true, format: (count) => number(count) },
-    range && { ...TIME, title: "In the range", field: "inside", bar: true, description: "The part inside the range" },
-    { ...TIME, title: "Total", field: "total", bar: !range, description: "Nested events each count in full" },
-    { ...TIME, title: "Mean", value: (row) => (row.total === undefined ? null : row.total / row.count) },
-    { ...TIME, title: "Min", field: "min" },
-    { ...TIME, title: "Max", field: "max" },
-    { ...BYTES, title: "Size", field: "bytes" },
+    { title: "Events", field: "count", ...COUNT },
+    range && {
+      ...TIME_OR_BLANK,
+      title: "In the range",
+      field: "inside",
+      bar: true,
+      description: "The part inside the range",
+    },
+    { ...TIME_OR_BLANK, title: "Total", field: "total", bar: !range, description: "Nested events each count in full" },
+    { ...TIME_OR_BLANK, title: "Mean", value: (row) => (row.total === undefined ? null : row.total / row.count) },
+    { ...TIME_OR_BLANK, title: "Min", field: "min" },
+    { ...TIME_OR_BLANK, title: "Max", field: "max" },
+    { ...BYTES_OR_BLANK, title: "Size", field: "bytes" },
   ];
   const rows = totalsOf(events, by, range ?? [-Infinity, Infinity]);
   return gridCard(

@@ -1,9 +1,10 @@
 // The nights that `roofsweep track` has measured: every trend, and one of them with its intervals and its changes.
 
 import { axis, chartCard, colour, hoverText, literal } from "../core/chart.js";
+import { COUNT } from "../core/columns.js";
 import { part } from "../core/data.js";
 import { badge, card, empty, h, note, notices } from "../core/dom.js";
-import { duration, interval, isNumber, number, reading, timeUnit } from "../core/format.js";
+import { duration, interval, isNumber, reading, timeUnit } from "../core/format.js";
 import { gridCard } from "../core/grid.js";
 import { choose, oneOf } from "../core/selection.js";
 
@@ -112,7 +113,7 @@ function trendsCard(trends, chosen) {
     { title: "Kernel", field: "kernel", blank: "all" },
     { title: "Device", field: "device" },
     { title: "Measure", field: "measure" },
-    { title: "Nights", field: "night_count", numeric: true, format: (count) => number(count) },
+    { title: "Nights", field: "night_count", ...COUNT },
     { title: "Latest", field: "latest", numeric: true, format },
     { title: "Baseline", field: "baseline", numeric: true, format },
     { title: "Against it", field: "slowdown", numeric: true, format: (_, trend) => trend.against },

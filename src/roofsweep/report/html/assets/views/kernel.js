@@ -1,5 +1,6 @@
 // One kernel: what bounds it, what to try, and the evidence.
 
+import { BYTES, GAUGE } from "../core/columns.js";
 import { segments } from "../core/controls.js";
 import { isLevel, quantityLabel, workUnit } from "../core/data.js";
 import { badge, card, empty, figureTile, h, note, prose } from "../core/dom.js";
@@ -25,16 +26,7 @@ const MIX_COLOURS = { compute: "series-0", memory: "series-1", atomic: "series-3
  * @template Row @param {keyof Row} field @param {string} title @param {Partial<Column<Row>>} [more]
  * @returns {Column<Row>}
  */
-const gauge = (field, title, more) => ({
-  field,
-  title,
-  unit: "%",
-  numeric: true,
-  format: percent,
-  bar: 100,
-  kind: "gauge",
-  ...more,
-});
+const gauge = (field, title, more) => ({ field, title, ...GAUGE, ...more });
 /** @param {string} quantity */
 const levelColour = (quantity) => `var(--${isLevel(quantity) ? quantity : "accent"})`;
 
@@ -141,7 +133,7 @@ function impactsCard(subject, { levels }) {
   /** @type {Column<Data.LevelTraffic>[]} */
   const columns = [
     { field: "level", title: "Level", format: quantityLabel },
-    { field: "bytes", title: "A launch", unit: "B", numeric: true, format: (bytes) => prefixed(bytes, "B") },
+    { field: "bytes", title: "A launch", ...BYTES },
     gauge("impact_pct", "Impact", { colour }),
     gauge("share_pct", "Share", { colour }),
   ];

@@ -1,10 +1,11 @@
 // Several variants on one roofline. Each device gets its own.
 
+import { GAUGE } from "../core/columns.js";
 import { button, picker } from "../core/controls.js";
 import { loadVariant, quantityLabel, study, variants, workUnit } from "../core/data.js";
 import { h, note } from "../core/dom.js";
 import { fileName } from "../core/download.js";
-import { number, percent, prefixed } from "../core/format.js";
+import { number, prefixed } from "../core/format.js";
 import { gridCard } from "../core/grid.js";
 import { scoreText } from "../core/score.js";
 import { allChosen, choose, chosen, chosenKernel, toVariant } from "../core/selection.js";
@@ -117,7 +118,7 @@ function pointsTable(drawn, selected, onpick) {
       tip: notes("level"),
       description: "Of the count / of the roof",
     },
-    { field: "pct", title: "Of roof", unit: "%", numeric: true, format: percent, bar: 100, kind: "gauge" },
+    { field: "pct", title: "Of roof", ...GAUGE },
   ];
   /** @param {PointRow} row */
   const rowKey = (row) => JSON.stringify([row.variant.name, row.kernel.label, row.level]);

@@ -1,6 +1,7 @@
 // One variant: where its time goes, its roofline and its speed of light.
 
 import { axis, chartCard, colour, hoverText, literal, seriesColour } from "../core/chart.js";
+import { GAUGE } from "../core/columns.js";
 import { segments, select } from "../core/controls.js";
 import { part, study } from "../core/data.js";
 import { card, empty, h } from "../core/dom.js";
@@ -40,9 +41,7 @@ const unknown = (column) => empty(`The profiler recorded no ${column.title.toLow
 function topTable({ variant, kernel, rows, pick }) {
   /** @param {Data.KernelTimes} row */
   const cell = (row) => [h("span.swatch", { style: { background: seriesColour(rows.indexOf(row)) } }), row.label];
-  const times = TIME_COLUMNS.map((column) =>
-    column.field === "time_pct" ? { ...column, bar: 100, kind: "gauge" } : column,
-  );
+  const times = TIME_COLUMNS.map((column) => (column.field === "time_pct" ? { ...column, ...GAUGE } : column));
   const tools = h("a", { href: address({ view: "kernel" }) }, "Kernel details");
   return gridCard(
     { title: "Top kernels", whose: whose(variant), tools },

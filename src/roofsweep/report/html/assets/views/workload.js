@@ -1,8 +1,9 @@
 // How a variant was measured.
 
+import { TIME } from "../core/columns.js";
 import { quantityLabel, study, workUnit } from "../core/data.js";
 import { badge, card, empty, h, note } from "../core/dom.js";
-import { duration, isNumber, prefixed, reading } from "../core/format.js";
+import { isNumber, prefixed, reading } from "../core/format.js";
 import { gridCard } from "../core/grid.js";
 import { chosenKernel } from "../core/selection.js";
 import { contextBar, whose } from "../parts/context.js";
@@ -62,16 +63,8 @@ function runsCard(variant) {
     text("name", "Run", "name"),
     { field: "mode", title: "Mode" },
     { field: "status", title: "Status", cell: (row) => badge(row.status) },
-    {
-      field: "total_ns",
-      title: "Kernel time",
-      description: "The sum of the run's launches",
-      unit: "ns",
-      numeric: true,
-      format: duration,
-      blank: "",
-    },
-    { field: "wall_ns", title: "Wall time", unit: "ns", numeric: true, format: duration, blank: "" },
+    { field: "total_ns", title: "Kernel time", description: "The sum of the run's launches", ...TIME, blank: "" },
+    { field: "wall_ns", title: "Wall time", ...TIME, blank: "" },
     { field: "printed", title: study.measure, numeric: true, format: reading, blank: "" },
     text("profiler", "Taken by"),
     text("device", "Device"),
