@@ -3,9 +3,10 @@
 import { button } from "./controls.js";
 import { card, h } from "./dom.js";
 import { saveUrl } from "./download.js";
+import { isNumber } from "./format.js";
 
 const CONFIG = { displayModeBar: false, showTips: false, doubleClick: false, typesetMath: false };
-const SERIES = 10;
+export const SERIES = 10;
 const plots = new Map();
 const specs = new WeakMap();
 /** @type {Promise<unknown>} */
@@ -38,6 +39,16 @@ export function axis(title, more) {
     fixedrange: true,
     ...more,
   };
+}
+
+/**
+ * `bounds` are each a value, its low and its high. Plotly would draw a null as an interval of no width.
+ * @param {number[][]} bounds @param {number} size
+ */
+export function errorBars(bounds, size) {
+  /** @param {number} at */
+  const side = (at) => bounds.map((own) => (isNumber(own[at]) ? Math.abs(own[at] - own[0]) / size : NaN));
+  return { symmetric: false, arrayminus: side(1), array: side(2), thickness: 1, width: 3 };
 }
 
 /**

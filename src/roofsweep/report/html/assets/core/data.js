@@ -1,5 +1,7 @@
 // The study's data. Each part is unpacked when it is first asked for.
 
+import { prefixed } from "./format.js";
+
 const MOST_KEPT = 64;
 const kept = new Map();
 /** @type {WeakMap<Data.VariantPart, Variant>} */
@@ -54,3 +56,6 @@ export const isLevel = (quantity) => study.levels.includes(quantity);
 export const quantityLabel = (quantity) => study.labels[quantity] ?? quantity;
 /** @param {string} quantity */
 export const workUnit = (quantity) => study.units[quantity];
+/** @param {string} quantity @param {number} perSecond */
+export const rateText = (quantity, perSecond) => prefixed(perSecond, `${workUnit(quantity)}/s`);
+export const BEST = study.sampled ? "best found" : "best";

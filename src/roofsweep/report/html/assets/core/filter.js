@@ -1,7 +1,7 @@
 // A column's filter: conditions such as `> 10us` or `LIKE %gemm%`, joined by AND and OR.
 // analysis/filters.py reads the same language, and tests/vectors/filters.json holds the two together.
 
-import { isMissing, isNumber } from "./format.js";
+import { isMissing, isNumber, isText } from "./format.js";
 
 export const FILTER_HELP =
   "Text, LIKE %text%, NOT LIKE, or >, <, =, >=, <=, != with a number such as 10, 2.5k or 40us. Join with AND, OR.";
@@ -24,9 +24,6 @@ const ORDERS = {
 };
 
 class Unreadable extends Error {}
-
-/** @param {unknown} value */
-const isText = (value) => typeof value === "string";
 
 /**
  * The ending moves the exponent, since 4.1 times 1e6 is not 4.1e6.

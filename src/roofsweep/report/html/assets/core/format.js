@@ -9,6 +9,8 @@ const formats = new Map();
 export const isNumber = Number.isFinite;
 /** @param {unknown} value */
 export const isMissing = (value) => value === null || value === undefined;
+/** @param {unknown} value */
+export const isText = (value) => typeof value === "string";
 
 /**
  * Rounds as Python does: from all the figures of the binary value, and a tie to the even one.

@@ -1,6 +1,7 @@
 // Pins, columns, filters and bars: the reader's own arrangement, kept in the browser and in named presets.
 
 import { study } from "./data.js";
+import { isText } from "./format.js";
 
 const FORMAT = "roofsweep presets 1";
 const PRESETS = "roofsweep:presets";
@@ -30,8 +31,6 @@ export function remember(key, value) {
 
 /** @param {any} list @param {(item: any) => boolean} isSound */
 const listOf = (list, isSound) => (Array.isArray(list) ? list.filter(isSound) : []);
-/** @param {unknown} value */
-const isText = (value) => typeof value === "string";
 /** @param {unknown} pair */
 const isTextPair = (pair) => Array.isArray(pair) && pair.length === 2 && pair.every(isText);
 

@@ -1,19 +1,18 @@
 // A range of commits: time along them with the steps marked, and each commit in order.
 
-import { axis, chartCard, colour, hoverText, literal, seriesColour } from "../core/chart.js";
+import { axis, chartCard, colour, errorBars, hoverText, literal, seriesColour } from "../core/chart.js";
 import { TIME } from "../core/columns.js";
 import { select } from "../core/controls.js";
-import { commitLines, part, study } from "../core/data.js";
+import { commitLines, study } from "../core/data.js";
 import { badge, h, note, prose } from "../core/dom.js";
-import { counted, duration, isNumber, prefixed, ratio, shortened, timeUnit } from "../core/format.js";
+import { counted, isNumber, ratio, shortened } from "../core/format.js";
 import { gridCard } from "../core/grid.js";
 import { scoreText } from "../core/score.js";
 import { address, choose, oneOf, toVariant } from "../core/selection.js";
-import { errorBars } from "./sweep_charts.js";
+import { shownValue, sweep, sweepScale, TO_SUMMARY } from "./sweep_charts.js";
 import { verdictColumns, withoutBlank } from "./verdicts.js";
 
 const [MOST_TICKS, MANY_COMMITS, MOST_LEVELS] = [10, 60, 3];
-const sweep = await part("sweep");
 
 /** @param {Data.CommitEntry} commit */
 const variantOf = ({ id }) => study.variants[id];
@@ -35,7 +34,7 @@ export function outsideRanges(contest, entrants) {
 /** @param {Data.CommitEntry} commit */
 function hover({ id, commit, date, subject, change, verdict }) {
   const [value] = sweep.points[id];
-  const shown = isNumber(value) && `${sweep.label}: ${sweep.unit === "ns" ? duration(value) : prefixed(value)}`;
+  const shown = isNumber(value) && `${sweep.label}: ${shownValue(value)}`;
   const finding = change && verdict !== "unconfirmed" ? change.finding : verdict;
   return hoverText(`${commit} ${date}`, shortened(subject, 80), shown, finding);
 }
@@ -66,7 +65,7 @@ function chart({ commits, steps }, others) {
   const levels = others.length > MOST_LEVELS ? [] : others.filter(({ id }) => isNumber(sweep.points[id][0]));
   const bounds = commits.map(({ id }) => sweep.points[id]);
   const values = [...commits, ...levels].map(({ id }) => sweep.points[id][0]).filter(isNumber);
-  const [timeName, size] = sweep.unit === "ns" && values.length ? timeUnit(Math.max(...values)) : [null, 1];
+  const [title, size] = sweepScale(values);
   const isCrowded = commits.length > MANY_COMMITS;
   /** @param {Data.CommitEntry[]} own */
   const points = (own) => ({
@@ -109,18 +108,14 @@ function chart({ commits, steps }, others) {
   const include = values.length ? [low - 0.08 * Math.abs(high), high + 0.05 * Math.abs(high)] : [];
   const layout = {
     xaxis: axis("", { tickvals, ticktext, range: [-0.5, commits.length - 0.5], showgrid: false }),
-    yaxis: axis(`${sweep.label}${timeName ? ` (${timeName})` : ""}`, { autorangeoptions: { include } }),
+    yaxis: axis(title, { autorangeoptions: { include } }),
     yaxis2: { overlaying: "y", range: [0, 1], visible: false, fixedrange: true },
     shapes: steps.flatMap(stepShapes),
     annotations: steps.map(stepNumber),
     margin: { t: 20 },
     showlegend: levels.length > 0,
   };
-  /** @type {Handlers} */
-  const on = {
-    click: ({ points: [{ customdata }] }) => customdata && choose({ view: "summary", ...toVariant(customdata) }),
-  };
-  return { id: "commits", height: 300, data, layout, on };
+  return { id: "commits", height: 300, data, layout, on: TO_SUMMARY };
 }
 
 /** @param {Data.CommitLine} line */

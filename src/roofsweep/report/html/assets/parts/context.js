@@ -2,7 +2,7 @@
 
 import { COUNT, PERCENT, TIME } from "../core/columns.js";
 import { select } from "../core/controls.js";
-import { study } from "../core/data.js";
+import { BEST, study } from "../core/data.js";
 import { badge, card, empty, h, note, notices, prose } from "../core/dom.js";
 import { counted, percent, shellWord } from "../core/format.js";
 import { choose, toKernel, toVariant } from "../core/selection.js";
@@ -29,8 +29,7 @@ export const TIME_COLUMNS = [
 /** @param {string} name @param {string} value @param {(value: string) => void} onchange */
 export function variantSelect(name, value, onchange) {
   /** @param {Data.VariantEntry} variant */
-  const mark = ({ failed, place }) =>
-    failed ? " (failed)" : place.best ? ` (best${study.sampled ? " found" : ""})` : "";
+  const mark = ({ failed, place }) => (failed ? " (failed)" : place.best ? ` (${BEST})` : "");
   const options = study.variants.map((variant) => [variant.name, variant.name + mark(variant)]);
   return select(name, options, value, onchange);
 }

@@ -1,7 +1,11 @@
-import { h, prose } from "../core/dom.js";
+import { h, notices, prose } from "../core/dom.js";
 import { counted } from "../core/format.js";
 
 const [MOST_OPEN_LINES, MOST_OPEN_LETTERS] = [6, 500];
+
+/** @param {Data.GateSummary | null} gate */
+export const gateNotice = (gate) =>
+  gate && notices([h("b", null, gate.title), ...gate.lines], gate.exit_status ? "bad" : "good", "Gate");
 
 /**
  * A failure's sentence, then its command and its last lines, folded if they are long.

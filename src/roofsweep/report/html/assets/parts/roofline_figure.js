@@ -1,9 +1,8 @@
 // The traces and the layout of one roofline: one device, one op.
 
 import { axis, colour, hoverText, literal } from "../core/chart.js";
-import { isLevel, quantityLabel, study, workUnit } from "../core/data.js";
-import { clipped, duration, number, percent, prefixed, shortened } from "../core/format.js";
-
+import { isLevel, quantityLabel, rateText, study, workUnit } from "../core/data.js";
+import { clipped, duration, number, percent, shortened } from "../core/format.js";
 import { placeLabels } from "./roofline_labels.js";
 
 const [SMALLEST, LARGEST] = [7, 20];
@@ -20,15 +19,13 @@ const CORNERS = {
 
 export const LEGENDS = ["outside", ...Object.keys(CORNERS), "none"];
 
-/** @param {string} quantity @param {number} perSecond */
-const rate = (quantity, perSecond) => prefixed(perSecond, `${workUnit(quantity)}/s`);
 /** @param {number[]} values */
 const extent = (values) =>
   values.reduce(([low, high], one) => [Math.min(low, one), Math.max(high, one)], [Infinity, -Infinity]);
 
 /** @param {RoofLine} roof */
 export const roofText = (roof) =>
-  `${quantityLabel(roof.quantity)} ${rate(roof.quantity, roof.per_s)}, ${roof.basis}${roof.whose ? ` (${shortened(roof.whose, 20)})` : ""}`;
+  `${quantityLabel(roof.quantity)} ${rateText(roof.quantity, roof.per_s)}, ${roof.basis}${roof.whose ? ` (${shortened(roof.whose, 20)})` : ""}`;
 
 /**
  * A roof that the reader hid stays in the legend, to be clicked back.
@@ -54,7 +51,7 @@ function pointHover({ kernel, level, intensity, pct }, variant, scene) {
   /** @param {string} quantity */
   const line = (quantity) => {
     const { per_s, basis, roof } = kernel.roofline.rates[quantity];
-    return `${rate(quantity, per_s)} (${basis})${roof ? ` of ${rate(quantity, roof.per_s)} (${roof.basis})` : ""}`;
+    return `${rateText(quantity, per_s)} (${basis})${roof ? ` of ${rateText(quantity, roof.per_s)} (${roof.basis})` : ""}`;
   };
   return hoverText(
     kernel.label,
@@ -242,7 +239,6 @@ export function rooflineFigure(scene, levels) {
   const logarithmic = {
     type: "log",
     fixedrange: false,
-
     nticks: 5,
     showline: true,
     linecolor: colour("line"),

@@ -1,26 +1,35 @@
 // The ranking as bars, and time or the study's metric against the parameters.
 
-import { axis, chartCard, colour, hoverText, literal, roomFor, seriesColour } from "../core/chart.js";
+import { axis, chartCard, colour, errorBars, hoverText, literal, roomFor, seriesColour } from "../core/chart.js";
 import { select } from "../core/controls.js";
-import { part, study } from "../core/data.js";
+import { BEST, part, study } from "../core/data.js";
 import { card, empty, note } from "../core/dom.js";
 import { duration, interval, isNumber, number, prefixed, ratio, shortened, timeUnit } from "../core/format.js";
 import { choose, oneOf, toVariant } from "../core/selection.js";
 
 const [MOST_TICKS, MOST_LABELLED_CELLS] = [12, 48];
 const HEIGHT = 320;
-const BEST = study.sampled ? "best found" : "best";
-const sweep = await part("sweep");
+export const sweep = await part("sweep");
 
 /** @param {number} id */
 const valueAt = (id) => sweep.points[id][0];
 /** @param {number} value */
-const shownValue = (value) => (sweep.unit === "ns" ? duration(value) : prefixed(value));
+export const shownValue = (value) => (sweep.unit === "ns" ? duration(value) : prefixed(value));
 /** @param {number} id */
 const nameOf = (id) => study.variants[id].name;
 
+/**
+ * The title of the sweep's axis, and the size of its unit.
+ * @param {number[]} values @returns {[string, number]}
+ */
+export function sweepScale(values) {
+  if (sweep.unit !== "ns" || !values.length) return [sweep.label, 1];
+  const [unit, size] = timeUnit(Math.max(...values));
+  return [`${sweep.label} (${unit})`, size];
+}
+
 /** @type {Handlers} */
-const ON = {
+export const TO_SUMMARY = {
   click: ({ points: [{ customdata }] }) => customdata && choose({ view: "summary", ...toVariant(customdata) }),
 };
 
@@ -30,16 +39,6 @@ function hover(id) {
   if (place.rank === null) return hoverText(shortened(name, 80), place.time_ns === null ? verdict : "not ranked");
   const bounds = isNumber(low) && `95% interval: ${interval(low, high, shownValue)}`;
   return hoverText(shortened(name, 80), `${sweep.label}: ${shownValue(value)}`, bounds, `Rank: ${place.rank}`);
-}
-
-/**
- * `bounds` are each a value, its low and its high. Plotly would draw a null as an interval of no width.
- * @param {number[][]} bounds @param {number} size
- */
-export function errorBars(bounds, size) {
-  /** @param {number} at */
-  const side = (at) => bounds.map((own) => (isNumber(own[at]) ? Math.abs(own[at] - own[0]) / size : NaN));
-  return { symmetric: false, arrayminus: side(1), array: side(2), thickness: 1, width: 3 };
 }
 
 /** @param {Data.ContestEntry} contest @param {number} span */
@@ -85,7 +84,7 @@ function rankingChart(contest, span) {
   const which = `${study.is_printed ? "Best" : "Fastest"} variants${study.sampled ? " tried" : ""}`;
   return chartCard(
     { title: contest.in_doubt && !study.is_printed ? "Times" : which, about, span },
-    { id: "ranking", height, data: [trace], layout, on: ON },
+    { id: "ranking", height, data: [trace], layout, on: TO_SUMMARY },
     ...sweep.naming.map((line) => note(line)),
   );
 }
@@ -110,7 +109,7 @@ function lineChart(chart, head) {
   const { parameter, series, crowd, levels } = chart;
   const values = [...series.flatMap(([, ids]) => ids), ...crowd].map(valueAt).filter(isNumber);
   if (!values.length) return card(head, empty(`No variant with the parameter ${parameter} has a result here.`));
-  const [timeName, size] = sweep.unit === "ns" ? timeUnit(Math.max(...values)) : [null, 1];
+  const [title, size] = sweepScale(values);
   const { xaxis, places } = parameterAxis(chart);
   /** @param {number} id */
   const place = (id) => places.get(study.variants[id].params.find(([name]) => name === parameter)[1]);
@@ -157,7 +156,7 @@ function lineChart(chart, head) {
   };
   const layout = {
     xaxis,
-    yaxis: axis(`${sweep.label}${timeName ? ` (${timeName})` : ""}`, {
+    yaxis: axis(title, {
       ...(chart.log_y ? { type: "log", nticks: 5 } : { rangemode: "tozero" }),
       tickformat: Math.max(...values) / size >= 1e4 ? "~s" : "~g",
     }),
@@ -167,7 +166,7 @@ function lineChart(chart, head) {
     legend: { orientation: "h", x: 0, y: 1.02, yanchor: "bottom" },
     margin: data.length > 1 ? { t: 48 } : {},
   };
-  return chartCard(head, { id: "lines", height: HEIGHT, data, layout, on: ON });
+  return chartCard(head, { id: "lines", height: HEIGHT, data, layout, on: TO_SUMMARY });
 }
 
 /** @param {number} id @param {boolean} isLabelled */
@@ -229,7 +228,7 @@ function heatMap(chart, across, head) {
   };
   return chartCard(
     head,
-    { id: "heat-map", height: HEIGHT, data: [map], layout, on: ON },
+    { id: "heat-map", height: HEIGHT, data: [map], layout, on: TO_SUMMARY },
     note(
       `${sweep.label}${chart.crowded ? `, of each cell's best variant${study.sampled ? " tried" : ""}` : ""}.`,
       relative && ` Colour is ${study.is_printed ? "the times worse than" : "the time over"} the problem's ${BEST}.`,

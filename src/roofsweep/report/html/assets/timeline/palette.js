@@ -1,8 +1,7 @@
 // The colour of each event. Python numbers the kernels' colours, so that matched kernels share one.
 
-import { colour } from "../core/chart.js";
+import { colour, SERIES } from "../core/chart.js";
 
-const SERIES = 10;
 const COPIES = { "host to device": "series-2", "device to host": "series-3" };
 
 /** @param {string} name */

@@ -1,12 +1,13 @@
 // The nights that `roofsweep track` has measured: every trend, and one of them with its intervals and its changes.
 
-import { axis, chartCard, colour, hoverText, literal } from "../core/chart.js";
+import { axis, chartCard, colour, errorBars, hoverText, literal } from "../core/chart.js";
 import { COUNT } from "../core/columns.js";
 import { part } from "../core/data.js";
-import { badge, card, empty, h, note, notices } from "../core/dom.js";
+import { badge, card, empty, h, note } from "../core/dom.js";
 import { duration, interval, isNumber, reading, timeUnit } from "../core/format.js";
 import { gridCard } from "../core/grid.js";
 import { choose, oneOf } from "../core/selection.js";
+import { gateNotice } from "../parts/failures.js";
 
 /** @type {Record<string, string>} */
 const TONES = { regressed: "bad", suspected: "warning", improved: "good", accepted: "gain" };
@@ -55,9 +56,7 @@ function trendChart(trend) {
       nights.commit[at] && `commit ${nights.commit[at]}`,
     ),
   );
-  /** @param {number[]} ends */
-  const reach = (ends) => scaled(ends).map((end, at) => (isNumber(end) ? Math.abs(end - y[at]) : 0));
-  const bars = { array: reach(nights.high), arrayminus: reach(nights.low), thickness: 1, width: 0 };
+  const bounds = nights.value.map((value, at) => [value, nights.low[at], nights.high[at]]);
   const quiet = { x, mode: "lines", hoverinfo: "skip" };
   const baseline = trend.baseline / size;
   const data = [
@@ -68,7 +67,7 @@ function trendChart(trend) {
       y,
       mode: "markers",
       marker: { color: colour("series-0"), size: x.length > 120 ? 4 : 6 },
-      error_y: { ...bars, color: colour("series-5") },
+      error_y: { ...errorBars(bounds, size), width: 0, color: colour("series-5") },
       hovertext,
       hoverinfo: "text",
     },
@@ -143,7 +142,7 @@ export async function historyView() {
     { "aria-label": "Answer" },
     h("h2", null, view.headline),
     h("p.lead", null, `${view.span}.`),
-    gate && notices([h("b", null, gate.title), ...gate.lines], gate.exit_status ? "bad" : "good", "Gate"),
+    gateNotice(gate),
   );
   if (!trends.length) return [answer];
   const names = trends.map((trend) => trend.name);

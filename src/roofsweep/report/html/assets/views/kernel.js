@@ -2,7 +2,7 @@
 
 import { BYTES, GAUGE } from "../core/columns.js";
 import { segments } from "../core/controls.js";
-import { isLevel, quantityLabel, workUnit } from "../core/data.js";
+import { isLevel, quantityLabel, rateText } from "../core/data.js";
 import { badge, card, empty, figureTile, h, note, prose } from "../core/dom.js";
 import { counted, duration, isNumber, MISSING, percent, prefixed } from "../core/format.js";
 import { gridCard } from "../core/grid.js";
@@ -109,7 +109,7 @@ function panel({ variant, kernel }, head, topic, columns, rows, ...below) {
 /** @param {Side} subject @param {string} title @param {Data.Utilisation[]} rows */
 function utilisationCard(subject, title, rows) {
   /** @type {Column<Data.Utilisation>["format"]} */
-  const format = (value, row) => prefixed(value, `${workUnit(row.quantity)}/s`);
+  const format = (value, row) => rateText(row.quantity, value);
   /** @type {Column<Data.Utilisation>[]} */
   const columns = [
     { field: "quantity", title: "Of", format: quantityLabel, tone: (row) => (row.dominant ? "strong" : null) },

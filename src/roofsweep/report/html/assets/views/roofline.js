@@ -2,10 +2,10 @@
 
 import { GAUGE } from "../core/columns.js";
 import { button, picker } from "../core/controls.js";
-import { loadVariant, quantityLabel, study, variants, workUnit } from "../core/data.js";
+import { loadVariant, quantityLabel, rateText, study, variants } from "../core/data.js";
 import { h, note } from "../core/dom.js";
 import { fileName } from "../core/download.js";
-import { number, prefixed } from "../core/format.js";
+import { number } from "../core/format.js";
 import { gridCard } from "../core/grid.js";
 import { scoreText } from "../core/score.js";
 import { allChosen, choose, chosen, chosenKernel, toVariant } from "../core/selection.js";
@@ -90,7 +90,7 @@ function pointsTable(drawn, selected, onpick) {
   /** @param {PointRow} row @param {"op" | "level"} side */
   const rate = (row, side) => row.kernel.roofline.rates[row[side]];
   /** @type {(side: "op" | "level") => Column<PointRow>["format"]} */
-  const perSecond = (side) => (value, row) => prefixed(value, `${workUnit(row[side])}/s`);
+  const perSecond = (side) => (value, row) => rateText(row[side], value);
   /** @type {(side: "op" | "level") => (row: PointRow) => string} */
   const basis = (side) => (row) => `${rate(row, side).basis} / ${rate(row, side).roof?.basis ?? "no roof"}`;
   /** @type {typeof basis} */
@@ -160,7 +160,6 @@ export async function rooflineView() {
     contextBar(variant, kernel, { others: loaded }),
     overlayBar(names, variant.name),
     drawn.map(({ element }) => element),
-
     pointsTable(drawn, kernel, onpick),
   ];
 }

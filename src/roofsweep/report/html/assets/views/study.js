@@ -7,7 +7,7 @@ import { counted, interval, isNumber, number } from "../core/format.js";
 import { scoreText } from "../core/score.js";
 import { address, choose, chosenContest, toProblem, toVariant } from "../core/selection.js";
 import { commitCards, linesOf, outsideRanges } from "../parts/commits.js";
-import { failureNotice } from "../parts/failures.js";
+import { failureNotice, gateNotice } from "../parts/failures.js";
 import { rankingCard } from "../parts/ranking.js";
 import { sweepCharts } from "../parts/sweep_charts.js";
 import { changesCard, intervalText, ratioAndVerdict, toChange } from "../parts/verdicts.js";
@@ -116,7 +116,7 @@ function troubles(span) {
   const { gate, failures, warnings } = study;
   const failed = failures?.notes.map((one) => failureNotice(one, " ", link("workload", one.variant, "Details")));
   const lists = [
-    gate && notices([h("b", null, gate.title), ...gate.lines], gate.exit_status ? "bad" : "good", "Gate"),
+    gateNotice(gate),
     failures && notices([h("b", null, failures.title), ...failed], "bad", "Failures"),
     notices(warnings, "warning", "Warnings"),
     notices(roomLines(), "plain"),

@@ -1,9 +1,9 @@
 // How a variant was measured.
 
 import { TIME } from "../core/columns.js";
-import { quantityLabel, study, workUnit } from "../core/data.js";
+import { quantityLabel, rateText, study } from "../core/data.js";
 import { badge, card, empty, h, note } from "../core/dom.js";
-import { isNumber, prefixed, reading } from "../core/format.js";
+import { isNumber, reading } from "../core/format.js";
 import { gridCard } from "../core/grid.js";
 import { chosenKernel } from "../core/selection.js";
 import { contextBar, whose } from "../parts/context.js";
@@ -95,7 +95,7 @@ function roofsCard(variant) {
       title: "Roof",
       unit: "/s",
       numeric: true,
-      format: (value, row) => prefixed(value, `${workUnit(row.quantity)}/s`),
+      format: (value, row) => rateText(row.quantity, value),
     },
     { field: "basis", title: "Basis" },
     { field: "note", title: "Note", blank: "", kind: "prose dim" },
