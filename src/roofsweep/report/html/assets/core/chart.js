@@ -14,7 +14,7 @@ let library;
 
 /** @param {string} name */
 export const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
-export const fontFamily = () => getComputedStyle(document.body).fontFamily;
+const fontFamily = () => getComputedStyle(document.body).fontFamily;
 /** @param {number} at */
 export const seriesColour = (at) => colour(at < SERIES ? `series-${at}` : "rest");
 

@@ -37,7 +37,7 @@ export function setColumn(key, wanted) {
 function nameCell({ label, details }) {
   const titles = [...(details?.advice ?? []), ...(details?.findings ?? [])].map((one) => one.title);
   const properties = { role: "img", "aria-label": "Has advice", title: titles.join("\n") };
-  return [titles.length ? h("span.mark", properties, "!") : h("span.mark.none"), label];
+  return [titles.length ? h("span.mark", properties, "!") : h("span.mark"), label];
 }
 
 /**

@@ -94,7 +94,7 @@ export const searchText = (metric) => `${metric.id ?? ""} ${metric.name} ${place
 
 /** @param {Definition} definition */
 export const isPinned = ({ key, pinned }) =>
-  preferences.pins.includes(key) || (Boolean(pinned) && !preferences.unpinned.includes(key));
+  preferences.pins.includes(key) || (pinned && !preferences.unpinned.includes(key));
 
 /** @param {Definition} metric */
 function pinButton(metric) {

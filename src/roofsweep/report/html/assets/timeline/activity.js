@@ -4,7 +4,6 @@ import { COUNT, TIME } from "../core/columns.js";
 import { announce, badge, card, h, note, prose } from "../core/dom.js";
 import { duration, percent } from "../core/format.js";
 import { gridCard } from "../core/grid.js";
-import { instant } from "./ruler.js";
 import { change } from "./stage.js";
 import { padded, spanText } from "./viewport.js";
 
@@ -82,7 +81,7 @@ function gapsCard(stage, sides) {
   const columns = [
     { title: "Variant", value: (gap) => gap.variant.name, kind: "reading", only: sides.length > 1 ? undefined : "csv" },
     { ...TIME, title: "Idle", field: "duration_ns", bar: true },
-    { ...TIME, title: "From", field: "start_ns", format: (ns) => instant(ns, 1000), only: "csv" },
+    { ...TIME, title: "From", field: "start_ns", only: "csv" },
     { title: "Cause", field: "cause", cell: (gap) => [swatch(gap.key), gap.cause] },
     { title: "The host was in", field: "around", kind: "name", blank: "", tip: (gap) => gap.around },
   ];

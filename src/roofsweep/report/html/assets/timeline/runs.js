@@ -98,14 +98,11 @@ function unpacked(variant, data) {
   return run;
 }
 
-/**
- * Null if the page does not have the variant's events.
- * @param {Data.VariantEntry} variant
- */
+/** @param {Data.VariantEntry} variant */
 export async function loadRun(variant) {
   const data = await part("timeline", variant.id);
-  if (data && !runs.has(data)) runs.set(data, unpacked(variant, data));
-  return data && runs.get(data);
+  if (!runs.has(data)) runs.set(data, unpacked(variant, data));
+  return runs.get(data);
 }
 
 /** @param {TimedEvent} event */

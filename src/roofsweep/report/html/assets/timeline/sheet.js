@@ -16,10 +16,7 @@ export const newCanvas = (name, height) =>
 /** Read once for a view, since a frame has no time for it. */
 export const themeColours = () =>
   Object.fromEntries(
-    ["card", "raised", "ink", "muted", "line", "edge", "accent", "warning", "rest", "veil"].map((name) => [
-      name,
-      colour(name),
-    ]),
+    ["card", "raised", "ink", "muted", "line", "accent", "warning", "rest"].map((name) => [name, colour(name)]),
   );
 
 /** @param {HTMLCanvasElement} canvas @param {Span} span @returns {Sheet} */

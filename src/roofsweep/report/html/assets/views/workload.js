@@ -11,7 +11,7 @@ import { withoutBlank } from "../parts/verdicts.js";
 
 /** @type {Column<Scalar[]>[]} */
 const PAIR_COLUMNS = [
-  { field: 0, title: "Name", format: (name) => name, kind: "dim" },
+  { field: 0, title: "Name", kind: "dim" },
   {
     field: 1,
     title: "Value",
