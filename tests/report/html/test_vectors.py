@@ -1,13 +1,18 @@
-"""The page's filters, formats and differences, on the cases that the Python passes too."""
+"""The page's filters, formats, CSV cells and differences, on the cases that the Python passes too."""
+
+import csv
+import io
 
 import pytest
+from pandas import DataFrame
 
 from roofsweep.analysis.compare.comparing import compare_pair
 from roofsweep.analysis.compare.differences import differences
 from roofsweep.model import Metric, MetricDefinition
+from roofsweep.report.text.tables import as_csv
 from tests.report.html.driving import Report
 from tests.support.studies import make_study, timed
-from tests.vectors import DIFFERENCES, FILTERS, FORMATS
+from tests.vectors import CELLS, DIFFERENCES, FILTERS, FORMATS
 
 _FILTER = """async ([title, text, values]) => {
   const [{ parseFilter }, { duration, percent, reading }] = [await import("filter.js"), await import("format.js")];
@@ -30,6 +35,13 @@ def test_numbers_read_as_in_the_terminal(report, name):
 @pytest.mark.parametrize(("column", "text", "outcome"), [*FILTERS["kept"], *FILTERS["refused"]])
 def test_a_filter_does_what_it_does_in_the_terminal(report, column, text, outcome):
     assert report.page.evaluate(_FILTER, [column, text, FILTERS["columns"][column]]) == outcome
+
+
+def test_text_is_kept_from_being_a_formula_as_in_the_command_s_files(report):
+    texts = [text for text, _ in CELLS]
+    saved = "\n".join(["name", *(report.call("download.js", "csvCell", text) for text in texts)])
+    for file in (saved, as_csv(DataFrame({"name": texts}))):
+        assert [row["name"] for row in csv.DictReader(io.StringIO(file))] == [cell for _, cell in CELLS]
 
 
 def test_differences_are_those_of_the_command(report, tmp_path):

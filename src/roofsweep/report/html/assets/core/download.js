@@ -2,6 +2,7 @@ import { study } from "./data.js";
 import { h } from "./dom.js";
 import { isMissing, shortened } from "./format.js";
 
+// As in report/text/tables.py. tests/vectors/cells.json holds the two together.
 const FORMULA = /^(?:[=@\t\r]|[+-](?![\d.]+(?:[eE][+-]?\d+)?$))/;
 
 const LONGEST_NAME = 200;
@@ -36,7 +37,7 @@ export function saveText(name, ending, text) {
  * Text that a spreadsheet would run as a formula gets a leading apostrophe.
  * @param {Cell} value
  */
-function csvCell(value) {
+export function csvCell(value) {
   if (typeof value !== "string") return isMissing(value) ? "" : String(value);
   const text = FORMULA.test(value) ? `'${value}` : value;
   return /[",;\t\r\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
