@@ -9,6 +9,7 @@ from collections.abc import Iterable
 MISSING = "N/A"
 
 _PREFIXES = ("", "k", "M", "G", "T", "P", "E")
+_LEAST_PCT = 0.001
 _TIME_UNITS = ("ns", "µs", "ms", "s")
 
 
@@ -41,6 +42,8 @@ def duration(ns: float | None) -> str:
 def percent(value: float | None) -> str:
     if value is None or is_missing(value):
         return MISSING
+    if 0 < abs(value) < _LEAST_PCT:
+        return f"<{_LEAST_PCT}%" if value > 0 else f">-{_LEAST_PCT}%"
     return f"{value:.0f}%" if abs(value) >= 9.95 else f"{value:z.2g}%"
 
 

@@ -77,8 +77,7 @@ class Answer(NamedTuple):
 def answer(study: Study, contest: Contest) -> Answer:
     ranges, everyone = ranges_of(study, contest.problem), contest.places
     if ranges:
-        # Nobody is named the winner, so doubts and ties are beside the point.
-        others = [one._replace(best=False, tied=False) for one in everyone if one.variant not in line_of(study)]
+        others = [as_shown(study, one) for one in everyone if one.variant not in line_of(study)]
         contest = contest._replace(places=others, doubt=None, unsettled_ties={})
     places = leading(study, contest)
     rows = [standing(study, place) for place in places]
@@ -101,6 +100,11 @@ def answer(study: Study, contest: Contest) -> Answer:
         story,
         ranges,
     )
+
+
+def as_shown(study: Study, place: Place) -> Place:
+    """A problem with a range of commits has no winner, and so no ties."""
+    return place._replace(best=False, tied=False) if ranges_of(study, place.problem) else place
 
 
 def headline(study: Study, contest: Contest) -> str:

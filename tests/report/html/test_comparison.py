@@ -14,6 +14,7 @@ from roofsweep.views.page import pairs
 from tests.report.html.driving import Report
 from tests.report.html.made_up import BASELINE, BEST, FORMULA, MARKUP, TAGS, sweep_study
 from tests.support.counted import counted, kernel
+from tests.support.some_counters import counters, entry, timing
 from tests.support.studies import make_study, timed
 
 
@@ -212,6 +213,21 @@ def test_no_metric_is_better_or_worse_where_the_kernels_are_not_compared(browser
         assert set(report.column("Metrics", "Change")) == {""}
         assert {row["Change"] for row in report.csv("Metrics")} == {""}
         assert report.page.locator("[data-tone=better], [data-tone=worse]").count() == 0
+
+
+@pytest.mark.parametrize(
+    ("mixed", "whole", "is_judged"), [(False, True, True), (True, False, True), (True, True, False)]
+)
+def test_a_few_launches_of_several_shapes_are_no_better_than_all(browser, tmp_path, mixed, whole, is_judged):
+    slow, quick = counters({"gemm": 30}, 2, whole, conflicts=8e5), counters({"gemm": 60})
+    study = make_study(tmp_path, [entry("a", *timing(2, mixed), slow), entry("b", *timing(1, mixed), quick)])
+    change = compare_kernels(study, "a", "b", "gemm", "gemm").total
+    assert any(row.change for row in differences(study, [change]).rows) == is_judged
+    with Report(browser, study).lent() as report:
+        for baseline, target in ("ab", "ba"):
+            report.go("comparison", variant=target, baseline=baseline, kernel="gemm")
+            assert any(report.column("Metrics", "Change")) == is_judged
+            assert ("only a few launches" in report.card("Metrics").text_content()) != is_judged
 
 
 def test_the_headings_come_back_when_the_sorted_column_goes(report):

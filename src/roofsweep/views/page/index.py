@@ -13,7 +13,7 @@ from roofsweep.names import op_unit, quantity_label
 from roofsweep.store.read import Study
 from roofsweep.study.settings import Legend
 from roofsweep.version import __version__
-from roofsweep.views.answer import answer, measure, standing
+from roofsweep.views.answer import answer, as_shown, measure, standing
 from roofsweep.views.overview import GateSummary, gate_summary
 from roofsweep.views.page.failures import FailureNote, failure_note
 from roofsweep.views.page.metrics import Definition
@@ -143,7 +143,7 @@ def _variant(study: Study, number: int, place: Place, held: Held) -> VariantEntr
         profiler=variant.profiler,
         baseline=baselines(study).get(variant.name),
         failed=variant.disqualified,
-        place=place,
+        place=as_shown(study, place),
         verdict=place_text(study, place) if place.time_ns is None else row.verdict,
         change=speedup(row.change) if row.change else None,
         held=held,

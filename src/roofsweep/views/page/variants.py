@@ -2,6 +2,7 @@
 
 from typing import Literal, NamedTuple, get_args
 
+from roofsweep.analysis.kernel.coverage import uneven_samples
 from roofsweep.analysis.kernel.diagnosis import VariantDiagnosis
 from roofsweep.analysis.kernel.times import TOP, KernelTimes, top_kernels
 from roofsweep.analysis.roofline.charts import SharedLines
@@ -23,11 +24,13 @@ Topic = Literal["roofline", "roofs", "speed_of_light", "memory", "instructions",
 class KernelPart(NamedTuple):
     """`metrics` are roofsweep's own, and refer to the index's catalog.
 
-    Once the page is full, a kernel gets no `details` and no `roofline`.
+    If it `is_uneven`, its counters are from a few launches of several shapes. Once the page is full, a kernel gets no
+    `details` and no `roofline`.
     """
 
     times: KernelTimes
     metrics: list[MetricRow]
+    is_uneven: bool
     details: Details | None = None
     roofline: KernelRoofline | None = None
 
@@ -53,6 +56,7 @@ class VariantPart(NamedTuple):
     advised: list[Topic]
     warnings: list[str]
     measured: Measured
+    has_whole_counters: bool
     pairs: list[Pair]
     speed_of_light: list[SystemFigure] | None = None
     descriptions: list[tuple[str, str | None]] | None = None
@@ -65,8 +69,12 @@ def variant_part(
     """Only the first `details` kernels get more than their times."""
     variant, times = found.variant, [kernel.times for kernel in found.kernels]
     declared = {"roofline": variant.declared.work, "roofs": variant.declared.roofs}
+    uneven = uneven_samples(study, variant.name)
     part = VariantPart(
-        kernels=[KernelPart(one.times, catalogs.own(one, at < details)) for at, one in enumerate(found.kernels)],
+        kernels=[
+            KernelPart(one.times, catalogs.own(one, at < details), one.times.kernel in uneven)
+            for at, one in enumerate(found.kernels)
+        ],
         others=top_kernels(times)[-1] if len(times) > TOP else None,
         time_notes=time_notes(study, variant.name, len(times)),
         failure=failure_note(FailureGroup([variant.name], variant.failure)) if variant.failure else None,
@@ -79,6 +87,7 @@ def variant_part(
         ],
         warnings=variant.warnings,
         measured=how_measured(study, found),
+        has_whole_counters=bool(study.pooled_runs(variant.name, "counters")),
         pairs=pairs,
     )
     return _in_detail(study, found, part, details, lines) if details else part

@@ -372,6 +372,7 @@ declare namespace Data {
   interface KernelPart {
     times: KernelTimes;
     metrics: Array<[number, number | string | null] | [number, number | string | null, true] | [number, number | string | null, number | null, number | null, number | null, Record<string, number | null> | null]>;
+    is_uneven: boolean;
     details: Details | null;
     roofline: KernelRoofline | null;
   }
@@ -465,6 +466,7 @@ declare namespace Data {
     advised: Array<"roofline" | "roofs" | "speed_of_light" | "memory" | "instructions" | "execution" | "metrics">;
     warnings: Array<string>;
     measured: Measured;
+    has_whole_counters: boolean;
     pairs: Array<Pair>;
     speed_of_light: Array<SystemFigure> | null;
     descriptions: Array<[string, string | null]> | null;

@@ -31,10 +31,6 @@ export function part(kind, number) {
 }
 
 export const [study, commitLines] = await Promise.all([part("index"), part("ranges")]);
-// As in the answer, a problem with a range of commits has no winner.
-for (const { place } of study.variants) {
-  if (commitLines.some(({ problem }) => problem === place.problem)) Object.assign(place, { best: false, tied: false });
-}
 export const variants = new Map(study.variants.map((variant) => [variant.name, variant]));
 
 /**

@@ -3,6 +3,7 @@
 export const MISSING = "N/A";
 
 const PREFIXES = ["", "k", "M", "G", "T", "P", "E"];
+const LEAST_PCT = 0.001;
 const TIME_UNITS = ["ns", "µs", "ms", "s"];
 const formats = new Map();
 
@@ -83,6 +84,7 @@ export function duration(ns) {
 /** @param {number} value */
 export function percent(value) {
   if (!isNumber(value)) return MISSING;
+  if (value && Math.abs(value) < LEAST_PCT) return value > 0 ? `<${LEAST_PCT}%` : `>-${LEAST_PCT}%`;
   return `${Math.abs(value) >= 9.95 ? fixed(value, 0) : significant(value, 2)}%`;
 }
 
@@ -112,7 +114,7 @@ export function reading(value) {
 }
 
 /** @param {number} value @param {(value: number) => string} format */
-export const signed = (value, format) => (value > 0 ? "+" : "") + format(value);
+export const signed = (value, format) => format(value).replace(/^(?=\d)/, value > 0 ? "+" : "");
 
 /** @param {number} count @param {string} noun */
 export const counted = (count, noun) =>

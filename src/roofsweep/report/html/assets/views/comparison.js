@@ -148,17 +148,32 @@ function metricsCaveats(sides, loaded, { written, threshold, isPair }) {
 }
 
 /**
- * Between kernels that are not compared, no metric is judged better or worse.
- * @param {Side[]} sides @param {boolean} isJudged
+ * As `is_part_against_whole` in analysis/kernel/coverage.py.
+ * @param {Side[]} sides
  */
-async function metricsCard(sides, isJudged) {
+const isPartAgainstWhole = (sides) =>
+  sides.some(({ kernel }, at) => kernel?.is_uneven && sides[1 - at].variant.has_whole_counters);
+
+/**
+ * Why no metric is judged better or worse, if none is.
+ * @param {Side[]} sides @param {Data.ChangeRow} row
+ */
+function whyUnjudged(sides, row) {
+  if (row?.speedup.verdict === "not compared") return "The two sides are not compared";
+  return (
+    isPartAgainstWhole(sides) && "The kernel has several shapes, and one side's counters cover only a few launches"
+  );
+}
+
+/** @param {Side[]} sides @param {string | false} unjudged */
+async function metricsCard(sides, unjudged) {
   const loaded = await Promise.all(sides.map(({ variant }) => Metrics.of(variant)));
   const [set, query, written] = [oneOf("set", ["common", "all"]), chosen("search") ?? "", chosen("threshold") ?? ""];
   const isPair = !isLone(sides);
   const every = differences(
     sides.map(({ kernel }, at) => (kernel ? loaded[at].rows(kernel) : [])),
     isPair && set === "common",
-    isJudged,
+    !unjudged,
   );
   const sections = [...new Set(every.map((row) => row.section))];
   const section = oneOf("section", sections, "");
@@ -188,9 +203,9 @@ async function metricsCard(sides, isJudged) {
     },
     isPair &&
       note(
-        isJudged
-          ? "Green is better and red worse. Where neither way is known to be better, orange is up and blue down."
-          : "The two sides are not compared, so neither is better: orange is up and blue down.",
+        unjudged
+          ? `${unjudged}, so neither is better: orange is up and blue down.`
+          : "Green is better and red worse. Where neither way is known to be better, orange is up and blue down.",
         " Each metric comes from a single run, so it has no verdict.",
       ),
   );
@@ -205,7 +220,6 @@ export async function comparisonView() {
   const pair = pairOf(old.variant, fresh.variant);
   const row = rowOf(sides, pair?.kernels ?? []);
   const byHand = row ? null : await chosenKernels(sides);
-  const isJudged = (row ?? byHand?.row ?? pair?.total)?.speedup.verdict !== "not compared";
   /** @param {Data.ChangeRow} one */
   const onselect = (one) => chooseSides(sides, toChange(one));
   return [
@@ -218,6 +232,6 @@ export async function comparisonView() {
         onselect,
         height: 240,
       }),
-    await metricsCard(sides, isJudged),
+    await metricsCard(sides, whyUnjudged(sides, row ?? byHand?.row ?? pair?.total)),
   ];
 }
