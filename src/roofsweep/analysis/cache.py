@@ -11,6 +11,7 @@ from roofsweep.store.read import Shown, Study
 _P = ParamSpec("_P")
 _T = TypeVar("_T")
 
+_UNKNOWN: Any = object()
 _RESULTS: dict[object, WeakKeyDictionary[Study, dict[Hashable, Any]]] = {}
 
 
@@ -24,9 +25,10 @@ def per_study(function: Callable[Concatenate[Study, _P], _T]) -> Callable[Concat
     @wraps(function)
     def cached(study: Study, /, *args: _P.args, **kwargs: _P.kwargs) -> _T:
         known, key = results.setdefault(study, {}), (args, *kwargs.items())
-        if key not in known:
-            known[key] = function(study, *args, **kwargs)
-        return known[key]
+        # One look-up, since a key of many runs is slow to hash.
+        if (found := known.get(key, _UNKNOWN)) is _UNKNOWN:
+            found = known[key] = function(study, *args, **kwargs)
+        return found
 
     _RESULTS[cached] = results
     return cast("Callable[Concatenate[Study, _P], _T]", cached)
