@@ -1,7 +1,7 @@
 """Measures each row of docs/performance.md beside its baseline: python scripts/bench [PART...]
 
-Needs the corpus (ROOFSWEEP_CORPUS), the tools of scripts/install-test-tools.sh and 3 GB of temporary space. The large
-studies repeat real corpus data.
+Needs the corpus (ROOFSWEEP_CORPUS), the git history, the tools of scripts/install-test-tools.sh and 3 GB of temporary
+space. The large studies repeat real corpus data.
 """
 
 import json

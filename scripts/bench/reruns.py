@@ -1,6 +1,8 @@
 """How long a user waits after adding a variant to a large study, and after importing two reports."""
 
+import itertools
 import json
+import os
 import random
 import shutil
 import subprocess
@@ -15,6 +17,7 @@ from sweeps import stored_attempt
 from roofsweep.kept import FOLDER
 
 VARIANTS = 2_000
+FIRST_RELEASE = "0936a24"
 
 
 def reruns(work: Path) -> None:
@@ -43,14 +46,20 @@ def _import_two(folder: Path) -> None:
 
 
 def _add_a_variant(work: Path) -> None:
-    study = stored_attempt(work, VARIANTS, 3).study
+    ours, theirs = work / "ours", work / "theirs"
+    ours.mkdir()
+    study = stored_attempt(ours, VARIANTS, 3).study
     _spread_times(study)
-    run = partial(measure, [*ROOFSWEEP, "run", "sweep.yaml"], cwd=work)
-    run()
-    shutil.copytree(study / FOLDER, work / "kept")
+    shutil.copytree(ours, theirs, ignore=shutil.ignore_patterns(".work"))
+    environments = {ours: None, theirs: _first_release(work / "first")}
+    points = itertools.count(VARIANTS)
 
-    def add(point: int) -> None:
-        (work / "sweep.yaml").write_text((work / "sweep.yaml").read_text().replace("]", f", {point}]"))
+    def rerun(folder: Path, with_kept: bool = True) -> Cost:
+        sweep = folder / "sweep.yaml"
+        sweep.write_text(sweep.read_text().replace("]", f", {next(points)}]"))
+        if not with_kept:
+            shutil.rmtree(study / FOLDER)
+        return measure([*ROOFSWEEP, "run", "sweep.yaml"], cwd=folder, env=environments[folder])
 
     def draw(with_kept: bool) -> Cost:
         shutil.rmtree(study / FOLDER)
@@ -58,14 +67,25 @@ def _add_a_variant(work: Path) -> None:
             shutil.copytree(work / "kept", study / FOLDER)
         return measure([*STEP, "artifacts", study])
 
-    add(VARIANTS)
-    rerun = run()
-    drawn, drawn_anew = (best_of(2, partial(draw, with_kept)) for with_kept in (True, False))
-    add(VARIANTS + 1)
-    shutil.rmtree(study / FOLDER)
-    label = f"Add a variant to {VARIANTS:,}: the artifacts, against keeping none"
-    row(label, drawn.seconds, drawn_anew.seconds, "s", 0.5)
-    row("The same, for the whole of `roofsweep run`", rerun.seconds, run().seconds, "s", 0.5)
+    for folder in environments:
+        rerun(folder)  # which reads every run
+    # In turn, so that a machine that slows down does so for all.
+    tries = [(rerun(ours), rerun(theirs), rerun(ours, with_kept=False)) for _ in range(3)]
+    today, first, anew = (min(costs).seconds for costs in zip(*tries, strict=True))
+    row(f"Add a variant to {VARIANTS:,} with `roofsweep run`, against the first release", today, first, "s", 0.5)
+    row("The same, against keeping no artifacts", today, anew, "s")
+    shutil.copytree(study / FOLDER, work / "kept")
+    rerun(ours)
+    drawn, drawn_anew = (best_of(3, partial(draw, with_kept)).seconds for with_kept in (True, False))
+    row("Its artifacts alone, against keeping none", drawn, drawn_anew, "s")
+
+
+def _first_release(folder: Path) -> dict[str, str]:
+    """An environment in which `python -m roofsweep` is the first release, taken from the git history."""
+    archive = folder.with_suffix(".zip")
+    subprocess.run(["git", "archive", "-o", archive, FIRST_RELEASE], cwd=Path(__file__).parents[2], check=True)
+    shutil.unpack_archive(archive, folder)
+    return os.environ | {"PYTHONPATH": str(folder / "src")}
 
 
 def _spread_times(study: Path) -> None:
