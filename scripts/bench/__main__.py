@@ -20,7 +20,7 @@ from functools import partial
 from pathlib import Path
 
 from bisecting import bisecting
-from measuring import CORPUS, ROOFSWEEP, STEP, Cost, best_of, measure, opening_times, row
+from measuring import CORPUS, ROOFSWEEP, STEP, Cost, best_in_turn, best_of, measure, opening_times, row
 from reruns import reruns
 from searching import search
 from settling import settling
@@ -66,8 +66,9 @@ def large_study(work: Path) -> None:
         os.sync()  # or writing back the last step's files would slow this one
         return measure([*STEP, step, work, output, str(variants)], with_memory=True)
 
-    bare = best_of(3, partial(merge, "bare_merge", work / "bare.db", 1000))
-    merged = {n: best_of(3, partial(merge, "merge", work / str(n), n)) for n in (2, 20, 100, 1000)}
+    merges = {n: partial(merge, "merge", work / str(n), n) for n in (2, 20, 100, 1000)}
+    bare, *costs = best_in_turn(5, partial(merge, "bare_merge", work / "bare.db", 1000), *merges.values())
+    merged = dict(zip(merges, costs, strict=True))
     row("Merge 1,000 variants, against bare attach-and-insert", merged[1000].seconds, bare.seconds, "s", 2)
     row("Its size", *((work / name).stat().st_size / 1e6 for name in ("1000/study.db", "bare.db")), "MB", 1.5)
     row("Its memory", merged[1000].megabytes, None, "MB", 500)
@@ -83,7 +84,9 @@ def large_study(work: Path) -> None:
         row(f"{name}: time at 1,000 variants, against 100", costs[1000].seconds, costs[100].seconds, "s", 10)
         row(f"{name}: memory at 1,000 variants, against 100", costs[1000].megabytes, costs[100].megabytes, "MB", 10)
     for command, *rest in (("compare", "n=1,unroll=1,tile=1", "n=1,unroll=1,tile=2"), ("show",)):
-        large, small = (best_of(3, partial(measure, [*ROOFSWEEP, command, work / n, *rest])) for n in ("1000", "2"))
+        large, small = best_in_turn(
+            10, *(partial(measure, [*ROOFSWEEP, command, work / n, *rest]) for n in ("1000", "2"))
+        )
         row(f"`{command}` on 1,000 variants, against 2", large.seconds, small.seconds, "s", 1.5)
 
 
@@ -119,12 +122,18 @@ def working_files(work: Path) -> None:
 
 
 def rounds(work: Path) -> None:
-    seconds = []
-    for repeats in range(3, 11):
-        attempt, start = stored_attempt(work, 200, repeats), time.process_time()
+    for repeats in range(3, 10):
+        merge_into(stored_attempt(work, 200, repeats), work / "round.db")
+    attempt, seconds = stored_attempt(work, 200, 10), []
+    shards = attempt.study / ".work" / "shards"
+    shards.rename(work / "shards")
+    for _ in range(5):
+        shutil.copytree(work / "shards", shards)
+        start = time.process_time()
         merge_into(attempt, work / "round.db")
         seconds.append(time.process_time() - start)
-    row("Read a tenth run of each of 200 variants, and merge all", seconds[-1], None, "CPU s", 1)
+        shutil.rmtree(shards)
+    row("Read a tenth run of each of 200 variants, and merge all", min(seconds), None, "CPU s", 1)
     searching(work / "search")
 
 

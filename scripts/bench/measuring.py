@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from statistics import median
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import psutil
 from playwright.sync_api import sync_playwright
@@ -23,6 +23,7 @@ ROOFSWEEP = (sys.executable, "-m", "roofsweep")
 STEP = (sys.executable, str(Path(__file__).with_name("steps.py")))
 
 Command = Sequence[str | Path]
+ResultT = TypeVar("ResultT", bound=tuple[float, ...])
 
 
 class Cost(NamedTuple):
@@ -47,6 +48,12 @@ def measure(command: Command, status: int = 0, with_memory: bool = False, **opti
 
 def best_of(tries: int, run: Callable[[], Cost]) -> Cost:
     return min(run() for _ in range(tries))
+
+
+def best_in_turn(tries: int, *runs: Callable[[], ResultT]) -> list[ResultT]:
+    """The best of each. They take turns, so that a machine that slows down for a while does so for all."""
+    rounds = [[run() for run in runs] for _ in range(tries)]
+    return [min(own) for own in zip(*rounds, strict=True)]
 
 
 def opening_times(report: Path) -> tuple[float, float]:

@@ -11,7 +11,7 @@ from collections import defaultdict
 from functools import partial
 from pathlib import Path
 
-from measuring import CORPUS, ROOFSWEEP, STEP, Cost, best_of, measure, row
+from measuring import CORPUS, ROOFSWEEP, STEP, Cost, best_in_turn, measure, row
 from sweeps import stored_attempt
 
 from roofsweep.kept import FOLDER
@@ -40,7 +40,7 @@ def _import_two(folder: Path) -> None:
         assert not process.returncode
         return time.perf_counter() - start, answered
 
-    (database, _), (whole, answered) = (min(seconds(*options) for _ in range(3)) for options in (["--db-only"], []))
+    (database, _), (whole, answered) = best_in_turn(10, partial(seconds, "--db-only"), seconds)
     row("Import two `.ncu-rep` files with all artifacts, against `--db-only`", whole, database, "s", 4)
     row("The same, until the answer is printed", answered, database, "s")
 
@@ -69,15 +69,14 @@ def _add_a_variant(work: Path) -> None:
 
     for folder in environments:
         rerun(folder)  # which reads every run
-    # In turn, so that a machine that slows down does so for all.
-    tries = [(rerun(ours), rerun(theirs), rerun(ours, with_kept=False)) for _ in range(3)]
-    today, first, anew = (min(costs).seconds for costs in zip(*tries, strict=True))
+    costs = best_in_turn(3, partial(rerun, ours), partial(rerun, theirs), partial(rerun, ours, with_kept=False))
+    today, first, anew = (cost.seconds for cost in costs)
     row(f"Add a variant to {VARIANTS:,} with `roofsweep run`, against the first release", today, first, "s", 0.5)
     row("The same, against keeping no artifacts", today, anew, "s")
     shutil.copytree(study / FOLDER, work / "kept")
     rerun(ours)
-    drawn, drawn_anew = (best_of(3, partial(draw, with_kept)).seconds for with_kept in (True, False))
-    row("Its artifacts alone, against keeping none", drawn, drawn_anew, "s")
+    drawn, drawn_anew = best_in_turn(3, partial(draw, with_kept=True), partial(draw, with_kept=False))
+    row("Its artifacts alone, against keeping none", drawn.seconds, drawn_anew.seconds, "s")
 
 
 def _first_release(folder: Path) -> dict[str, str]:
