@@ -138,9 +138,10 @@ def test_advice_follows_the_cause(scene, expected):
 @pytest.mark.parametrize(
     ("pauses_ms", "place", "expected"),
     [
-        ([900, 100, 80, 0.3, 0.3], "conv", [("Look at the 3 longest gaps", 100)]),
-        ([900, 100, 80, 0.3], "DataLoader", [("Look at the longest gap", 83), ("Speed up the input pipeline", 17)]),
-        ([900, *[50] * 6], "conv", [("Look at the longest gap", 75), ("Take host work out of the way", 25)]),
+        ([900, 130, 50, 0.3, 0.3], "conv", [("Look at the 3 longest gaps", 100)]),
+        ([900, 100, 80, 0.3, 0.3], "conv", [("Look at the longest gap", 83), ("Take host work out of the way", 17)]),
+        ([900, 130, 50, 0.3], "DataLoader", [("Look at the longest gap", 83), ("Speed up the input pipeline", 17)]),
+        ([2000, 700, 300, 140, 60], "conv", [("Look at the longest gap", 62), ("Take host work out of the way", 37)]),
     ],
 )
 def test_a_few_stalls_are_start_up_and_many_are_the_programs_rhythm(pauses_ms, place, expected):

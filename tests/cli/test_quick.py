@@ -76,6 +76,16 @@ def test_again_on_a_new_study_keeps_the_trial_run(project, tmp_path, monkeypatch
     assert [run[-1] for run in nsys_standin.runs(nsys)] == ["1", "2"]
 
 
+def test_again_takes_anew_the_runs_that_were_set_aside(project):
+    project.roofsweep("quick", *TRACED)
+    (replaced := project.folder / "results" / "quick" / "replaced").mkdir()
+    for run in list(project.folder.glob("results/quick/runs/*")):
+        run.rename(replaced / f"{run.name}.20260101T000000000000.stale")
+    project.executions()
+    project.roofsweep("quick", "--again=*", "--timeout", "5m", *TRACED)
+    assert project.executions() == {"t1000": 3, "t2000": 3}
+
+
 def test_the_file_reads_as_one_written_by_hand(write):
     build = "--build 'cc -DTILE={tile} gemm.c -o {build_dir}/gemm'"
     write(f"-m tile=8,16 -m n=256..1024:x2 --problem n --baseline tile=16 {build} -- {{build_dir}}/gemm {{n}}")

@@ -201,7 +201,12 @@ def test_a_second_run_is_told_which_process_holds_the_study(tmp_path):
 
 @pytest.mark.parametrize(
     ("arguments", "limit"),
-    [("", None), ("--max-jobs-per-timespan 5/1m", (5, 60)), ("--executor touch", (100, 1))],
+    [
+        ("", None),
+        ("--max-jobs-per-timespan 5/1m", (5, 60)),
+        ("--executor touch", (100, 1)),
+        ("--max-jobs-per-second 0", (100, 1)),
+    ],
 )
 def test_local_jobs_have_no_rate_limit_unless_the_user_sets_one(monkeypatch, arguments, limit):
     given = []

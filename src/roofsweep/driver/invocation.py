@@ -52,7 +52,8 @@ class Invocation:
         from snakemake.settings.types import MaxJobsPerTimespan
 
         usual = MaxJobsPerTimespan.parse_choice(self.default("max_jobs_per_timespan"))
-        return self.options.executor in (None, "local") and vars(self.options.max_jobs_per_timespan) == vars(usual)
+        is_usual = vars(self.options.max_jobs_per_timespan) == vars(usual) and self.options.max_jobs_per_second is None
+        return is_usual and self.options.executor in (None, "local")
 
     def rule_name(self, rule: str) -> str | None:
         """What the arguments call one of our measuring rules."""

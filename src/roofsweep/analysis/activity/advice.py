@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import combinations
 from statistics import fmean
 from typing import NamedTuple
 
@@ -70,11 +71,12 @@ def _for_idling(own: Activity) -> Iterator[Remedy]:
 def _other_stalls(own: Activity) -> list[Gap]:
     """The few other gaps in which the host works for longer than all kernels take, as libraries do on first use.
 
-    If every stored gap is that long, or the host is loading data, they are rather the program's rhythm.
+    They are rather the program's rhythm if every stored gap is that long, two are alike, or the host is loading data.
     """
     long = [gap for gap in own.gaps if gap.duration_ns > max(own.busy_ns, _SHARE_OF_A_STALL * own.span_ns)]
     is_one_off = all(gap.cause == "host" and not _LOADING.search(gap.around or "") for gap in long)
-    return long[1:] if is_one_off and len(long) < len(own.gaps) else []
+    repeats = any(a.around == b.around and a.duration_ns < 2 * b.duration_ns for a, b in combinations(long, 2))
+    return long[1:] if is_one_off and not repeats and len(long) < len(own.gaps) else []
 
 
 def _for_gaps(gaps: Sequence[Gap], gain_pct: float) -> Remedy:

@@ -9,7 +9,6 @@ from pathlib import Path
 from roofsweep.driver.child import run_in_child
 from roofsweep.driver.quick.parameters import Axis, first_value
 from roofsweep.errors import RunError, StudyError
-from roofsweep.runner.spec import is_finished
 from roofsweep.store.read import DATABASE_NAME, Study
 from roofsweep.study.plan import RESULTS, Plan
 
@@ -27,7 +26,8 @@ def is_worth_a_trial(plan: Plan) -> bool:
 
 
 def has_stored_any(plan: Plan) -> bool:
-    return any(is_finished(plan.folder / task.folder) for task in plan.tasks.values())
+    """Builds count too, and so do runs that were set aside and may come back."""
+    return any(plan.folder.glob("[!.]*/*"))
 
 
 def try_first_values(sweep: Path, matrix: Mapping[str, Axis]) -> None:
