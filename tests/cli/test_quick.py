@@ -3,7 +3,9 @@
 import os
 import re
 import shlex
+import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -67,6 +69,16 @@ def test_a_program_without_kernels_costs_one_run_and_gets_the_cure(project, tmp_
         assert len(nsys_standin.runs(nsys)) == 1
         project.roofsweep(*line)
     assert [run[-1] for run in nsys_standin.runs(nsys)[1:]] == ["1", "2", "3"]
+
+
+def test_a_pytorch_program_without_operators_costs_one_run(project, tmp_path, monkeypatch):
+    (packages := tmp_path / "packages").mkdir()
+    shutil.copy(ROOT / "tests/support/torch_standin.py", packages / "torch.py")
+    monkeypatch.setenv("PYTHONPATH", str(packages), prepend=":")
+    project.write("idle.py", "import sys, torch; print(sys.argv[1], file=open('started', 'a'))")
+    line = ("quick", "--timer", "torch", "-r", "1", "-m", "n=1..3", "--", sys.executable, "idle.py", "{n}")
+    assert "ran no operator" in project.roofsweep(*line, status=1).stderr
+    assert (project.folder / "started").read_text().split() == ["1"]
 
 
 def test_again_on_a_new_study_keeps_the_trial_run(project, tmp_path, monkeypatch):
