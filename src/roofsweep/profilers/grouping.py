@@ -14,6 +14,8 @@ from roofsweep.profilers.ranges import Ranges
 from roofsweep.selection import Selection
 
 UNTIMED = math.nan
+NO_LAUNCHES = "no kernel launches"
+"""In the refusal of every timer that saw no kernel at all. A stored failure keeps only its words to be known by."""
 
 
 class IdleError(ReportError):
@@ -79,7 +81,7 @@ def require_launches(
 ) -> Kept:
     """`keep_launches`, refusing a file in which nothing is left to show."""
     if not launches:
-        raise IdleError(path, "it holds no kernel launches. Profile again, and check that the program runs a kernel.")
+        raise IdleError(path, f"it holds {NO_LAUNCHES}. Profile again, and check that the program runs a kernel.")
     kept = keep_launches(names, launches, selection, stopped=stopped, ranges=ranges)
     if not kept.positions and not kept.failed:
         if selection.range and not (ranges and any(ranges.selected(selection))):

@@ -106,7 +106,7 @@ def test_the_environment_is_discarded_and_inherited_settings_are_not_obeyed(run,
         ("two_copies", "different copies of ROCm", False),
         ("busy", "Another profiler is inside", False),
         ("crash", "rocprofv3 crashed in rocprofiler::tool", False),
-        ("no_kernels", "^rocprofv3 recorded no kernel", False),
+        ("no_kernels", "^rocprofv3 recorded no kernel launches", False),
     ],
 )
 def test_the_tools_failures_are_not_the_programs(run, failure, words, fatal):

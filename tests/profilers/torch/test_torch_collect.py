@@ -107,7 +107,7 @@ def test_a_child_that_used_the_gpu_and_left_no_trace_is_lost_time(program, child
 @pytest.mark.parametrize(
     ("script", "arguments", "message"),
     [
-        ("import torch; torch.operate('aten::mm', 0, 5)", {"env": GPU}, "sees a GPU, but recorded no kernel"),
+        ("import torch; torch.operate('aten::mm', 0, 5)", {"env": GPU}, "sees a GPU, but recorded no kernel launches"),
         ("import torch", {}, "ran no operator"),
         ("pass", {}, "never imported torch"),
         ("import torch", {"env": {"PYTHONPATH": ""}}, "has no PyTorch"),

@@ -1,7 +1,6 @@
 """Finding out, at the cost of one run, that a program launches no kernel for its timer to see."""
 
 import io
-import re
 from collections.abc import Mapping
 from contextlib import redirect_stderr, suppress
 from pathlib import Path
@@ -9,10 +8,9 @@ from pathlib import Path
 from roofsweep.driver.child import run_in_child
 from roofsweep.driver.quick.parameters import Axis, first_value
 from roofsweep.errors import RunError, StudyError
+from roofsweep.profilers.grouping import NO_LAUNCHES
 from roofsweep.store.read import DATABASE_NAME, Study
 from roofsweep.study.plan import RESULTS, Plan
-
-_NO_KERNEL = re.compile("holds no kernel launches|recorded no kernel|ran no operator")
 
 
 def database_of(sweep: Path) -> Path:
@@ -46,4 +44,4 @@ def without_kernels(sweep: Path) -> dict[str, str]:
             failures = {name: variant.failure for name, variant in study.variants.items()}
     except StudyError:
         return {}
-    return {name: own.reason for name, own in failures.items() if own and _NO_KERNEL.search(own.reason)}
+    return {name: own.reason for name, own in failures.items() if own and NO_LAUNCHES in own.reason}

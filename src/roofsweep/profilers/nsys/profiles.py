@@ -9,7 +9,7 @@ from roofsweep.errors import ReportError
 from roofsweep.events import Events
 from roofsweep.garbage import garbage_kept
 from roofsweep.model import WINDOW, Profile
-from roofsweep.profilers.grouping import IdleError, mark_aborted
+from roofsweep.profilers.grouping import NO_LAUNCHES, IdleError, mark_aborted
 from roofsweep.profilers.ncu.rated import TIMER_STEP_NS
 from roofsweep.profilers.nsys import device, failures, timeline
 from roofsweep.profilers.nsys.export import CALLS, Export, opened
@@ -77,7 +77,7 @@ def from_exports(ranks: Mapping[Path, int], selection: Selection, *, with_events
         raise ReportError(next(iter(ranks)), problem)
     if not timed:
         # What a selection left out says more than a process that launched nothing.
-        raise min(idle, key=lambda error: "holds no kernel launches" in error.problem)
+        raise min(idle, key=lambda error: NO_LAUNCHES in error.problem)
     for profile in profiles:
         if not profile.kernels:
             timed[0].failed_launches += profile.failed_launches
@@ -94,7 +94,7 @@ def _profiles(file: _File, selection: Selection, idle: list[ReportError]) -> lis
     path, export, _ = file
     if not (places := export.places()):
         diagnostics = export.diagnostics()
-        problem = f"it holds no kernel launches. {failures.why_no_kernels(diagnostics)}"
+        problem = f"it holds {NO_LAUNCHES}. {failures.why_no_kernels(diagnostics)}"
         if any(map(failures.NEWER_DRIVER.search, diagnostics)) and export.has_launch_calls():
             raise NewerDriverError(path, problem)
         idle.append(IdleError(path, problem))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from roofsweep.errors import ReportError
 from roofsweep.model import Profile
-from roofsweep.profilers.grouping import IdleError, mark_aborted
+from roofsweep.profilers.grouping import NO_LAUNCHES, IdleError, mark_aborted
 from roofsweep.profilers.rocprofv3 import files
 from roofsweep.profilers.rocprofv3.processes import read_processes
 from roofsweep.profilers.rocprofv3.profiles import run_profiles, span
@@ -18,7 +18,7 @@ WAITING = "waiting"
 """The folder of a run in which records wait until their process ends. Each rank has a folder beside it."""
 
 _NOTHING = (
-    "rocprofv3 recorded no kernel. Check that the program runs one on an AMD GPU, and that it ends normally: "
+    f"rocprofv3 recorded {NO_LAUNCHES}. Check that the program runs one on an AMD GPU, and that it ends normally: "
     "a process that is killed or calls _exit writes nothing."
 )
 

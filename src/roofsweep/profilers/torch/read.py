@@ -7,7 +7,7 @@ from typing import Any
 from roofsweep.errors import ReportError
 from roofsweep.files import read_json
 from roofsweep.model import Profile
-from roofsweep.profilers.grouping import mark_aborted
+from roofsweep.profilers.grouping import NO_LAUNCHES, mark_aborted
 from roofsweep.profilers.trace import read as chrome
 from roofsweep.profilers.trace.events import Trace
 from roofsweep.selection import Selection
@@ -25,10 +25,13 @@ _FAULTS = {
     "Set CUDA_VISIBLE_DEVICES before that import, or with `env`.",
 }
 _NO_GPU_KERNELS = (
-    "PyTorch sees a GPU, but recorded no kernel on it. If the program runs some, the log may say why they were not "
+    f"PyTorch sees a GPU, but recorded {NO_LAUNCHES}. If the program runs some, the log may say why they were not "
     'traced. To time operators on the CPU instead, hide the GPU with `env: {CUDA_VISIBLE_DEVICES: "-1"}`.'
 )
-_NO_OPERATORS = "PyTorch sees no GPU, and ran no operator on the main thread. Check that the program does its work."
+_NO_OPERATORS = (
+    f"PyTorch recorded {NO_LAUNCHES}: it sees no GPU, and ran no operator on the main thread. "
+    "Check that the program does its work."
+)
 _NOT_ADDED = (
     "Several processes ran kernels, and only the slowest counts. If they follow one another, sweep each by itself, "
     "or time them with nsys, rocprofv3 or wall, which add them up."

@@ -15,7 +15,7 @@ from typing import NamedTuple
 from roofsweep.errors import ReportError
 from roofsweep.model import Kernel, Launch, Metric, MetricDefinition, Profile, spell_shape
 from roofsweep.profilers.content import decode, unpacked_head
-from roofsweep.profilers.grouping import mark_aborted, require_launches
+from roofsweep.profilers.grouping import NO_LAUNCHES, mark_aborted, require_launches
 from roofsweep.profilers.trace import header, matmul, regions
 from roofsweep.profilers.trace.events import Setup, Trace
 from roofsweep.profilers.trace.fields import number
@@ -26,7 +26,7 @@ SUFFIXES = (".trace.json", ".trace.json.gz")
 TRACE_NAME = "trace.json"
 
 NO_KERNELS = (
-    'it holds no kernel launches. A kernel is an event with "ph": "X", "cat": "kernel", a "name" and a "dur"; '
+    f'it holds {NO_LAUNCHES}. A kernel is an event with "ph": "X", "cat": "kernel", a "name" and a "dur"; '
     "with PyTorch, add ProfilerActivity.CUDA to `activities`."
 )
 _UNTIMED = (
