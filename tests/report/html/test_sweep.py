@@ -1,7 +1,7 @@
 """The sweep's charts are those of the figure, for any parameters that the reader chooses."""
 
 import math
-from itertools import product
+from itertools import pairwise, product
 
 import pytest
 
@@ -71,3 +71,13 @@ def test_a_metric_is_swept_and_a_variant_without_the_parameter_is_a_level(browse
         shown = [(trace["name"], trace["x"], trace["y"]) for trace in report.traces("lines")]
         assert shown == [("own", [8, 16], [2e12, 5e12]), ("library", [8, 16], [8e12, 8e12])]
         assert report.layout("lines")["yaxis"]["title"]["text"] == "fp32_per_s (FLOP/s)"
+
+
+@pytest.mark.parametrize("ratio", [9, 12, 25, 200, 1e5])
+def test_the_ticks_of_a_log_axis_stand_apart(browser, tmp_path, ratio):
+    variants = {f"tile={tile}": [timed({"gemm": 4e6 * times})] for tile, times in ((1, ratio), (2, 2), (3, 1))}
+    with Report(browser, make_study(tmp_path, variants)).lent() as report:
+        assert report.layout("lines")["yaxis"]["type"] == "log"
+        boxes = [tick.bounding_box() for tick in report.card("Sweep").locator(".ytick text").all()]
+        assert len(boxes) >= 2
+        assert all(lower["y"] >= upper["y"] + upper["height"] for lower, upper in pairwise(boxes))

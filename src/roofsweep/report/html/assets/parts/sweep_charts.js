@@ -157,7 +157,8 @@ function lineChart(chart, head) {
   const layout = {
     xaxis,
     yaxis: axis(title, {
-      ...(chart.log_y ? { type: "log", nticks: 5 } : { rangemode: "tozero" }),
+      // Asked for more ticks, Plotly labels every digit of a decade, and those below 10 overlap.
+      ...(chart.log_y ? { type: "log", nticks: 3 } : { rangemode: "tozero" }),
       tickformat: Math.max(...values) / size >= 1e4 ? "~s" : "~g",
     }),
     // Annotations on logarithmic axes are placed by exponent.
