@@ -57,12 +57,15 @@ def _until_interrupted(item: object) -> None:
 
 
 class Standby:
-    """A forked process that runs `prepare` while this one is busy, and then takes calls from it."""
+    """A forked process that runs `preparations` while this one is busy, and then takes calls from it.
 
-    def __init__(self, prepare: Callable[[], None]) -> None:
+    Once a call is waiting, it finishes the preparation in hand and leaves out the rest.
+    """
+
+    def __init__(self, *preparations: Callable[[], object]) -> None:
         self._pipe, its_end = Pipe()
         self._was_called = False
-        self._process = get_context("fork").Process(target=self._serve, args=(prepare, its_end))
+        self._process = get_context("fork").Process(target=self._serve, args=(preparations, its_end))
         self._process.start()
         its_end.close()
 
@@ -86,11 +89,14 @@ class Standby:
             raise result
         return result
 
-    def _serve(self, prepare: Callable[[], None], pipe: Connection) -> None:
+    def _serve(self, preparations: Sequence[Callable[[], object]], pipe: Connection) -> None:
         """It ends when the caller's end of the pipe closes, even if the caller was killed."""
         self._pipe.close()
         with suppress(EOFError, ConnectionError, KeyboardInterrupt):
-            prepare()
+            for prepare in preparations:
+                prepare()
+                if pipe.poll():
+                    break
             while True:
                 function, argument = pipe.recv()
                 try:

@@ -2,6 +2,7 @@ import os
 import signal
 import subprocess
 import sys
+from multiprocessing import get_context
 
 import pytest
 
@@ -56,6 +57,25 @@ def test_a_standby_takes_calls_once_it_is_prepared_and_passes_errors_on(tmp_path
             standby.call(os.stat, "file")
         with pytest.raises(RoofsweepError, match="crashed or was killed"):
             standby.call(os._exit, 1)
+
+
+def test_a_standby_leaves_out_the_preparations_that_would_keep_a_call_waiting(tmp_path, monkeypatch):
+    serve = Standby._serve
+
+    def serve_once_called(self, preparations, pipe):
+        assert pipe.poll(30)
+        serve(self, preparations, pipe)
+
+    monkeypatch.setattr(Standby, "_serve", serve_once_called)
+    with Standby((tmp_path / "first").touch, (tmp_path / "second").touch) as standby:
+        assert standby.call(os.listdir, tmp_path) == ["first"]
+
+
+def test_a_standby_that_is_not_needed_yet_makes_every_preparation(tmp_path):
+    prepared = get_context("fork").Event()
+    with Standby((tmp_path / "first").touch, prepared.set) as standby:
+        assert prepared.wait(30)
+        assert standby.call(os.listdir, tmp_path) == ["first"]
 
 
 def test_a_standby_that_is_never_called_is_not_waited_for():

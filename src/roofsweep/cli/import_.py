@@ -1,5 +1,6 @@
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext, suppress
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,6 +12,9 @@ from roofsweep.units import counted
 
 if TYPE_CHECKING:
     from roofsweep.store.fill.sources import Source
+
+# In several steps, so that an answer that is due need not wait for all of matplotlib.
+_LIBRARIES = ("roofsweep.conclusion", "matplotlib", "matplotlib.axes", "roofsweep.figures")
 
 
 @click.command("import")
@@ -83,7 +87,7 @@ def command(
         baseline, Selection(**kernels), by_kernel, params, sizes, objective, same_job, source_text, timeline
     )
     # Loading the libraries that rank and draw takes as long as reading a few reports, so another core does it.
-    with nullcontext() if db_only else Standby(_load_libraries) as drawer:
+    with nullcontext() if db_only else Standby(*(partial(import_module, name) for name in _LIBRARIES)) as drawer:
         outcome = import_results(folder, [one for path in paths for one in read_argument(path)], chosen, _progress)
         if outcome.rewritten:
             remove_all(folder)  # at once, or an interruption would leave the old report beside the new study.db
@@ -102,11 +106,6 @@ def command(
         raise SystemExit(2)
 
 
-def _load_libraries() -> None:
-    for module in ("roofsweep.conclusion", "roofsweep.figures"):
-        import_module(module)
-
-
 def _answer(folder: Path) -> str:
     from roofsweep.conclusion import conclude
 
@@ -118,6 +117,7 @@ def _draw(folder: Path) -> str:
     from roofsweep.artifacts import write_all
     from roofsweep.conclusion import last_words
 
+    import_module("roofsweep.figures")  # or each worker would load it
     write_all(folder)
     return last_words(folder)
 
