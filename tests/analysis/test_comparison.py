@@ -4,7 +4,7 @@ import weakref
 import pytest
 
 from roofsweep.analysis.compare.baselines import steps
-from roofsweep.analysis.compare.comparing import compare_kernels
+from roofsweep.analysis.compare.comparing import compare_kernels, compare_pair, compare_totals
 from roofsweep.analysis.compare.wording import sentence
 from roofsweep.errors import StudyError
 from roofsweep.model import Kernel, Launch, Profile
@@ -205,6 +205,25 @@ def test_one_comparison_reads_no_more_of_a_larger_study(tmp_path):
         return len(seen)
 
     assert statements(20) == statements(2)
+
+
+@pytest.mark.parametrize(
+    "after",
+    [
+        repeats({"k": [MS] * 2, "small": MS / 2}),
+        repeats({"k": [2 * MS] * 2, "small": MS}, NOISY),
+        repeats({"k": [MS] * 8, "small": [MS] * 2}),
+        repeats({"k": [MS / 4] * 3, "small": [MS / 4] * 2}),
+        repeats({"k": [2 * MS] * 2, "new": MS / 2}),
+        repeats({"other": MS}),
+        repeats({"k": MS}, aborted=True),
+        [],
+    ],
+    ids=["faster", "noisy", "counts decide", "counts differ", "replaced", "other kernels", "aborted", "no runs"],
+)
+def test_the_total_alone_is_that_of_the_full_comparison(tmp_path, after):
+    study = before_after(tmp_path, repeats({"k": [2 * MS] * 2, "small": MS}), after)
+    assert compare_totals(study, "before", "after") == compare_pair(study, "before", "after").total._replace(cause=None)
 
 
 def test_what_is_cached_does_not_keep_a_study_alive(tmp_path):

@@ -50,7 +50,7 @@ def test_tools_that_divide_a_program_differently_keep_their_own_figures(tmp_path
     counters = [Profile("ncu", [kernel], device="Test GPU", rank=rank) for rank in range(counted_ranks)]
     study = make_study(tmp_path, {"a": [timing, counters]})
     assert [row[2:4] for row in study.kernel_rows("a")] == [(4 / timed_ranks, 12_000 / timed_ranks)]
-    assert study.work("a", ["fp32"])["fp32"].a_launch == pytest.approx(4e6)
+    assert study.work(["a"], ["fp32"])["a"]["fp32"].a_launch == pytest.approx(4e6)
     assert ("number of ranks differs" in " ".join(study.variant("a").warnings)) == (timed_ranks != counted_ranks)
 
 

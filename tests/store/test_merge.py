@@ -153,3 +153,21 @@ def test_numbers_that_are_not_finite_are_stored_as_missing(tmp_path):
     study = make_study(tmp_path, {"a": [profile]})
     assert rows(study, "SELECT system FROM runs") == [('{"clock":null}',)]
     assert rows(study, "SELECT DISTINCT peak_ops_per_s FROM roofline") == [(None,)]
+
+
+def test_runs_that_are_loaded_together_are_those_of_each_variant(tmp_path):
+    runs = {"b": [timed({"k": [1000]}), timed({"k": [2000]})], "none": [], "a": [timed({"k": [3000]})]}
+    singly, together = make_study(tmp_path, runs), Study(tmp_path)
+    together.load_runs()
+    together.close()
+    assert [[run.total_ns for run in together.runs(name)] for name in runs] == [[1000, 2000], [], [3000]]
+    assert all(together.runs(name) == singly.runs(name) for name in runs)
+
+
+def test_work_that_is_read_together_is_that_of_each_variant(tmp_path):
+    def counted(**per_s):
+        rates = [Rate(quantity, value, "measured") for quantity, value in per_s.items()]
+        return [Profile("ncu", [Kernel("k", [Launch(1e9)] * 2, rates), Kernel("once", [Launch(1e9)], rates)])]
+
+    study = make_study(tmp_path, {"a": counted(dram=5, inst=0), "b": counted(dram=7, l2=1), "c": counted(inst=1)})
+    assert study.work(["b", "a"], ["dram", "inst"]) == {"a": {"dram": (15, 10)}, "b": {"dram": (21, 14)}}

@@ -1,9 +1,8 @@
 """What several artifacts share is worked out once for each open study."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from functools import wraps
 from typing import Any, Concatenate, ParamSpec, TypeVar, cast
-from weakref import WeakKeyDictionary
 
 from roofsweep.model import HotSpots
 from roofsweep.store.read import Shown, Study
@@ -12,25 +11,20 @@ _P = ParamSpec("_P")
 _T = TypeVar("_T")
 
 _UNKNOWN: Any = object()
-_RESULTS: dict[object, WeakKeyDictionary[Study, dict[Hashable, Any]]] = {}
 
 
 def per_study(function: Callable[Concatenate[Study, _P], _T]) -> Callable[Concatenate[Study, _P], _T]:
-    """Caches a function's results for each study.
-
-    They are shared, so callers must not change them. A result must not refer to the study, or neither is ever freed.
-    """
-    results: WeakKeyDictionary[Study, dict[Hashable, _T]] = WeakKeyDictionary()
+    """Caches a function's results for each study. They are shared, so callers must not change them."""
 
     @wraps(function)
     def cached(study: Study, /, *args: _P.args, **kwargs: _P.kwargs) -> _T:
-        known, key = results.setdefault(study, {}), (args, *kwargs.items())
+        key = cached, args, *kwargs.items()
         # One look-up, since a key of many runs is slow to hash.
-        if (found := known.get(key, _UNKNOWN)) is _UNKNOWN:
-            found = known[key] = function(study, *args, **kwargs)
-        return found
+        if (found := study.results.get(key, _UNKNOWN)) is _UNKNOWN:
+            found = study.results[key] = function(study, *args, **kwargs)
+        result: _T = found
+        return result
 
-    _RESULTS[cached] = results
     return cast("Callable[Concatenate[Study, _P], _T]", cached)
 
 
@@ -38,7 +32,7 @@ def remember(
     result: _T, function: Callable[Concatenate[Study, _P], _T], study: Study, /, *args: _P.args, **kwargs: _P.kwargs
 ) -> None:
     """Gives a `per_study` function the result of a call, where that is known from an earlier run."""
-    _RESULTS[function].setdefault(study, {})[args, *kwargs.items()] = result
+    study.results[function, args, *kwargs.items()] = result
 
 
 @per_study

@@ -4,7 +4,7 @@ import copy
 import json
 import sqlite3
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from fnmatch import fnmatchcase
@@ -90,7 +90,7 @@ class Work(NamedTuple):
 
 
 class Study:
-    """A study.db, or the folder that holds one, open for reading."""
+    """A study.db, or the folder that holds one, open for reading. `results` is where `per_study` caches."""
 
     def __init__(self, path: Path | str) -> None:
         self.path = Path(path) / DATABASE_NAME if Path(path).is_dir() else Path(path)
@@ -98,6 +98,7 @@ class Study:
         self.lacks_findings = migrate(self.db)
         self._settings = Settings.from_json(json.loads(self._select("SELECT settings FROM _study")[0][0]))
         self._runs: dict[str, list[Run]] = {}
+        self.results: dict[Hashable, Any] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -129,6 +130,7 @@ class Study:
         """The same file under other settings. It is another object, so it shares no cached result with this one."""
         other = copy.copy(self)
         other._settings = replace(self._settings, **changes)
+        other.results = {}
         return other
 
     def with_judging(self, objective: str | None, threshold: float | None = None, same_job: bool = False) -> "Study":
@@ -196,6 +198,16 @@ class Study:
             with self._reading():
                 self._runs[variant] = stored_runs(self.db, self.path, where, (variant,))
         return self._runs[variant]
+
+    def load_runs(self) -> None:
+        """For a caller that will ask for every variant's runs: one query is quicker than one for each."""
+        if len(self._runs) < len(self._ids):
+            owners = dict(self._select("SELECT id, variant FROM _runs"))
+            found = defaultdict(list)
+            with self._reading():
+                for run in stored_runs(self.db, self.path):
+                    found[owners[run.id]].append(run)
+            self._runs.update((name, found[number]) for name, number in self._ids.items())
 
     def finished_runs(self) -> dict[str, set[str]]:
         """The names of the runs that went well, for each variant that has any."""
@@ -312,6 +324,11 @@ class Study:
             )
         ]
 
+    def shown_signals(self, variant: str) -> list[dict[str, float]]:
+        """The `signals` of each of the `shown` kernels, without the time that their rates take to load."""
+        query = "SELECT signals FROM _shown CROSS JOIN _details USING (measurement) WHERE variant = ?"
+        return [json.loads(signals) for (signals,) in self._select(query, (self._ids[variant],))]
+
     def hot_lines(self, variant: str) -> dict[str, HotSpots]:
         """The hot spots of each kernel that has source lines."""
         rows = self._select(
@@ -341,15 +358,19 @@ class Study:
         )
         return [name for (name,) in rows]
 
-    def work(self, variant: str, quantities: Sequence[str]) -> dict[str, Work]:
-        """The work in the run behind a variant's metrics, for each of these ops and levels that has any."""
-        rows = self._select(
-            "SELECT quantity, sum(per_s * total_ns) / 1e9, sum(per_s * total_ns / coalesce(launches, 1)) / 1e9"
-            " FROM _shown s CROSS JOIN _rates r ON r.variant = s.variant AND r.kernel = s.kernel"
-            f" WHERE s.variant = ? AND +quantity IN ({', '.join('?' * len(quantities))}) GROUP BY quantity",
-            (self._ids[variant], *quantities),
-        )
-        return {quantity: Work(total, each) for quantity, total, each in rows if total}
+    def work(self, variants: Sequence[str], quantities: Iterable[str]) -> dict[str, dict[str, Work]]:
+        """The work in the run behind each variant's metrics, for each of these ops and levels that has any."""
+        found: dict[int, dict[str, Work]] = {self._ids[name]: {} for name in variants}
+        for quantity in sorted(quantities):
+            for number, total, each in self._select(
+                "SELECT s.variant, sum(per_s * total_ns) / 1e9, sum(per_s * total_ns / coalesce(launches, 1)) / 1e9"
+                " FROM _shown s CROSS JOIN _rates r ON r.variant = s.variant AND r.kernel = s.kernel"
+                " WHERE s.variant IN (SELECT value FROM json_each(?)) AND quantity = ? GROUP BY s.variant",
+                (json.dumps(list(found)), quantity),
+            ):
+                if total:
+                    found[number][quantity] = Work(total, each)
+        return {name: found[self._ids[name]] for name in variants}
 
     def variants_above(self, pct_of_roof: float) -> list[str]:
         """The variants with a rate above this percentage of its roof, found without loading each one."""

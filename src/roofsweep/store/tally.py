@@ -1,6 +1,7 @@
 """What a ranking needs to know of a run's launches. It is stored with the run, so that it costs no query."""
 
 import json
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from roofsweep.model import WINDOW
@@ -24,6 +25,9 @@ class Tally(NamedTuple):
     is_window: bool
 
 
-def tally(run: Run) -> Tally:
-    launches, launch_ns, (failed, aborted, window) = json.loads(str(run.tally))
-    return Tally(launches, None if None in launches else launch_ns, failed, bool(aborted), bool(window))
+def tallies_of(runs: Sequence[Run]) -> list[Tally]:
+    stored = json.loads(f"[{','.join(str(run.tally) for run in runs)}]")
+    return [
+        Tally(launches, None if None in launches else launch_ns, failed, bool(aborted), bool(window))
+        for launches, launch_ns, (failed, aborted, window) in stored
+    ]

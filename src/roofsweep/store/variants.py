@@ -208,13 +208,17 @@ def pooled(runs: Sequence[Run], mode: Mode, alongside: str | None = None, heats:
     groups = defaultdict(list)
     for run in [run for run in finished if not run.alongside and run.repeat not in replaced] + retaken:
         groups[run.profiler, run.device, run.tool_version, run.conditions].append(run)
-    return max(groups.values(), key=lambda like: (len(like), max(run.started or "" for run in like)), default=[])
+    if len(groups) < 2:
+        return next(iter(groups.values()), [])
+    return max(groups.values(), key=lambda like: (len(like), max(run.started or "" for run in like)))
 
 
 def confined_runs(runs: Sequence[Run]) -> list[Run]:
     """The counter runs that cover only some kernels, newest first. Empty if there is a run of the whole program."""
     parts = [run for run in runs if run.status == "ok" and run.confined_to]
-    return [] if pooled(runs, "counters") else sorted(parts, key=lambda run: run.started or "", reverse=True)
+    if not parts or pooled(runs, "counters"):
+        return []
+    return sorted(parts, key=lambda run: run.started or "", reverse=True)
 
 
 def asked_of(runs: Sequence[Run]) -> list[str]:

@@ -7,7 +7,7 @@ from roofsweep.analysis.cache import per_study
 from roofsweep.analysis.compare.baselines import baselines, stand_ins
 from roofsweep.analysis.compare.changes import Change, Comparison, has_changed
 from roofsweep.analysis.compare.commits import line_of
-from roofsweep.analysis.compare.comparing import compare_pair
+from roofsweep.analysis.compare.comparing import compare_pair, compare_totals
 from roofsweep.analysis.compare.ranking import Contest, Place
 from roofsweep.analysis.compare.statistics import leaning
 from roofsweep.analysis.compare.timings import has_window
@@ -126,9 +126,8 @@ def standing(study: Study, place: Place, with_causes: bool = False) -> Standing:
     baseline = baselines(study).get(place.variant)
     change = None
     if baseline and place.time_ns is not None:
-        # The cache tells calls apart by their keywords, and other callers that want causes pass none.
-        options = {} if with_causes else {"with_causes": False}
-        change = compare_pair(study, baseline, place.variant, **options).total
+        pair = baseline, place.variant
+        change = compare_pair(study, *pair).total if with_causes else compare_totals(study, *pair)
     return Standing(place, change, place.variant in baselines_in_use(study), short_name(study, place.variant))
 
 

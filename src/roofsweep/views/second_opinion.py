@@ -7,7 +7,7 @@ from roofsweep.analysis.activity.spans import Disagreement, disagreement, span_s
 from roofsweep.analysis.cache import per_study
 from roofsweep.analysis.compare.baselines import baselines
 from roofsweep.analysis.compare.ranking import Contest, Place
-from roofsweep.analysis.compare.statistics import ties
+from roofsweep.analysis.compare.statistics import Sample, ties
 from roofsweep.analysis.compare.timings import like_runs
 from roofsweep.store.read import Study
 from roofsweep.units import ratio
@@ -33,9 +33,9 @@ def _dissent(study: Study, ranked: tuple[Place, ...]) -> Dissent | None:
     if len(ranked) < 2 or study.settings.goal.name != "kernel_time":
         return None
     first = ranked[0]
-    spans = {one: span for one in ranked if (span := span_sample(tuple(study.pooled_runs(one.variant, "timing"))))}
-    if first not in spans:
+    if not _span_of(study, first):
         return None
+    spans = {one: span for one in ranked if (span := _span_of(study, one))}
     by_span = sorted(spans, key=lambda place: spans[place].time_ns)
     # Among many variants one has the shortest span by luck, which the ties allow for.
     is_level = ties([spans[place] for place in by_span], study.settings.compare.threshold)[by_span.index(first)]
@@ -47,6 +47,10 @@ def _dissent(study: Study, ranked: tuple[Place, ...]) -> Dissent | None:
     if not found or (found.has_changed and (found.speedup < 1 or other != by_span[0] or is_level)):
         return None
     return Dissent(first, other, found)
+
+
+def _span_of(study: Study, place: Place) -> Sample | None:
+    return span_sample(tuple(study.pooled_runs(place.variant, "timing")))
 
 
 def dissenting_headline(study: Study, contest: Contest) -> str | None:

@@ -8,7 +8,7 @@ from roofsweep.analysis.cache import per_study
 from roofsweep.analysis.compare.baselines import baselines
 from roofsweep.analysis.compare.changes import Change
 from roofsweep.analysis.compare.commits import program
-from roofsweep.analysis.compare.comparing import compare_pair
+from roofsweep.analysis.compare.comparing import compare_pair, compare_totals
 from roofsweep.analysis.compare.doubts import Side, other_job
 from roofsweep.analysis.compare.ranking import Place, contests, places_by_variant
 from roofsweep.analysis.compare.steps import History, Span, histories, named_spans
@@ -166,9 +166,7 @@ def _rows(study: Study, history: History, places: dict[str, Place]) -> Iterator[
     for name in history.commits:
         place, link = places[name], links.get(name)
         change, against = (
-            compare_pair(study, other[name], name, with_causes=False).total
-            if name in other and place.time_ns is not None
-            else None
+            compare_totals(study, other[name], name) if name in other and place.time_ns is not None else None
             for other in (earlier, named)
         )
         if place.time_ns is None:

@@ -36,8 +36,18 @@ def compare_pair(
     study: Study, baseline: str, target: str, *, with_causes: bool = True, gated: bool = False
 ) -> Comparison:
     """`gated` declares that both do the same job, whatever their kernels and work, as a range's commits always do."""
+    return _compare(study, baseline, target, Contrast(study, baseline, target, with_causes), gated)
+
+
+@per_study
+def compare_totals(study: Study, baseline: str, target: str) -> Change:
+    """The `total` of `compare_pair` without its cause, and without the time that a verdict for each kernel takes."""
+    pair = Contrast(study, baseline, target, with_causes=False, with_parts=False)
+    return _compare(study, baseline, target, pair, gated=False).total
+
+
+def _compare(study: Study, baseline: str, target: str, pair: "Contrast", gated: bool) -> Comparison:
     gated = gated or on_one_line(study, baseline, target)
-    pair = Contrast(study, baseline, target, with_causes)
     if not all(pair.runs):
         return pair.blank()
     sides = Side(baseline, pair.runs[0]), Side(target, pair.runs[1])
@@ -78,11 +88,14 @@ def longest_first(rows: list[Change]) -> list[Change]:
 
 
 class Contrast:
-    """Works out the rows of one pair."""
+    """Works out the rows of one pair. Unless `with_parts`, only the total gets a speed-up and a verdict."""
 
-    def __init__(self, study: Study, baseline: str, target: str, with_causes: bool = True) -> None:
+    def __init__(
+        self, study: Study, baseline: str, target: str, with_causes: bool = True, with_parts: bool = True
+    ) -> None:
         self._study = study
         self._with_causes = with_causes
+        self._with_parts = with_parts
         self._variants = study.variant(baseline), study.variant(target)
         self._names = baseline, target
         self._threshold = study.settings.compare.threshold
@@ -184,10 +197,12 @@ class Contrast:
 
     def part(self, name: str, label: str, old: Series | None, new: Series | None, identical: bool) -> Change:
         """The row of any part of the time. It is `identical` if both sides name the same part."""
-        if old and new:
+        if not old or not new:
+            row = Change(*self._names, name, None, None, None, "added" if new else "removed", label)
+        elif self._with_parts:
             row = self._both(name, label, old, new, identical and self._shares_runs)
         else:
-            row = Change(*self._names, name, None, None, None, "added" if new else "removed", label)
+            row = self._row(name, label, Estimate("inconclusive"))
         row = row._replace(
             baseline_total_ns=old.total_ns if old else None,
             target_total_ns=new.total_ns if new else None,

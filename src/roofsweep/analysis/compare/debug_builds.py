@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from roofsweep.analysis.cache import per_study, shown_kernels
+from roofsweep.analysis.cache import per_study
 from roofsweep.analysis.compare.changes import SIDES
 from roofsweep.analysis.kernel.compiled import compiled_kernels
 from roofsweep.analysis.kernel.kinds import is_debug_build
@@ -47,5 +47,4 @@ def debug_warnings(study: Study, variants: Sequence[str]) -> Iterator[str]:
 @per_study
 def _is_debug_variant(study: Study, variant: str) -> bool | None:
     is_counted = any(run.mode == "counters" for run in study.runs(variant))
-    counted = shown_kernels(study, variant) if is_counted else ()
-    return is_debug((kernel.signals for kernel in counted), compiled_kernels(study, variant).values())
+    return is_debug(study.shown_signals(variant) if is_counted else (), compiled_kernels(study, variant).values())

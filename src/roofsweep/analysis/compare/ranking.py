@@ -21,6 +21,7 @@ from roofsweep.analysis.compare.doubts import (
 from roofsweep.analysis.compare.racing import beaten, field
 from roofsweep.analysis.compare.statistics import Sample, Stop, estimate, next_look, ties
 from roofsweep.analysis.compare.timings import Runs, are_of_a_final, race_runs, sample_of, score, total
+from roofsweep.analysis.compare.work import load_work
 from roofsweep.analysis.kernel.times import kernel_times
 from roofsweep.store.read import Study
 from roofsweep.store.variants import Variant
@@ -108,6 +109,7 @@ def _dropped(study: Study) -> set[str]:
 
 @per_study
 def contests(study: Study) -> list[Contest]:
+    study.load_runs()
     found = [_contest(study, problem, variants) for problem, variants in study.problems.items()]
     # A sweep file has its own order, but files come as a shell sorts them: 1024 before 256.
     return sorted(found, key=lambda one: _by_numbers(one.problem)) if study.settings.origin == "import" else found
@@ -136,13 +138,16 @@ def _contest(study: Study, problem: str, variants: Sequence[Variant]) -> Contest
     doubt = _doubt(study, entrants, order)
     places = []
     for rank, (name, own) in enumerate(order, 1):
-        place = _place(study, problem, study.variants[name], own)._replace(rank=rank, dropped=name in dropped)
-        if not doubt:
-            fastest_ns = samples[order[0].variant].time_ns
-            times_best = samples[name].time_ns / fastest_ns if fastest_ns else None
-            place = place._replace(best=rank == 1 < len(order), tied=name in tied, times_best=times_best)
+        fastest_ns = samples[order[0].variant].time_ns
+        place = _place(study, problem, study.variants[name], own, samples[name])._replace(
+            rank=rank,
+            dropped=name in dropped,
+            best=not doubt and rank == 1 < len(order),
+            tied=not doubt and name in tied,
+            times_best=samples[name].time_ns / fastest_ns if fastest_ns and not doubt else None,
+        )
         places.append(place)
-    unranked = [_place(study, problem, v, runs[v.name], notes[v.name]) for v in variants if notes[v.name]]
+    unranked = [_unranked(study, problem, v, runs[v.name], notes[v.name]) for v in variants if notes[v.name]]
     stops = {p.variant: _given_up(study, raced[order[0].variant], raced[p.variant]) for p in places if p.tied}
     unsettled = {name: stop for name, stop in stops.items() if stop}
     return Contest(
@@ -178,6 +183,7 @@ def _doubt(study: Study, written: Sequence[Side], by_time: Sequence[Side]) -> Do
     if len(written) < 2:
         return None
     first, *rivals = by_time
+    load_work(study, [side.variant for side in by_time])
     by_launch = sorted(rivals, key=lambda side: (total(study, side.runs).launch_time or Sample(0, None, 0)).time_ns)
     doubts = chain(
         (other_program(study, written[0], side) for side in written[1:]),
@@ -247,16 +253,23 @@ def _drift(study: Study, entrants: Sequence[Side]) -> Iterator[str]:
                 return
 
 
-def _place(study: Study, problem: str, variant: Variant, runs: Runs, note: str | None = None) -> Place:
-    """A variant's place, without its rank. It gets a time only if its measurement is complete."""
-    place = Place(problem, None, variant.name, runs=len(runs), note=note)
+def _unranked(study: Study, problem: str, variant: Variant, runs: Runs, note: str | None) -> Place:
+    """It gets a time only if its measurement is complete."""
+    sample = None if fault(study, variant, runs) else sample_of(study, variant.name, runs)
+    return _place(study, problem, variant, runs, sample)._replace(note=note)
+
+
+def _place(study: Study, problem: str, variant: Variant, runs: Runs, sample: Sample | None) -> Place:
+    """A variant's place, without its rank."""
+    place = Place(problem, None, variant.name, runs=len(runs))
     if failure := variant.failure:
         place = place._replace(status="failed", stage=failure.stage, reason=failure.reason, log=failure.log)
-    if fault(study, variant, runs) or not (sample := sample_of(study, variant.name, runs)):
+    if not sample:
         return place
     whole, goal = total(study, runs), study.settings.goal
-    low, high = (whole.kernel_time if goal.is_printed else sample).interval_ns
-    ends = sorted(score(goal, end) for end in sample.interval_ns if end)
+    interval = sample.interval_ns
+    low, high = whole.kernel_time.interval_ns if goal.is_printed else interval
+    ends = sorted(score(goal, end) for end in interval if end)
     return place._replace(
         time_ns=(whole.kernel_time if goal.is_printed else sample).time_ns,
         score=score(goal, sample.time_ns),

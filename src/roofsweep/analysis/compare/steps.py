@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from roofsweep.analysis.cache import per_study
 from roofsweep.analysis.compare.changes import Change, has_changed
 from roofsweep.analysis.compare.commits import commit_lines, program
-from roofsweep.analysis.compare.comparing import compare_pair
+from roofsweep.analysis.compare.comparing import compare_totals
 from roofsweep.analysis.compare.ranking import places_by_variant, timed_variants
 from roofsweep.analysis.compare.statistics import Crowd, Sample
 from roofsweep.analysis.compare.timings import like_runs, sample_of
@@ -92,7 +92,7 @@ def histories(study: Study) -> list[History]:
             timed[name],
             links[name],
             [judges[name].span(*ends, tests) for ends in stretches[name]],
-            _total(study, timed[name][0], timed[name][-1]) if len(timed[name]) > 1 else None,
+            compare_totals(study, timed[name][0], timed[name][-1]) if len(timed[name]) > 1 else None,
         )
         for name, line in lines.items()
     ]
@@ -132,10 +132,6 @@ def named_spans(study: Study, history: History) -> list[Span]:
     return [*history.steps, *history.creeps, *filter(None, [_largest_unreplicated(study, history)])]
 
 
-def _total(study: Study, baseline: str, target: str) -> Change:
-    return compare_pair(study, baseline, target, with_causes=False).total
-
-
 def _stretches(study: Study, links: Sequence[Span]) -> Iterator[tuple[str, str]]:
     """The ends of each run of several links that has no step in it."""
     cuts = [-1, *(at for at, link in enumerate(links) if link.is_notable), len(links)]
@@ -158,7 +154,7 @@ class _Judge:
         self._crowd = Crowd.of([one for one in samples if one])
 
     def span(self, baseline: str, target: str, tests: int) -> Span:
-        change = _total(self._study, baseline, target)
+        change = compare_totals(self._study, baseline, target)
         return Span(change, self._outcome(change, tests), self._line[self._order[baseline] + 1 : self._order[target]])
 
     def _outcome(self, change: Change, tests: int) -> Outcome:

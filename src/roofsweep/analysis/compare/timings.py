@@ -13,7 +13,7 @@ from roofsweep.analysis.compare.matching import Identity, Matching, match_kernel
 from roofsweep.analysis.compare.statistics import Sample, sample
 from roofsweep.model import Mode
 from roofsweep.store.read import Study, Timing
-from roofsweep.store.tally import tally
+from roofsweep.store.tally import tallies_of
 from roofsweep.store.variants import Run, pooled, step_of
 from roofsweep.study.repeats import final_looks, is_final
 from roofsweep.study.settings import Objective
@@ -114,7 +114,7 @@ def like_runs(study: Study, baseline: str, target: str) -> tuple[Runs, Runs]:
 
 @per_study
 def total(study: Study, runs: Runs) -> Total:
-    tallies, resolution_ns = list(map(tally, runs)), resolution_of(runs)
+    tallies, resolution_ns = tallies_of(runs), resolution_of(runs)
     counts = [count for own in tallies for count in own.launches]
     sums, step_ns = [run.total_ns or 0 for run in runs], _step_ns(tallies[0].launches, resolution_ns)
     each = [own.launch_ns or 0 for own in tallies]

@@ -1,8 +1,9 @@
 """Whether one variant does so much less work than another that the two cannot be doing one job."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from roofsweep.analysis.cache import per_study, shown_kernels
+from roofsweep.analysis.cache import per_study, remember, shown_kernels
 from roofsweep.analysis.compare.confined import like_parts
 from roofsweep.analysis.kernel.bound import dominant_op, is_counted
 from roofsweep.analysis.kernel.coverage import is_confined
@@ -95,13 +96,21 @@ def _threads(kernels: list[Shown]) -> Work | None:
 
 def _ratio(more: Work, less: Work, objective: str | None) -> float:
     """More launches of the same work, or the same work in more launches, is a matter for the objective."""
-    ratios = {"kernel_time": more.total / less.total, "launch_time": more.a_launch / less.a_launch}
-    return ratios["launch_time" if objective == "launch_time" else "kernel_time"] if objective else min(ratios.values())
+    summed, each = more.total / less.total, more.a_launch / less.a_launch
+    if not objective:
+        return min(summed, each)
+    return each if objective == "launch_time" else summed
+
+
+def load_work(study: Study, variants: Sequence[str]) -> None:
+    """For a caller that will ask about all these variants: they are quicker to read together."""
+    for variant, work in study.work(variants, _NOUNS).items():
+        remember(work, _work, study, variant)
 
 
 @per_study
 def _work(study: Study, variant: str) -> dict[str, Work]:
-    return study.work(variant, list(_NOUNS))
+    return study.work([variant], _NOUNS)[variant]
 
 
 def _added_up(kernels: list[Shown]) -> dict[str, Work]:

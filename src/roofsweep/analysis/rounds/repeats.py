@@ -5,7 +5,7 @@ from functools import partial
 
 from roofsweep.analysis.compare.baselines import baselines
 from roofsweep.analysis.compare.commits import line_of, on_one_line, with_twins
-from roofsweep.analysis.compare.comparing import compare_pair
+from roofsweep.analysis.compare.comparing import compare_totals
 from roofsweep.analysis.compare.gate import may_settle
 from roofsweep.analysis.compare.ranking import contests
 from roofsweep.analysis.compare.statistics import Sample
@@ -123,7 +123,7 @@ def _unsettled(study: Study, baseline: str, target: str) -> Sides:
     if study.settings.compare.gate:
         is_open = may_settle(study, baseline, target)
     else:
-        is_open = compare_pair(study, baseline, target, with_causes=False).total.is_open
+        is_open = compare_totals(study, baseline, target).is_open
     return _sides(study, baseline, target) if is_open else {}
 
 
