@@ -61,6 +61,23 @@ def test_a_gap_zooms_to_its_place_and_lists_what_ran_in_it(alone):
     assert alone.column("Events", "Kind") == ["range", "copy", "range", "range", "counter", "operator", "call"]
 
 
+@pytest.mark.parametrize(
+    ("names", "shown"),
+    [
+        (("resnet50_a100_workers-0", "resnet50_a100_workers-4"), {"…0", "…4"}),
+        (("attention_forward", "attention_forward_fused"), {"…forward", "…forward_fused"}),
+        (("mm_naive", "mm_tiled"), {"mm_naive", "mm_tiled"}),
+    ],
+)
+def test_long_names_that_begin_alike_can_be_told_apart_in_the_tables(browser, tmp_path, names, shown):
+    traces = {name: write_trace(tmp_path / f"{name}.json", 1000 + at, [("k", 200)]) for at, name in enumerate(names)}
+    pair = TimelineReport(browser, import_study(tmp_path / "study", **traces))
+    pair.go("timeline", variant=names[1])
+    for table in ("Longest gaps", "Events"):
+        assert set(pair.column(table, "Variant")) == shown
+        assert {row["Variant"] for row in pair.csv(table)} == set(names)
+
+
 def test_the_baseline_is_above_and_matched_kernels_share_a_colour(report):
     report.go("timeline", variant="after", zoom=ZOOM)
     assert report.canvas("Tracks of before").bounding_box()["y"] < report.canvas(TRACKS).bounding_box()["y"]

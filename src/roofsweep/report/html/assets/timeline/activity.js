@@ -1,6 +1,6 @@
 // A variant's span, split into kernels and the causes of idle time, with its longest gaps, its ranks and advice.
 
-import { COUNT, TIME } from "../core/columns.js";
+import { COUNT, TIME, variantColumn } from "../core/columns.js";
 import { announce, badge, card, h, note, prose } from "../core/dom.js";
 import { duration, percent } from "../core/format.js";
 import { gridCard } from "../core/grid.js";
@@ -77,9 +77,10 @@ function gapsCard(stage, sides) {
     document.querySelector(".stage").scrollIntoView({ block: "nearest" });
     change(stage, { range: spanText(spanOfGap(gap)), zoom: spanText(padded(spanOfGap(gap), 0.25)) });
   };
+  const names = sides.map(({ variant }) => variant.name);
   /** @type {Column<(typeof rows)[number]>[]} */
   const columns = [
-    { title: "Variant", value: (gap) => gap.variant.name, kind: "reading", only: sides.length > 1 ? undefined : "csv" },
+    variantColumn(names, (gap) => gap.variant.name),
     { ...TIME, title: "Idle", field: "duration_ns", bar: true },
     { ...TIME, title: "From", field: "start_ns", only: "csv" },
     { title: "Cause", field: "cause", cell: (gap) => [swatch(gap.key), gap.cause] },

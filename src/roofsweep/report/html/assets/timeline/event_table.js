@@ -1,6 +1,6 @@
 // The events of the range as a table, and the totals of those that pass its filters.
 
-import { BYTES, COUNT, TIME } from "../core/columns.js";
+import { BYTES, COUNT, TIME, variantColumn } from "../core/columns.js";
 import { select } from "../core/controls.js";
 import { h, refill } from "../core/dom.js";
 import { counted, reading } from "../core/format.js";
@@ -32,14 +32,10 @@ function eventColumns({ runs, paints }) {
   const fullName = (event) => labelOf(event).full_name ?? labelOf(event).name;
   /** @param {TimedEvent} event */
   const level = (event) => (event.track.isLevel ? event.amount : null);
+  const names = runs.map((run) => run.variant.name);
   const hasLevels = runs.some((run) => run.shown.some((track) => track.isLevel));
   return [
-    {
-      title: "Variant",
-      value: (event) => event.track.run.variant.name,
-      kind: "reading",
-      only: runs.length > 1 ? undefined : "csv",
-    },
+    variantColumn(names, (event) => event.track.run.variant.name),
     { title: "Name", value: GROUPINGS.name[1], cell, kind: "name", tip: fullName, also: fullName },
     { title: "Full name", value: fullName, only: "csv" },
     { title: "Kind", value: (event) => event.track.kind },
