@@ -77,9 +77,9 @@ class Answer(NamedTuple):
 def answer(study: Study, contest: Contest) -> Answer:
     ranges, everyone = ranges_of(study, contest.problem), contest.places
     if ranges:
-        others = [as_shown(study, one) for one in everyone if one.variant not in line_of(study)]
+        others = [one for one in everyone if one.variant not in line_of(study)]
         contest = contest._replace(places=others, doubt=None, unsettled_ties={})
-    places = leading(study, contest)
+    places = [as_shown(study, one) for one in leading(study, contest)]
     rows = [standing(study, place) for place in places]
     compared = [row.change for row in rows if row.change and row.change.shown_speedup]
     pair = compare_pair(study, *compared[0][:2]) if compared and not contest.doubt else None
@@ -103,8 +103,11 @@ def answer(study: Study, contest: Contest) -> Answer:
 
 
 def as_shown(study: Study, place: Place) -> Place:
-    """A problem with a range of commits has no winner, and so no ties."""
-    return place._replace(best=False, tied=False) if ranges_of(study, place.problem) else place
+    """Nothing is marked best under a headline that names no winner. A range of commits has no ties either."""
+    if ranges_of(study, place.problem):
+        return place._replace(best=False, tied=False)
+    is_disputed = place.best and place.problem in second_opinion.disputed_problems(study)
+    return place._replace(best=False) if is_disputed else place
 
 
 def headline(study: Study, contest: Contest) -> str:

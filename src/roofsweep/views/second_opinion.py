@@ -6,7 +6,7 @@ from typing import NamedTuple
 from roofsweep.analysis.activity.spans import Disagreement, disagreement, span_sample
 from roofsweep.analysis.cache import per_study
 from roofsweep.analysis.compare.baselines import baselines
-from roofsweep.analysis.compare.ranking import Contest, Place
+from roofsweep.analysis.compare.ranking import Contest, Place, contests
 from roofsweep.analysis.compare.statistics import Sample, ties
 from roofsweep.analysis.compare.timings import like_runs
 from roofsweep.store.read import Study
@@ -51,6 +51,12 @@ def _dissent(study: Study, ranked: tuple[Place, ...]) -> Dissent | None:
 
 def _span_of(study: Study, place: Place) -> Sample | None:
     return span_sample(tuple(study.pooled_runs(place.variant, "timing")))
+
+
+@per_study
+def disputed_problems(study: Study) -> set[str]:
+    """The problems in which a variant other than the first has the shorter span."""
+    return {one.problem for one in contests(study) if (own := dissent(study, one)) and own.found.has_changed}
 
 
 def dissenting_headline(study: Study, contest: Contest) -> str | None:

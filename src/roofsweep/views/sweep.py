@@ -21,7 +21,7 @@ from roofsweep.store.read import Study
 from roofsweep.study.settings import RUN_METRICS
 from roofsweep.units import duration, prefixed
 from roofsweep.views import frames
-from roofsweep.views.answer import measure
+from roofsweep.views.answer import as_shown, measure
 from roofsweep.views.captions import clipped
 from roofsweep.views.search import is_partial
 
@@ -126,7 +126,7 @@ def sweep(study: Study) -> Sweep:
     places = places_by_variant(study)
     points = []
     for name, variant in study.variants.items():
-        place = places[name]
+        place = as_shown(study, places[name])
         shown = (values.get(name), None, None) if metric else (place.score, place.score_low, place.score_high)
         value, low, high = shown if place.rank else (None, None, None)
         points.append(SweepPoint(place, variant.workload, variant.params, value, low, high, variant.disqualified))

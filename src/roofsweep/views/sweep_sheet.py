@@ -10,10 +10,11 @@ from roofsweep.analysis.compare.ranking import Contest, Place, contests
 from roofsweep.errors import StudyError, listed, suggest
 from roofsweep.store.read import Study
 from roofsweep.units import counted, duration
-from roofsweep.views.answer import baselines_in_use, headline, leading, measure
+from roofsweep.views.answer import as_shown, baselines_in_use, headline, leading, measure
 from roofsweep.views.captions import Caption, Note, study_subtitle
 from roofsweep.views.looks import Look, variant_looks, without_problem
 from roofsweep.views.search import best_word, by_effect, naming, short_name
+from roofsweep.views.second_opinion import disputed_problems
 from roofsweep.views.sweep import HeatMap, Lines, Sweep, heat_map, lines, of_variants, sweep, sweep_table
 from roofsweep.views.troubles import warning_notes
 
@@ -113,7 +114,7 @@ def heading(panel: Panel, found: Sweep) -> str:
 
 
 def ranking_bars(study: Study, contest: Contest, only: Sequence[str] | None = None) -> RankingBars:
-    places = _places(contest, only)
+    places = [as_shown(study, place) for place in _places(contest, only)]
     ranked = [place for place in leading(study, contest._replace(places=places), _MOST_BARS) if place.rank]
     unranked = [place for place in places if not place.rank][: _MOST_UNRANKED if ranked else _MOST_BARS]
     bars = [
@@ -131,7 +132,7 @@ def ranking_bars(study: Study, contest: Contest, only: Sequence[str] | None = No
         study.settings.goal.unit,
         bars,
         len(places) - len(bars),
-        not contest.doubt,
+        not contest.doubt and contest.problem not in disputed_problems(study),
     )
 
 

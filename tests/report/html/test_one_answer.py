@@ -11,8 +11,10 @@ from roofsweep.artifacts import write_files
 from roofsweep.drawing import figure_view
 from roofsweep.store.variants import Declared
 from roofsweep.units import duration, interval, ratio
+from roofsweep.views.overview import overview
 from roofsweep.views.sweep_sheet import RankingBars
 from tests.report.html.driving import Report
+from tests.support.activity import stepping
 from tests.support.commands import roofsweep
 from tests.support.comparisons import STEADY, WRONG_ANSWER, repeats
 from tests.support.counted import counted, kernel
@@ -140,3 +142,30 @@ def test_every_medium_has_the_same_headlines_warnings_and_numbers(report, read):
     assert headlines == HEADLINES
     assert found == NUMBERS
     assert warnings == (None if read in (in_csv_files, in_figure_data) else WARNINGS)
+
+
+@pytest.mark.parametrize(("pause_us", "is_best"), [(10, True), (700, False)], ids=["span agrees", "span disagrees"])
+def test_the_first_in_kernel_time_is_marked_best_only_if_no_other_has_a_shorter_span(
+    browser, tmp_path, pause_us, is_best
+):
+    steps = {"tile=8": (1000, 10), "tile=16": (800, pause_us)}
+    runs = {
+        name: [stepping(us + run, pause + run).profiles() for run in range(5)] for name, (us, pause) in steps.items()
+    }
+    study = make_study(tmp_path, runs)
+    report, sheet = Report(browser, study), figure_view(study, "sweep")
+    assert report.headline.startswith("tile=16 is fastest" if is_best else "Kernel time and span disagree")
+    (bars,) = (panel for panel in sheet.panels if isinstance(panel, RankingBars))
+    marks = {
+        "terminal": overview(study).answers[0].standings[0].place.best,
+        "figure's bar": "best" in bars.bars[0].text,
+        "figure's title": bars.has_winner,
+        "figure's point": any(point.place.best for point in sheet.sweep.points),
+        "page's tile": "Best variant" in report.text,
+        "page's chart": "Fastest variants" in report.text,
+    }
+    report.go("summary")
+    marks["page's menu"] = "tile=16 (best)" in report.page.locator("option").all_text_contents()
+    assert marks == dict.fromkeys(marks, is_best)
+    with api.open_study(tmp_path) as stored:
+        assert stored.ranking().best.tolist() == [True, False]

@@ -19,6 +19,7 @@ from roofsweep.views.page.failures import FailureNote, failure_note
 from roofsweep.views.page.metrics import Definition
 from roofsweep.views.page.pairs import Speedup, speedup
 from roofsweep.views.search import SearchSummary, is_partial, search_summary
+from roofsweep.views.second_opinion import disputed_problems
 from roofsweep.views.sweep import sweep
 from roofsweep.views.sweep_sheet import place_text
 from roofsweep.views.troubles import failures, warnings
@@ -52,6 +53,7 @@ class VariantEntry(NamedTuple):
 class ContestEntry(NamedTuple):
     """A problem's `Answer`. `compared` is the variant that the `story` is about.
 
+    It `is_disputed` if kernel time and span name different winners.
     The page opens with the variant `first`: the fastest, or in a range the commit of the largest step.
     """
 
@@ -61,6 +63,7 @@ class ContestEntry(NamedTuple):
     statistic: str
     by_both_objectives: bool
     in_doubt: bool
+    is_disputed: bool
     compared: str | None
     story: list[str]
     variants: list[str]
@@ -160,6 +163,7 @@ def _contest(study: Study, contest: Contest) -> ContestEntry:
         statistic=found.statistic,
         by_both_objectives=found.by_both_objectives,
         in_doubt=bool(contest.doubt),
+        is_disputed=contest.problem in disputed_problems(study),
         compared=found.pair.total.target if found.pair else None,
         story=found.story,
         variants=names,

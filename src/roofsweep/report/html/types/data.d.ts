@@ -72,6 +72,7 @@ declare namespace Data {
     statistic: string;
     by_both_objectives: boolean;
     in_doubt: boolean;
+    is_disputed: boolean;
     compared: string | null;
     story: Array<string>;
     variants: Array<string>;

@@ -28,14 +28,14 @@ function parameterColumn(name, entrants) {
 }
 
 /** @param {Data.ContestEntry} contest @returns {Column<Data.VariantEntry>[]} */
-function timeColumns({ statistic, by_both_objectives }) {
+function timeColumns({ statistic, by_both_objectives, is_disputed }) {
   return [
     {
       ...(study.is_printed ? { numeric: true, format: scoreText } : TIME),
       title: study.is_printed ? study.measure : "Time",
       value: ({ place }) => place.score,
       bar: !by_both_objectives,
-      colour: ({ place }) => (place.best || place.tied ? "var(--good)" : "var(--accent)"),
+      colour: ({ place }) => (!is_disputed && (place.best || place.tied) ? "var(--good)" : "var(--accent)"),
       kind: by_both_objectives ? "" : "gauge",
       description: statistic,
     },

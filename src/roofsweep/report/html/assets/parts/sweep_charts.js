@@ -50,9 +50,11 @@ function rankingChart(contest, span) {
   const longest = Math.max(...bounds.flat());
   const [timeName, size] = study.is_printed ? ["", 1] : timeUnit(longest);
   const title = timeName ? `${study.measure} (${timeName})` : study.measure;
-  const tones = rows.map(({ place, name }) =>
-    colour(place.best || place.tied ? "good" : name === rows[0].baseline || contest.in_doubt ? "rest" : "series-0"),
-  );
+  const hasNoWinner = contest.in_doubt || contest.is_disputed;
+  const tones = rows.map(({ place, name }) => {
+    if (hasNoWinner) return colour("rest");
+    return colour(place.best || place.tied ? "good" : name === rows[0].baseline ? "rest" : "series-0");
+  });
   const trace = {
     type: "bar",
     orientation: "h",
@@ -83,7 +85,7 @@ function rankingChart(contest, span) {
   const height = span > 6 ? Math.min(70 + 36 * rows.length, HEIGHT) : HEIGHT;
   const which = `${study.is_printed ? "Best" : "Fastest"} variants${study.sampled ? " tried" : ""}`;
   return chartCard(
-    { title: contest.in_doubt && !study.is_printed ? "Times" : which, about, span },
+    { title: hasNoWinner && !study.is_printed ? "Times" : which, about, span },
     { id: "ranking", height, data: [trace], layout, on: TO_SUMMARY },
     ...sweep.naming.map((line) => note(line)),
   );
