@@ -69,13 +69,15 @@ def test_a_gap_zooms_to_its_place_and_lists_what_ran_in_it(alone):
         (("mm_naive", "mm_tiled"), {"mm_naive", "mm_tiled"}),
     ],
 )
-def test_long_names_that_begin_alike_can_be_told_apart_in_the_tables(browser, tmp_path, names, shown):
+def test_long_names_that_begin_alike_can_be_told_apart(browser, tmp_path, names, shown):
     traces = {name: write_trace(tmp_path / f"{name}.json", 1000 + at, [("k", 200)]) for at, name in enumerate(names)}
     pair = TimelineReport(browser, import_study(tmp_path / "study", **traces))
     pair.go("timeline", variant=names[1])
     for table in ("Longest gaps", "Events"):
         assert set(pair.column(table, "Variant")) == shown
         assert {row["Variant"] for row in pair.csv(table)} == set(names)
+    for card in ("Activity", "Timeline"):
+        assert {pair.card(card).get_by_title(name, exact=True).text_content() for name in names} == shown
 
 
 def test_the_baseline_is_above_and_matched_kernels_share_a_colour(report):

@@ -132,6 +132,20 @@ export function shortened(text, most) {
   return text.length <= most ? text : `${text.slice(0, most - tail - 1)}…${text.slice(-tail)}`;
 }
 
+const SHORT_NAME = 14;
+
+/**
+ * For a place that cuts text at its end. Long names lose the words that they all begin with, or they would look alike.
+ * @param {string} name @param {string[]} names
+ */
+export function toldApart(name, names) {
+  if (names.length < 2 || names.every((one) => one.length <= SHORT_NAME)) return name;
+  const words = name.split(/(?<=[\s_,-])/);
+  const starts = words.map((_, count) => words.slice(0, count).join(""));
+  const shared = starts.findLast((start) => names.every((one) => one.startsWith(start) && one !== start));
+  return shared ? `…${name.slice(shared.length)}` : name;
+}
+
 /** @param {string} text */
 export const shellWord = (text) =>
   /^[\w,=.+/@][\w,=.+/@-]*$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;

@@ -2,7 +2,7 @@
 
 import { COUNT, TIME, variantColumn } from "../core/columns.js";
 import { announce, badge, card, h, note, prose } from "../core/dom.js";
-import { duration, percent } from "../core/format.js";
+import { duration, percent, toldApart } from "../core/format.js";
 import { gridCard } from "../core/grid.js";
 import { change } from "./stage.js";
 import { padded, spanText } from "./viewport.js";
@@ -12,8 +12,8 @@ const GAPS_HEIGHT = 196;
 /** @param {string} key */
 const swatch = (key) => h("span.swatch", { "data-part": key });
 
-/** @param {ActivitySide} side @param {number} longest @param {string[]} order @param {boolean} isNamed */
-function spanBar({ variant, activity }, longest, order, isNamed) {
+/** @param {ActivitySide} side @param {number} longest @param {string[]} order @param {string[]} names */
+function spanBar({ variant, activity }, longest, order, names) {
   const ordered = activity.parts.toSorted((one, other) => order.indexOf(one.key) - order.indexOf(other.key));
   const parts = ordered.map(({ key, label, ns, pct }) => {
     const title = `${label}: ${duration(ns)} (${percent(pct)})`;
@@ -21,7 +21,7 @@ function spanBar({ variant, activity }, longest, order, isNamed) {
   });
   const style = { width: `${longest ? (100 * activity.span_ns) / longest : 0}%` };
   return [
-    h("span.clip", { title: variant.name }, isNamed ? variant.name : "Span"),
+    h("span.clip", { title: variant.name }, names.length > 1 ? toldApart(variant.name, names) : "Span"),
     h("div", null, h("div.span-bar", { role: "img", "aria-label": `Span of ${variant.name}`, style }, parts)),
     h("b", null, duration(activity.span_ns)),
   ];
@@ -42,6 +42,7 @@ function adviceItem({ rule, title, text, gain_pct }) {
 function spanCard(sides, span) {
   const { variant, activity } = sides.at(-1);
   const longest = Math.max(...sides.map((side) => side.activity.span_ns));
+  const names = sides.map((side) => side.variant.name);
   const labels = new Map(sides.flatMap((side) => side.activity.parts.map(({ key, label }) => [key, label])));
   const legend = [...labels].map(([key, label]) => h("span", null, swatch(key), label));
   return card(
@@ -50,7 +51,7 @@ function spanCard(sides, span) {
     h(
       "div.spans",
       null,
-      sides.map((side) => spanBar(side, longest, [...labels.keys()], sides.length > 1)),
+      sides.map((side) => spanBar(side, longest, [...labels.keys()], names)),
     ),
     h("div.toolbar.legend", null, legend),
     activity.notes.length > 0 && note(prose(activity.notes.join(" "))),

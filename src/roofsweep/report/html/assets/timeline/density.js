@@ -1,6 +1,6 @@
 // How many events start in each stretch of what is in sight. It heads a run's tracks.
 
-import { counted, duration } from "../core/format.js";
+import { counted, duration, toldApart } from "../core/format.js";
 import { firstFrom } from "./runs.js";
 import { BOLD, cleared, FONT, GUTTER, newCanvas, shadeRange, themeColours, write } from "./sheet.js";
 
@@ -24,6 +24,7 @@ function countsOf(tracks, from, step, bins) {
 /** @param {Stage} stage @param {Run} run */
 export function density(stage, run) {
   const [canvas, theme, { viewport }] = [newCanvas(`Density of ${run.variant.name}`, HEIGHT), themeColours(), stage];
+  const names = stage.runs.map(({ variant }) => variant.name);
   viewport.watch(canvas, () => {
     const sheet = cleared(canvas, viewport.span);
     const { pen, width } = sheet;
@@ -38,7 +39,7 @@ export function density(stage, run) {
     });
     shadeRange(sheet, stage, theme.accent);
     Object.assign(pen, { fillStyle: theme.ink, font: BOLD });
-    write(pen, run.variant.name, 8, 11, GUTTER - 16);
+    write(pen, toldApart(run.variant.name, names), 8, 11, GUTTER - 16);
     Object.assign(pen, { fillStyle: theme.muted, font: FONT });
     write(pen, `${counted(total, "event")} in sight`, 8, 25, GUTTER - 16);
     canvas.title = `${counted(total, "event")} begin in sight. The highest bar is ${counted(most, "event")} in ${duration(step)}.`;

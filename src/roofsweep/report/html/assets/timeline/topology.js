@@ -1,7 +1,7 @@
 // The tree of nodes, processes, devices, streams and threads, whose boxes show and hide tracks.
 
 import { h } from "../core/dom.js";
-import { prefixed } from "../core/format.js";
+import { prefixed, toldApart } from "../core/format.js";
 import { KINDS } from "./runs.js";
 import { change, toTracks } from "./stage.js";
 
@@ -23,7 +23,9 @@ function box(stage, tracks, text, path) {
   const input = h("input", { type: "checkbox", checked, key: `show:${name}`, "aria-label": name, onchange });
   Object.assign(input, { indeterminate: shown > 0 && !checked });
   const events = tracks.reduce((sum, track) => sum + track.events.length, 0);
-  return [input, h("span.clip", { title: text }, text), h("small", { title: "Events" }, prefixed(events))];
+  const variants = stage.runs.map(({ variant }) => variant.name);
+  const label = path.length === 1 ? toldApart(text, variants) : text;
+  return [input, h("span.clip", { title: text }, label), h("small", { title: "Events" }, prefixed(events))];
 }
 
 /** The branches under `path`. @param {Stage} stage @param {Track[]} tracks @param {string[]} path @returns {Child[]} */
