@@ -40,6 +40,14 @@ def test_help_imports_nothing_heavy():
     assert not {"pandas", "numpy", "matplotlib", "pydantic", "snakemake", "rich"} & set(words)
 
 
+def test_the_answer_does_not_wait_for_matplotlib(roofsweep, tmp_path):
+    roofsweep("import", "--db-only", "-o", "s", trace(tmp_path / "a.json", k=5), trace(tmp_path / "b.json", k=9))
+    code = "import sys; from roofsweep.conclusion import *; print(conclude(Path(sys.argv[1])).text, *sys.modules)"
+    said = subprocess.run([sys.executable, "-c", code, tmp_path / "s"], capture_output=True, text=True, check=True)
+    assert said.stdout.startswith("a ")
+    assert "matplotlib" not in said.stdout.split()
+
+
 def test_an_import_that_is_interrupted_before_it_draws_leaves_no_old_report(roofsweep, tmp_path, monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt

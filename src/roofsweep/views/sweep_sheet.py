@@ -212,8 +212,9 @@ def _sheet(
     only: tuple[str, ...] | None,
 ) -> SweepSheet:
     found, rankings = sweep(study), [panel for panel in panels if isinstance(panel, RankingBars)]
-    if any(isinstance(panel, HeatMap) for panel in panels):
-        remarks = [*remarks, f"In a heat map, the {best_word(study)} is in bold or has a star."]
+    if maps := [panel for panel in panels if isinstance(panel, HeatMap)]:
+        has_best = any(cell.point.place.best for one in maps for cell in one.cells)
+        remarks = remarks + [f"In a heat map, the {best_word(study)} is in bold or has a star."] * has_best
         remarks += ["A blank cell was not tried, or is not a valid combination."] * found.sampled
     shows_objective = not found.metric or any(not panel.of_metric for panel in rankings)
     if shows_objective and any(place.score_low for contest in contests(study) for place in contest.places):

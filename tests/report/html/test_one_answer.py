@@ -148,24 +148,27 @@ def test_every_medium_has_the_same_headlines_warnings_and_numbers(report, read):
 def test_the_first_in_kernel_time_is_marked_best_only_if_no_other_has_a_shorter_span(
     browser, tmp_path, pause_us, is_best
 ):
-    steps = {"tile=8": (1000, 10), "tile=16": (800, pause_us)}
+    steps = {"tile=8,unroll=1": (1000, 10), "tile=16,unroll=2": (800, pause_us)}
     runs = {
         name: [stepping(us + run, pause + run).profiles() for run in range(5)] for name, (us, pause) in steps.items()
     }
     study = make_study(tmp_path, runs)
     report, sheet = Report(browser, study), figure_view(study, "sweep")
-    assert report.headline.startswith("tile=16 is fastest" if is_best else "Kernel time and span disagree")
+    assert report.headline.startswith("tile=16,unroll=2 is fastest" if is_best else "Kernel time and span disagree")
     (bars,) = (panel for panel in sheet.panels if isinstance(panel, RankingBars))
     marks = {
         "terminal": overview(study).answers[0].standings[0].place.best,
         "figure's bar": "best" in bars.bars[0].text,
         "figure's title": bars.has_winner,
         "figure's point": any(point.place.best for point in sheet.sweep.points),
+        "figure's note": any("has a star" in note.text for note in sheet.caption.notes),
+        "page's bar in the table": "--good" in report.card("Ranking").inner_html(),
+        "page's bars in the chart": len(set(report.traces("ranking")[0]["marker"]["color"])) > 1,
         "page's tile": "Best variant" in report.text,
         "page's chart": "Fastest variants" in report.text,
     }
     report.go("summary")
-    marks["page's menu"] = "tile=16 (best)" in report.page.locator("option").all_text_contents()
+    marks["page's menu"] = "tile=16,unroll=2 (best)" in report.page.locator("option").all_text_contents()
     assert marks == dict.fromkeys(marks, is_best)
     with api.open_study(tmp_path) as stored:
         assert stored.ranking().best.tolist() == [True, False]

@@ -66,6 +66,8 @@ def test_a_gap_zooms_to_its_place_and_lists_what_ran_in_it(alone):
     [
         (("resnet50_a100_workers-0", "resnet50_a100_workers-4"), {"…0", "…4"}),
         (("attention_forward", "attention_forward_fused"), {"…forward", "…forward_fused"}),
+        (("flashAttentionForwardV1", "flashAttentionForwardV2"), {"…ForwardV1", "…ForwardV2"}),
+        (("tiled,n=4096,tile=16", "tiled,n=4096,tile=32"), {"…tile=16", "…tile=32"}),
         (("mm_naive", "mm_tiled"), {"mm_naive", "mm_tiled"}),
     ],
 )

@@ -133,17 +133,19 @@ export function shortened(text, most) {
 }
 
 const SHORT_NAME = 14;
+const MOST_SHARED = 8;
 
 /**
- * For a place that cuts text at its end. Long names lose the words that they all begin with, or they would look alike.
+ * For a place that cuts text at its end. Long names begin near where they differ, or they would look alike.
  * @param {string} name @param {string[]} names
  */
 export function toldApart(name, names) {
   if (names.length < 2 || names.every((one) => one.length <= SHORT_NAME)) return name;
-  const words = name.split(/(?<=[\s_,-])/);
-  const starts = words.map((_, count) => words.slice(0, count).join(""));
-  const shared = starts.findLast((start) => names.every((one) => one.startsWith(start) && one !== start));
-  return shared ? `…${name.slice(shared.length)}` : name;
+  let same = 0;
+  while (names.every((one) => same < one.length - 1 && one[same] === name[same])) same += 1;
+  const wordStart = name.slice(0, same).search(/[^\s_,-]*$/);
+  const from = Math.max(wordStart, same - MOST_SHARED);
+  return from > 1 ? `…${name.slice(from)}` : name;
 }
 
 /** @param {string} text */

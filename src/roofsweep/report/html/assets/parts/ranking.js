@@ -68,7 +68,7 @@ export function rankingCard(contest, entrants) {
       format: (rank, row) => `${row.place.tied ? "=" : ""}${rank}`,
       blank: "–",
       kind: "narrow",
-      description: "= is tied with the best",
+      description: "= is tied with the first",
     },
     { field: "name", title: "Variant", kind: "name", tip: (row) => row.name },
     ...study.tuned.map((name) => parameterColumn(name, entrants)),
