@@ -24,7 +24,7 @@ from tests.support.needs import ROOT, extra
 from tests.support.nights import records
 from tests.support.studies import make_study
 
-PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), *ROOT.glob("*/README.md")])
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), *ROOT.glob("[!.]*/README.md")])
 
 
 def blocks(language):

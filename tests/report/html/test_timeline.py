@@ -64,14 +64,18 @@ def test_a_gap_zooms_to_its_place_and_lists_what_ran_in_it(alone):
 @pytest.mark.parametrize(
     ("names", "shown"),
     [
-        (("resnet50_a100_workers-0", "resnet50_a100_workers-4"), {"…0", "…4"}),
-        (("attention_forward", "attention_forward_fused"), {"…forward", "…forward_fused"}),
-        (("flashAttentionForwardV1", "flashAttentionForwardV2"), {"…ForwardV1", "…ForwardV2"}),
-        (("tiled,n=4096,tile=16", "tiled,n=4096,tile=32"), {"…tile=16", "…tile=32"}),
-        (("mm_naive", "mm_tiled"), {"mm_naive", "mm_tiled"}),
+        (["attention_forward", "attention_forward_fused"], ["…forward", "…forward_fused"]),
+        (["flashAttentionForwardV1", "flashAttentionForwardV2"], ["…ForwardV1", "…ForwardV2"]),
+        (["tiled,n=4096,tile=16", "tiled,n=4096,tile=32"], ["…tile=16", "…tile=32"]),
+        (["mm_naive", "mm_tiled"], ["mm_naive", "mm_tiled"]),
     ],
 )
-def test_long_names_that_begin_alike_can_be_told_apart(browser, tmp_path, names, shown):
+def test_long_names_begin_near_where_they_differ(report, names, shown):
+    assert [report.call("format.js", "toldApart", name, names) for name in names] == shown
+
+
+def test_long_names_that_begin_alike_can_be_told_apart(browser, tmp_path):
+    names, shown = ("resnet50_a100_workers-0", "resnet50_a100_workers-4"), {"…0", "…4"}
     traces = {name: write_trace(tmp_path / f"{name}.json", 1000 + at, [("k", 200)]) for at, name in enumerate(names)}
     pair = TimelineReport(browser, import_study(tmp_path / "study", **traces))
     pair.go("timeline", variant=names[1])
