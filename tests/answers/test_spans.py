@@ -39,6 +39,14 @@ def test_data_loader_workers_read_faster_by_span(corpus, tmp_path):
     assert "Speed up the input pipeline (up to 30% of the span)" in roofsweep("show", tmp_path, "before")
 
 
+def test_a_device_that_the_host_waits_for_is_not_called_idle(corpus, tmp_path):
+    """The trace is a slice, in which one copy waits for 463 ms."""
+    imported(tmp_path, f"decode={corpus / 'trace' / 'kineto' / 'graph_decode_mi300x.json.gz'}")
+    assert headline(tmp_path) == (
+        "decode takes 9.77 ms; the trace shows no work for 98% of the span, mostly in one wait for the GPU"
+    )
+
+
 def test_a_real_trace_gives_its_busy_time_and_span(corpus_2, tmp_path):
     imported(tmp_path, corpus_2 / "nsys" / "t4_2025.3_cupy-nvtx.sqlite")
     with open_study(tmp_path) as study:

@@ -70,7 +70,11 @@ def idle_clause(study: Study, variant: str) -> str | None:
     clause = f"{_device(own)} is idle for {_idle_share(own)} of the span"
     if 2 * compiling_ns(own) > own.idle_ns:
         return f"{clause}, mostly while the host compiles"
-    return f"{clause}, mostly in one gap" if main_gap(own) else clause
+    gap = main_gap(own)
+    if gap and gap.cause == "synchronisation":
+        # A device that keeps the host waiting for so long is hardly idle: the trace lacks its work.
+        return f"the trace shows no work for {_idle_share(own)} of the span, mostly in one wait for {_device(own)}"
+    return f"{clause}, mostly in one gap" if gap else clause
 
 
 def timeline_warnings(study: Study) -> Iterator[str]:
