@@ -167,6 +167,8 @@ def test_the_first_in_kernel_time_is_marked_best_only_if_no_other_has_a_shorter_
         "page's tile": "Best variant" in report.text,
         "page's chart": "Fastest variants" in report.text,
     }
+    why = report.rows("Ranking")[0].get("Why", "")  # an empty column is left out
+    assert why.startswith("1.25x faster in kernel time, but 1.31x slower by span; idle time") != is_best
     report.go("summary")
     marks["page's menu"] = "tile=16,unroll=2 (best)" in report.page.locator("option").all_text_contents()
     assert marks == dict.fromkeys(marks, is_best)

@@ -4,9 +4,11 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from roofsweep.analysis.compare.baselines import baselines
+from roofsweep.analysis.compare.changes import Change
 from roofsweep.analysis.compare.gate import gate
 from roofsweep.analysis.compare.ranking import Contest, Place, contests, places_by_variant
 from roofsweep.analysis.compare.steps import findings
+from roofsweep.analysis.compare.wording import finding
 from roofsweep.analysis.kernel.times import TOP
 from roofsweep.model import LEVELS, Scalar
 from roofsweep.names import op_unit, quantity_label
@@ -47,6 +49,7 @@ class VariantEntry(NamedTuple):
     place: Place
     verdict: str
     change: Speedup | None
+    why: str | None
     held: Held
 
 
@@ -149,8 +152,16 @@ def _variant(study: Study, number: int, place: Place, held: Held) -> VariantEntr
         place=as_shown(study, place),
         verdict=place_text(study, place) if place.time_ns is None else row.verdict,
         change=speedup(row.change) if row.change else None,
+        why=place.note or (_why(row.change) if row.change else None) or ("lost the race" if place.dropped else None),
         held=held,
     )
+
+
+def _why(change: Change) -> str | None:
+    """Where the span disagrees, the cause is of the span, and alone it would seem to explain the verdict."""
+    if change.shown_speedup is None:
+        return finding(change)
+    return "; ".join(filter(None, (finding(change), change.cause))) if change.span_speedup else change.cause
 
 
 def _contest(study: Study, contest: Contest) -> ContestEntry:

@@ -63,6 +63,7 @@ declare namespace Data {
     place: Place;
     verdict: string;
     change: Speedup | null;
+    why: string | null;
     held: Held;
   }
   interface ContestEntry {

@@ -58,8 +58,6 @@ function timeColumns({ statistic, by_both_objectives, is_disputed }) {
 export function rankingCard(contest, entrants) {
   const several = (/** @type {"device" | "baseline"} */ field) =>
     new Set(entrants.map((row) => row[field]).filter(Boolean)).size > 1;
-  const why = (/** @type {Data.VariantEntry} */ { place, change }) =>
-    place.note ?? (change?.ratio === null ? change.finding : change?.cause) ?? (place.dropped ? "lost the race" : null);
   /** @type {Column<Data.VariantEntry>[]} */
   const columns = [
     {
@@ -80,7 +78,7 @@ export function rankingCard(contest, entrants) {
       (row) => badge(row.verdict, row.failed ? "failed" : row.verdict),
     ),
     several("baseline") && { title: "Against", value: (row) => row.change && row.baseline, blank: "", kind: "dim" },
-    { title: "Why", value: why, blank: "", kind: "name dim", tip: why },
+    { title: "Why", field: "why", blank: "", kind: "name dim", tip: (row) => row.why },
     { title: "Left out", value: heldText, blank: "", kind: "dim", description: "What this page has no room for" },
   ];
   return gridCard(
