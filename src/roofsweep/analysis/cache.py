@@ -5,7 +5,8 @@ from functools import wraps
 from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
 from roofsweep.model import HotSpots
-from roofsweep.store.read import Shown, Study
+from roofsweep.store.read import Study
+from roofsweep.store.records import Shown
 
 _P = ParamSpec("_P")
 _T = TypeVar("_T")

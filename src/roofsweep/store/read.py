@@ -10,7 +10,7 @@ from dataclasses import replace
 from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 from roofsweep.activity.records import Activity
 from roofsweep.errors import StudyError, suggest
@@ -21,7 +21,6 @@ from roofsweep.model import (
     MetricDefinition,
     Mode,
     Profile,
-    Rate,
     Roof,
     Scalar,
     SpeedOfLight,
@@ -31,6 +30,7 @@ from roofsweep.store.database import KEYS_PER_MEASUREMENT, damaged, open_read_on
 from roofsweep.store.hotspots import stored_hotspots
 from roofsweep.store.migrate import migrate
 from roofsweep.store.read_profile import load_profile, stored_rates
+from roofsweep.store.records import KernelRow, Shown, Timing, Work
 from roofsweep.store.timelines import Timeline, stored_timelines
 from roofsweep.store.variants import Declared, Failure, Run, Variant, VariantRuns, by_problem, pooled, stored_runs
 from roofsweep.study.pairs import Pair
@@ -38,55 +38,6 @@ from roofsweep.study.settings import Settings
 
 DATABASE_NAME = "study.db"
 PREVIOUS_NAME = "previous.db"
-
-
-class Timing(NamedTuple):
-    """A kernel's launches in one run, in the rank where they took longest. A source's totals have no spread."""
-
-    kernel: str
-    label: str
-    launches: int | None
-    total_ns: float
-    p10_ns: float | None = None
-    median_ns: float | None = None
-    max_ns: float | None = None
-    shapes: int = 1
-    grid: str | None = None
-    block: str | None = None
-    source_location: str | None = None
-    operator: str | None = None
-
-
-class Shown(NamedTuple):
-    """A kernel in the run behind a variant's metrics. `rates` are by op or level."""
-
-    kernel: str
-    label: str
-    launches: float | None
-    total_ns: float
-    signals: dict[str, float]
-    rates: dict[str, Rate]
-
-
-class KernelRow(NamedTuple):
-    """A row of the `kernels` view."""
-
-    kernel: str
-    label: str
-    launches: float | None
-    total_ns: float
-    min_ns: float | None
-    max_ns: float | None
-    mean_ns: float | None
-    median_ns: float | None
-    unlimited_ns: float | None
-
-
-class Work(NamedTuple):
-    """The work in a whole run, and in one launch of each kernel."""
-
-    total: float
-    a_launch: float
 
 
 class Study:

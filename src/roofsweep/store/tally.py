@@ -26,6 +26,7 @@ class Tally(NamedTuple):
 
 
 def tallies_of(runs: Sequence[Run]) -> list[Tally]:
+    """They are parsed as one list, since a ranking asks for those of every run."""
     stored = json.loads(f"[{','.join(str(run.tally) for run in runs)}]")
     return [
         Tally(launches, None if None in launches else launch_ns, failed, bool(aborted), bool(window))

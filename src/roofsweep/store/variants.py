@@ -208,9 +208,7 @@ def pooled(runs: Sequence[Run], mode: Mode, alongside: str | None = None, heats:
     groups = defaultdict(list)
     for run in [run for run in finished if not run.alongside and run.repeat not in replaced] + retaken:
         groups[run.profiler, run.device, run.tool_version, run.conditions].append(run)
-    if len(groups) < 2:
-        return next(iter(groups.values()), [])
-    return max(groups.values(), key=lambda like: (len(like), max(run.started or "" for run in like)))
+    return max(groups.values(), key=lambda like: (len(like), max(run.started or "" for run in like)), default=[])
 
 
 def confined_runs(runs: Sequence[Run]) -> list[Run]:

@@ -18,7 +18,8 @@ from roofsweep.analysis.kernel.places import where
 from roofsweep.model import Compiled, HotSpots
 from roofsweep.names import quantity_label
 from roofsweep.signals import FROM_BINARY, SIGNALS, binary_mark
-from roofsweep.store.read import Study, Timing
+from roofsweep.store.read import Study
+from roofsweep.store.records import Timing
 from roofsweep.units import percent, prefixed
 
 _MOST_CAUSES = 3

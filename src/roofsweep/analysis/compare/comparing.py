@@ -36,18 +36,20 @@ def compare_pair(
     study: Study, baseline: str, target: str, *, with_causes: bool = True, gated: bool = False
 ) -> Comparison:
     """`gated` declares that both do the same job, whatever their kernels and work, as a range's commits always do."""
-    return _compare(study, baseline, target, Contrast(study, baseline, target, with_causes), gated)
+    return _compare(study, baseline, target, with_causes=with_causes, with_parts=True, gated=gated)
 
 
 @per_study
 def compare_totals(study: Study, baseline: str, target: str) -> Change:
     """The `total` of `compare_pair` without its cause, and without the time that a verdict for each kernel takes."""
-    pair = Contrast(study, baseline, target, with_causes=False, with_parts=False)
-    return _compare(study, baseline, target, pair, gated=False).total
+    return _compare(study, baseline, target, with_causes=False, with_parts=False, gated=False).total
 
 
-def _compare(study: Study, baseline: str, target: str, pair: "Contrast", gated: bool) -> Comparison:
+def _compare(
+    study: Study, baseline: str, target: str, *, with_causes: bool, with_parts: bool, gated: bool
+) -> Comparison:
     gated = gated or on_one_line(study, baseline, target)
+    pair = Contrast(study, baseline, target, with_causes, with_parts)
     if not all(pair.runs):
         return pair.blank()
     sides = Side(baseline, pair.runs[0]), Side(target, pair.runs[1])

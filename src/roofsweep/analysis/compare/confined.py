@@ -6,7 +6,8 @@ from roofsweep.analysis.cache import per_study, shown_kernels
 from roofsweep.analysis.kernel.coverage import counted_kernels, is_confined, uneven_samples
 from roofsweep.analysis.kernel.times import kernel_times
 from roofsweep.names import bare_name
-from roofsweep.store.read import Shown, Study
+from roofsweep.store.read import Study
+from roofsweep.store.records import Shown
 
 _MOST = 0.5
 _NEARLY_ALL = 0.9

@@ -6,7 +6,8 @@ from roofsweep.analysis.compare.changes import Comparison
 from roofsweep.analysis.compare.comparing import Contrast, compare_pair, longest_first, withheld
 from roofsweep.analysis.compare.timings import Runs, Series, resolution_of
 from roofsweep.errors import StudyError, suggest
-from roofsweep.store.read import Study, Timing
+from roofsweep.store.read import Study
+from roofsweep.store.records import Timing
 
 BY = ("kernel", "operator", "range")
 

@@ -12,7 +12,8 @@ from roofsweep.analysis.cache import per_study
 from roofsweep.analysis.compare.matching import Identity, Matching, match_kernels
 from roofsweep.analysis.compare.statistics import Sample, sample
 from roofsweep.model import Mode
-from roofsweep.store.read import Study, Timing
+from roofsweep.store.read import Study
+from roofsweep.store.records import Timing
 from roofsweep.store.tally import tallies_of
 from roofsweep.store.variants import Run, pooled, step_of
 from roofsweep.study.repeats import final_looks, is_final

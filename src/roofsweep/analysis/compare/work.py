@@ -9,7 +9,8 @@ from roofsweep.analysis.kernel.bound import dominant_op, is_counted
 from roofsweep.analysis.kernel.coverage import is_confined
 from roofsweep.model import is_float_op
 from roofsweep.names import bare_name
-from roofsweep.store.read import Shown, Study, Work
+from roofsweep.store.read import Study
+from roofsweep.store.records import Shown, Work
 
 # About tenfold, but low enough to catch a matrix product of twice the size.
 OTHER_JOB = 7.9

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from roofsweep.analysis.cache import per_study
 from roofsweep.analysis.kernel.coverage import why_uncounted
-from roofsweep.store.read import KernelRow, Study
+from roofsweep.store.read import Study
+from roofsweep.store.records import KernelRow
 from roofsweep.units import counted
 
 TOP = 10

@@ -9,7 +9,7 @@ from roofsweep.model import LEVELS, Kernel, Metric, MetricDefinition, Rate, Spee
 from roofsweep.names import quantity_label
 from roofsweep.profilers.rocprof.formulas import define
 from roofsweep.signals import FROM_BINARY, SIGNALS, binary_basis
-from roofsweep.store.read import KernelRow
+from roofsweep.store.records import KernelRow
 
 TableNumber = tuple[int, int]
 

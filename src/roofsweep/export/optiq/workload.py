@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from roofsweep.model import Profile, SpeedOfLight
-from roofsweep.store.read import KernelRow
+from roofsweep.store.records import KernelRow
 from roofsweep.store.variants import Variant
 
 
