@@ -14,8 +14,9 @@ from roofsweep.store.read import Study
 from roofsweep.views.figure_options import FigureOptions
 
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure
     from pandas import DataFrame
+
+    from roofsweep.figures.canvas import StyledFigure
 
 # By file name: the module in roofsweep.views, and its function.
 STUDY_FIGURES = {
@@ -56,7 +57,7 @@ _ONLY_WARNED_OF = ("op", "levels", "legend", "metric")
 class Drawing(NamedTuple):
     """`table` holds the numbers that the figure shows, and is saved beside it."""
 
-    figure: "Figure"
+    figure: "StyledFigure"
     table: "DataFrame"
 
 
@@ -122,8 +123,8 @@ def font_warning(study: Study) -> str | None:
     return lack_of_fonts(names)
 
 
-def _write(paths: Iterable[Path], figure: "Figure | None", table: "DataFrame") -> None:
-    from roofsweep.figures.canvas import save
+def _write(paths: Iterable[Path], figure: "StyledFigure | None", table: "DataFrame") -> None:
+    from roofsweep.figures.saving import save
     from roofsweep.report.text.tables import as_csv
 
     for path in paths:

@@ -6,6 +6,7 @@ import pytest
 from roofsweep.analysis.kernel.diagnosis import VariantDiagnosis
 from roofsweep.errors import StudyError
 from roofsweep.figures import canvas
+from roofsweep.figures.saving import save
 from roofsweep.figures.text import SMALL, fit_label, text_width
 from roofsweep.model import Roof
 from roofsweep.store.variants import Declared, Failure
@@ -58,7 +59,7 @@ def arrows(figure):
 def test_any_name_is_text_and_fits(study, draw, tmp_path):
     figure, _ = draw(study, "w" * 300)
     assert faults(figure) == []
-    canvas.save(figure, tmp_path / "figure.svg")
+    save(figure, tmp_path / "figure.svg")
     assert ElementTree.parse(tmp_path / "figure.svg").getroot().tag.endswith("svg")
 
 

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from roofsweep.store.fill.sources import Source
 
 # In several steps, so that an answer that is due need not wait for all of matplotlib.
-_LIBRARIES = ("roofsweep.conclusion", "matplotlib", "matplotlib.axes", "roofsweep.figures")
+_LIBRARIES = ("roofsweep.conclusion", "matplotlib", "matplotlib.axes", "roofsweep.figures.saving")
 
 
 @click.command("import")
@@ -117,7 +117,7 @@ def _draw(folder: Path) -> str:
     from roofsweep.artifacts import write_all
     from roofsweep.conclusion import last_words
 
-    import_module("roofsweep.figures")  # or each worker would load it
+    import_module("roofsweep.figures.saving")  # or each worker would load it
     write_all(folder)
     return last_words(folder)
 

@@ -2,11 +2,9 @@
 
 import io
 import warnings
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import matplotlib as mpl
@@ -14,7 +12,6 @@ from matplotlib.backend_bases import RendererBase
 from matplotlib.colors import to_hex, to_rgb
 from matplotlib.figure import Figure
 
-from roofsweep.files import replacing
 from roofsweep.views.looks import Look
 
 # Okabe and Ito's palette, which stays distinct under colour blindness.
@@ -82,6 +79,8 @@ class StyledFigure(Figure):
     """Keeps our style when a caller draws or saves it later, and shows itself in a notebook without pyplot."""
 
     saved_dpi = 150
+    # In the SVG files that we write. Text can be searched and copied, and outlines need no font of the viewer's.
+    outlines_text = False
 
     def draw(self, renderer: RendererBase) -> None:
         with styled():
@@ -99,11 +98,3 @@ class StyledFigure(Figure):
     def _repr_png_(self) -> bytes:
         self.savefig(image := io.BytesIO(), format="png")
         return image.getvalue()
-
-
-def save(figure: Figure, path: Path) -> None:
-    """In the format that the path's ending names."""
-    # Run-length encoding suits flat colours: it takes half the time, for a PNG that is 2% larger.
-    options: dict[str, Any] = {"pil_kwargs": {"compress_type": zlib.Z_RLE}} if path.suffix == ".png" else {}
-    with replacing(path) as temporary:
-        figure.savefig(temporary, format=path.suffix[1:], **options)

@@ -6,9 +6,10 @@ from functools import cache
 from pathlib import Path
 
 import matplotlib as mpl
-from matplotlib.font_manager import FontEntry, FontProperties, findfont, findSystemFonts, fontManager, get_font
+from matplotlib.font_manager import FontEntry, FontProperties, findfont, findSystemFonts, fontManager
 from matplotlib.ft2font import FT2Font
 
+from roofsweep.figures.outlines import has_letter
 from roofsweep.units import some
 
 # By how a letter's Unicode name begins: the font to install, and its package in Debian and Ubuntu.
@@ -36,8 +37,8 @@ def lack_of_fonts(text: str) -> str | None:
 
 def _unusual(text: str) -> frozenset[str]:
     letters = {letter for letter in text if not letter.isascii()}
-    usual = get_font(findfont(FontProperties()))
-    return frozenset(one for one in letters if _is_visible(one) and not usual.get_char_index(ord(one)))
+    usual = findfont(FontProperties())
+    return frozenset(one for one in letters if _is_visible(one) and not has_letter(one, usual))
 
 
 def _is_visible(letter: str) -> bool:

@@ -82,6 +82,7 @@ class Page:
         self.margin, self.row = self._medium.margin, self._medium.row
         self.figure = StyledFigure()
         self.figure.saved_dpi = self._medium.dpi
+        self.figure.outlines_text = self._medium is _IN_PRINT
 
     def set_width(self, usual: float) -> float:
         """Returns the body's width, which is `usual` unless a size was asked for."""
@@ -189,6 +190,7 @@ class Page:
         ]
         written = "".join([*(text.get_text() for text in texts), *labels])
         if fallbacks := families_for(written):
+            self.figure.outlines_text = True
             families = [*mpl.rcParams["font.family"], *fallbacks]
             for text in texts:
                 text.set_fontfamily(families)

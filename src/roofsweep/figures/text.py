@@ -4,8 +4,9 @@ import re
 from collections.abc import Sequence
 from functools import cache
 
-from matplotlib.font_manager import FontProperties, findfont, get_font
-from matplotlib.ft2font import LoadFlags
+from matplotlib.font_manager import FontProperties, findfont
+
+from roofsweep.figures.outlines import advance, has_letter
 
 TEXT, SMALL = 8.5, 7.5
 POINTS_PER_INCH = 72
@@ -19,11 +20,8 @@ _WIDTH_ALLOWANCE = 1.02
 @cache
 def _advance(letter: str, bold: bool) -> float:
     """As a fraction of the font's size. A letter that the font lacks comes from another, and is taken to be wide."""
-    font = get_font(findfont(FontProperties(weight="bold" if bold else "normal")))
-    if not font.get_char_index(ord(letter)):
-        return 1.2
-    font.set_size(100, POINTS_PER_INCH)
-    return float(font.load_char(ord(letter), LoadFlags.NO_HINTING).linearHoriAdvance) / 65536 / 100
+    font = findfont(FontProperties(weight="bold" if bold else "normal"))
+    return advance(letter, font) if has_letter(letter, font) else 1.2
 
 
 def text_width(text: str, size: float = TEXT, bold: bool = False) -> float:
