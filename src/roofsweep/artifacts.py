@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -40,15 +41,20 @@ def write_files(study: Study, paths: Sequence[Path], workers: int = 1, with_vari
 
     folder = study.path.parent
     paths = [*paths, *(_variant_files(study) if with_variants else ())]
-    lots: dict[Path, list[Path]] = {}
-    for path in sorted(paths, key=lambda path: (path.stem not in _SLOWEST, path.stem in _QUICKEST)):
-        lots.setdefault(path.with_suffix(""), []).append(path)
+    paths.sort(key=lambda path: (path.stem not in _SLOWEST, path.stem in _QUICKEST))
+    figures: dict[Path, list[Path]] = {}
+    for path in paths:
+        if path.name not in DOCUMENTS:
+            figures.setdefault(path.with_suffix(""), []).append(path)
     with garbage_kept():
         # Before the workers start, so that what they all need is worked out once.
         if any(path.stem in _SLOWEST for path in paths):
             contests(study)
             kept.load_comparisons(study)
-        in_parallel(partial(_write_lot, study), list(lots.values()), workers, start=study.reopen)
+        # One worker loads matplotlib and shares the figures out, while the others begin on the documents.
+        jobs = [partial(_write_figures, study, list(figures.values()), workers)] if figures else []
+        jobs += [partial(_write_document, study, path) for path in paths if path.name in DOCUMENTS]
+        in_parallel(lambda number: jobs[number](), range(len(jobs)), workers, start=study.reopen)
     if with_variants:
         kept.forget_all_but(study, [*(folder / name for name in DOCUMENTS), *folder.glob("variants/*/*")])
 
@@ -84,14 +90,15 @@ def page(study: Study, shelf: "Shelf | None" = None) -> str:
     return render(*gather(study, shelf))
 
 
-def _write_lot(study: Study, paths: Sequence[Path]) -> None:
-    """One document, or one figure with several endings. A study's figures are never kept: any variant changes them."""
+def _write_figures(study: Study, figures: Sequence[Sequence[Path]], workers: int) -> None:
+    import_module("roofsweep.figures.saving")
+    in_parallel(partial(_write_figure, study), figures, workers, start=study.reopen)
+
+
+def _write_figure(study: Study, paths: Sequence[Path]) -> None:
+    """One figure with several endings. A study's figures are never kept: any variant changes them."""
     first = paths[0]
-    if first.name == "optiq.db":
-        _write_export(study, first)
-    elif first.name in DOCUMENTS:
-        _write_document(study, first)
-    elif first.parent.resolve() == study.path.parent.resolve():
+    if first.parent.resolve() == study.path.parent.resolve():
         write_figure(paths, study, first.stem)
     else:
         _write_variant_figure(study, paths, first.stem, _variant_at(study, first.parent))
@@ -140,7 +147,9 @@ def _variant_at(study: Study, folder: Path) -> str:
 
 
 def _write_document(study: Study, path: Path) -> None:
-    if path.name == "summary.md":
+    if path.name == "optiq.db":
+        _write_export(study, path)
+    elif path.name == "summary.md":
         from roofsweep.report.text.overview import markdown
         from roofsweep.views.overview import overview
 

@@ -18,7 +18,9 @@ from roofsweep.files import replacing
 from roofsweep.workers import in_parallel
 
 def work(item):
-    if item:
+    if item == 1 and sys.argv[2] == "nested":
+        in_parallel(work, range(2, 6), 2)
+    elif item:
         with replacing(Path(f"{item}.out")) as temporary:
             temporary.write_text("half")
             time.sleep(0.3)
@@ -33,11 +35,12 @@ if __name__ == "__main__":
 """
 
 
-@pytest.mark.parametrize("items", [2, 8])
-def test_ctrl_c_ends_idle_and_busy_workers_at_once_and_quietly(tmp_path, items):
+@pytest.mark.parametrize(("items", "shape"), [(2, "flat"), (8, "flat"), (2, "nested")])
+def test_ctrl_c_ends_idle_and_busy_workers_at_once_and_quietly(tmp_path, items, shape):
     (tmp_path / "program.py").write_text(_PROGRAM)
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, "preexec_fn": interruptible}
-    child = subprocess.Popen([sys.executable, "program.py", str(items)], cwd=tmp_path, start_new_session=True, **pipes)
+    command = [sys.executable, "program.py", str(items), shape]
+    child = subprocess.Popen(command, cwd=tmp_path, start_new_session=True, **pipes)
     child.stdout.readline()
     os.killpg(child.pid, signal.SIGINT)
     _, errors = child.communicate(timeout=20)

@@ -117,7 +117,6 @@ def _draw(folder: Path) -> str:
     from roofsweep.artifacts import write_all
     from roofsweep.conclusion import last_words
 
-    import_module("roofsweep.figures.saving")  # or each worker would load it
     write_all(folder)
     return last_words(folder)
 

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from typing import Any
 
 from pandas import DataFrame
-from sqlite_utils.db import Database, View
 
 from roofsweep.errors import StudyError, suggest
 from roofsweep.store.findings import write_findings
@@ -58,6 +57,8 @@ def view(study: Study, name: str, variant: str | None = None, kernel: str | None
 
 
 def view_columns(study: Study | History) -> dict[str, list[str]]:
+    from sqlite_utils.db import Database, View  # slow to import, and seldom needed
+
     db = Database(study.db, execute_plugins=False)
     # A study of an earlier format has the newer views as temporary ones.
     temporary = [view["name"] for view in db.query("SELECT name FROM sqlite_temp_master WHERE type = 'view'")]
