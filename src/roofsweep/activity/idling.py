@@ -183,6 +183,6 @@ class _Host:
         return array("q", map(events.link.__getitem__, calls)), calls
 
     def _named(self, calls: Sequence[int], pattern: re.Pattern[str]) -> list[int]:
-        fitting = {number for number, label in enumerate(self._events.labels) if pattern.search(label.name)}
-        labels = self._events.label
+        labels, names = self._events.label, self._events.labels
+        fitting = {number for number in set(map(labels.__getitem__, calls)) if pattern.search(names[number].name)}
         return [at for at in calls if labels[at] in fitting] if fitting else []

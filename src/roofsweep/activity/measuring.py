@@ -5,6 +5,7 @@ import re
 from array import array
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import chain
 
 from roofsweep.activity.clock import Clock, counted_positions
@@ -14,7 +15,8 @@ from roofsweep.activity.records import Activity, Copies
 from roofsweep.events import CopyDirection, Event, Events, Kind
 from roofsweep.model import Profile
 
-_COLLECTIVE = re.compile(r"\b(nccl|rccl|msccl)", re.IGNORECASE)
+# Kernels' names are long, and every run of a study repeats them.
+_is_collective = lru_cache(4096)(re.compile(r"\b(nccl|rccl|msccl)", re.IGNORECASE).search)
 
 
 def measure_activity(profiles: Sequence[Profile], clock: Clock) -> list[Activity]:
@@ -42,7 +44,7 @@ def _activity(profile: Profile, events: Events, by_track: ByTrack, offset_ns: in
         return array("i", chain(*(own for track, own in tracks if track.kind == kind and track.device in devices)))
 
     busy = Cover(events, counted)
-    computing = [kernel for kernel in profile.kernels if not _COLLECTIVE.search(kernel.name)]
+    computing = [kernel for kernel in profile.kernels if not _is_collective(kernel.name)]
     compute = busy
     if len(computing) < len(profile.kernels):
         compute = Cover(events, chain.from_iterable(kernel.event_positions for kernel in computing))

@@ -54,6 +54,12 @@ def creating(path: Path, page_size: int = 4096) -> Iterator[sqlite3.Connection]:
         raise unwritable(path, error) from error
 
 
+def file_so_far(db: sqlite3.Connection) -> Path:
+    """The file of a database that is being created, with all that has been written to it."""
+    db.commit()
+    return Path(db.execute("PRAGMA database_list").fetchall()[0][2])
+
+
 def open_read_only(path: Path) -> sqlite3.Connection:
     try:
         with path.open("rb") as file:

@@ -7,7 +7,7 @@ from typing import Any
 from pandas import DataFrame
 
 from roofsweep.errors import StudyError, suggest
-from roofsweep.store.findings import write_findings
+from roofsweep.store.findings import findings_of, write_findings
 from roofsweep.store.history.read import History
 from roofsweep.store.read import Study
 
@@ -69,7 +69,7 @@ def view_columns(study: Study | History) -> dict[str, list[str]]:
 def _fill_findings(study: Study) -> None:
     if not study.db.execute("SELECT 1 FROM _bounds LIMIT 1").fetchall():
         for (variant_id,) in study.db.execute("SELECT id FROM _variants").fetchall():
-            write_findings(study.db, variant_id)
+            write_findings(study.db, findings_of(study.db, variant_id))
 
 
 def _cure(study: Study | History, error: str, sql: str) -> str:

@@ -2,7 +2,8 @@
 
 import sqlite3
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,9 +27,14 @@ class _Move(NamedTuple):
     shift: int
 
 
-def copy_runs(
-    db: sqlite3.Connection, runs: Sequence[tuple[Run, int | None]], without: Collection[str] = ()
-) -> list[Run]:
+class Copies(NamedTuple):
+    """The runs under their new ids, and where their rows come from."""
+
+    runs: list[Run]
+    moves: dict[Path, list[_Move]]
+
+
+def copy_runs(db: sqlite3.Connection, runs: Sequence[tuple[Run, int | None]], without: Collection[str] = ()) -> Copies:
     """Adds each run under its variant's id, `without` its rows in those tables.
 
     The runs are numbered as given, but each source is opened only once.
@@ -44,33 +50,56 @@ def copy_runs(
         shift, measurement = measurement - first, measurement + last - first + 1
         copies.append(run._replace(id=number, first_measurement=first + shift, last_measurement=last + shift))
         moves[run.source].append(_Move(run.id, copies[-1], variant, first, last, shift))
-    statements = {table: _statement(db, table) for table in _MEASURED if table not in without}
     for source, own in moves.items():
-        _copy_from(db, source, own, statements)
-    return copies
+        with _attached(db, source, own):
+            _copy_rows(db, [table for table in _MEASURED if table not in without])
+            _copy_records(db, own)
+    return Copies(copies, moves)
 
 
-def _copy_from(db: sqlite3.Connection, source: Path, moves: Sequence[_Move], statements: dict[str, str]) -> None:
+def copy_table(db: sqlite3.Connection, copies: Copies, table: str) -> None:
+    """Adds the runs' rows to a table that `copy_runs` left out."""
+    for source, moves in copies.moves.items():
+        with _attached(db, source, moves):
+            _copy_rows(db, [table])
+
+
+@contextmanager
+def _attached(db: sqlite3.Connection, source: Path, moves: Sequence[_Move]) -> Iterator[None]:
+    """In the block, the file is `source`, and the table `_stretches` says which of its measurements to copy."""
     db.commit()  # SQLite attaches and detaches nothing inside a transaction
     db.execute("ATTACH ? AS source", (read_only_uri(source),))
+    db.execute("CREATE TEMP TABLE _stretches (first, last, shift)")
+    db.executemany("INSERT INTO _stretches VALUES (?, ?, ?)", _stretches(moves))
+    yield
+    db.execute("DROP TABLE _stretches")
+    db.commit()
+    db.execute("DETACH source")
+
+
+def _copy_rows(db: sqlite3.Connection, tables: Iterable[str]) -> None:
     held = {name for (name,) in db.execute("SELECT name FROM source.sqlite_master")}  # format 1 lacks some
-    for first, last, shift in _stretches(moves):
-        for table in filter(held.__contains__, statements):
-            scale = _MEASURED[table]
-            db.execute(statements[table], (shift * scale, first * scale, (last + 1) * scale - 1))
+    for table in filter(held.__contains__, tables):
+        key, *others = (column[1] for column in db.execute(f"PRAGMA main.table_info({table})"))
+        scale = _MEASURED[table]
         db.execute(
-            "INSERT OR IGNORE INTO main._kernels (id, name) SELECT id, name FROM source._kernels"
-            " WHERE id IN (SELECT kernel FROM source._measurements WHERE id BETWEEN ? AND ?)",
-            (first, last),
+            f"INSERT INTO main.{table} SELECT {key} + shift * {scale}, {', '.join(others)} FROM _stretches"
+            f" CROSS JOIN source.{table} WHERE {key} >= first * {scale} AND {key} < (last + 1) * {scale}"
         )
+
+
+def _copy_records(db: sqlite3.Connection, moves: Sequence[_Move]) -> None:
+    """The runs themselves, and the names of their kernels and metrics."""
+    db.execute(
+        "INSERT OR IGNORE INTO main._kernels (id, name) SELECT id, name FROM source._kernels"
+        " WHERE id IN (SELECT kernel FROM _stretches CROSS JOIN source._measurements WHERE id BETWEEN first AND last)"
+    )
     for catalog in dict.fromkeys(move.new.catalog for move in moves):
         if not db.execute("SELECT 1 FROM main._definitions WHERE catalog = ? LIMIT 1", (catalog,)).fetchall():
             db.execute("INSERT INTO main._definitions SELECT * FROM source._definitions WHERE catalog = ?", (catalog,))
     for move in moves:
         ((profile,),) = db.execute("SELECT profile FROM source._runs WHERE id = ?", (move.old_id,))
         insert_run(db, move.new, move.variant, profile)
-    db.commit()
-    db.execute("DETACH source")
 
 
 def _stretches(moves: Sequence[_Move]) -> Iterator[tuple[int, int, int]]:
@@ -80,11 +109,3 @@ def _stretches(moves: Sequence[_Move]) -> Iterator[tuple[int, int, int]]:
         if not following or (following.first, following.shift) != (move.last + 1, move.shift):
             yield first, move.last, move.shift
             first = following.first if following else 0
-
-
-def _statement(db: sqlite3.Connection, table: str) -> str:
-    key, *others = (column[1] for column in db.execute(f"PRAGMA table_info({table})"))
-    return (
-        f"INSERT INTO main.{table} SELECT {key} + ?, {', '.join(others)} FROM source.{table}"
-        f" WHERE {key} BETWEEN ? AND ?"
-    )

@@ -5,7 +5,8 @@ import math
 import re
 import sqlite3
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from typing import Any, NamedTuple
 
 from roofsweep.model import Roof
@@ -55,7 +56,8 @@ def derive(db: sqlite3.Connection, variant_id: int, variant: Variant, runs: Sequ
         timed = timing if timing and not (counters and timing[0].profiler == "wall") else counters
         counted = _typical_first(counters or timing)
         shown_run = counted[0]
-        timed_kernels, counted_kernels = _measurements(db, timed), _measurements(db, counted)
+        measured = {run: _measurements(db, run) for run in {*timed, *counted}}
+        timed_kernels, counted_kernels = (_by_kernel(measured[run] for run in own) for own in (timed, counted))
         if timed[0].profiler != shown_run.profiler:
             counted_kernels = _under_timers_names(counted_kernels, timed_kernels)
         if parts:
@@ -92,15 +94,19 @@ def _recorded(db: sqlite3.Connection, run: Run, field: str) -> Any:
     return json.loads(db.execute(query, (f"$.{field}", run.id)).fetchone()[0])
 
 
-def _measurements(db: sqlite3.Connection, runs: Sequence[Run]) -> _ByKernel:
+def _measurements(db: sqlite3.Connection, run: Run) -> list[_Measurement]:
+    rows = db.execute(
+        "SELECT m.id, kernel, name, launches, total_ns, median_ns, shapes, ? FROM _measurements m"
+        " JOIN _kernels k ON k.id = kernel WHERE m.id BETWEEN ? AND ? AND slowest",
+        (run.catalog, run.first_measurement, run.last_measurement),
+    )
+    return list(map(_Measurement._make, rows))
+
+
+def _by_kernel(runs: Iterable[Sequence[_Measurement]]) -> _ByKernel:
     found = defaultdict(list)
-    for run in runs:
-        for row in db.execute(
-            "SELECT m.id, kernel, name, launches, total_ns, median_ns, shapes, ? FROM _measurements m"
-            " JOIN _kernels k ON k.id = kernel WHERE m.id BETWEEN ? AND ? AND slowest",
-            (run.catalog, run.first_measurement, run.last_measurement),
-        ):
-            found[row[1]].append(_Measurement(*row))
+    for measurement in chain.from_iterable(runs):
+        found[measurement.kernel].append(measurement)
     return found
 
 
@@ -116,7 +122,7 @@ def _of_parts(db: sqlite3.Connection, parts: Sequence[Run], timed: _ByKernel) ->
     others: _ByKernel = {}
     for run in reversed(parts):
         names = set(asked_of([run]))
-        for kernel, own in _under_timers_names(_measurements(db, [run]), timed).items():
+        for kernel, own in _under_timers_names(_by_kernel([_measurements(db, run)]), timed).items():
             if kernel in timed:
                 (asked if timed[kernel][0].name in names else others)[kernel] = own
     return others | asked
@@ -146,8 +152,8 @@ def _write_summaries(
         own = times[kernel] = _Times(launches, math.fsum(measurement.total_ns for measurement in measured) / runs)
         low = high = median = None
         if all(measurement.median_ns is not None for measurement in measured):
-            query = "SELECT duration_ns FROM _launches WHERE measurement = ?"
-            ordered = sorted(row[0] for measurement in measured for row in db.execute(query, (measurement.id,)))
+            query = "SELECT duration_ns FROM json_each(?) CROSS JOIN _launches ON measurement = value"
+            ordered = sorted(row[0] for row in db.execute(query, [json.dumps([one.id for one in measured])]))
             low, high, median = ordered[0], ordered[-1], quantile(ordered, 0.5)
         wholes = (
             [_unlimited_ns(db, one, declared.launch_limit) for one in measured] if declared.launch_limit else [None]

@@ -2,18 +2,21 @@
 
 import json
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import asdict, replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
 from roofsweep.garbage import garbage_kept
 from roofsweep.names import labels
-from roofsweep.store.database import creating, script
-from roofsweep.store.fill.copying import copy_runs
+from roofsweep.store.database import creating, file_so_far, read_only_uri, script
+from roofsweep.store.fill.copying import Copies, copy_runs, copy_table
 from roofsweep.store.fill.derive import derive
 from roofsweep.store.fill.timelines import keep_timelines
-from roofsweep.store.findings import write_findings
+from roofsweep.store.findings import findings_of, write_findings
 from roofsweep.store.hotspots import warn_of_missing_text
 from roofsweep.store.variants import Failure, Variant, VariantRuns, by_problem
 from roofsweep.study.pairs import find_pairs
@@ -33,13 +36,14 @@ def merge(path: Path, settings: Settings, entries: Sequence[VariantRuns], *, wit
     with garbage_kept(), creating(path, page_size=32768 if len(entries) > _MANY_VARIANTS else 4096) as db:
         db.execute("INSERT INTO _study VALUES (?, ?)", (json.dumps(settings.as_json()), f"roofsweep {__version__}"))
         listed = [(run, ids[variant.name]) for variant, runs in entries for run in runs]
-        copied = copy_runs(db, listed, without=["_timelines", *([] if settings.source_text else ["_source_text"])])
-        copies = iter(copied)
+        without = ["_values", "_timelines", *([] if settings.source_text else ["_source_text"])]
+        copied = copy_runs(db, listed, without)
+        copies = iter(copied.runs)
         for variant, runs in entries:
             variant_id = ids[variant.name]
             _insert_variant(db, variant_id, variant)
             derive(db, variant_id, variant, list(islice(copies, len(runs))))
-            write_findings(db, variant_id)
+        _add_values_and_findings(db, copied, ids.values())
         db.executemany(
             "INSERT INTO _pairs VALUES (?, ?, ?)",
             [(pair.baseline and ids[pair.baseline], ids[pair.target], pair.note) for pair in pairs],
@@ -49,7 +53,25 @@ def merge(path: Path, settings: Settings, entries: Sequence[VariantRuns], *, wit
             warn_of_missing_text(db)
         db.executescript(script("views.sql"))
         if with_timelines:
-            keep_timelines(db, {copy.id: run for copy, (run, _) in zip(copied, listed, strict=True)})
+            keep_timelines(db, {copy.id: run for copy, (run, _) in zip(copied.runs, listed, strict=True)})
+
+
+def _add_values_and_findings(db: sqlite3.Connection, copied: Copies, variant_ids: Iterable[int]) -> None:
+    """These take most of a merge, the one in SQLite and the other in Python, so they run side by side.
+
+    The thread reads the file while it grows. That is safe because it reads no page of `_values`, and no other changes.
+    """
+    with closing(sqlite3.connect(read_only_uri(file_so_far(db)), uri=True, check_same_thread=False)) as reader:
+        reader.execute("SELECT count(*) FROM sqlite_master")  # it reads the file's header once, before that changes
+        thread = ThreadPoolExecutor(1)
+        try:
+            coming = thread.map(partial(findings_of, reader), variant_ids)
+            copy_table(db, copied, "_values")
+            found = list(coming)
+        finally:
+            thread.shutdown(cancel_futures=True)
+    for own in found:
+        write_findings(db, own)
 
 
 def _with_races(settings: Settings, entries: Sequence[VariantRuns]) -> list[VariantRuns]:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from contextlib import closing
 from pathlib import Path
 
-from roofsweep.store.database import open_read_only
+from roofsweep.store.database import file_so_far, open_read_only
 from roofsweep.store.read import Study
 from roofsweep.store.variants import Run
 
@@ -16,9 +16,7 @@ def keep_timelines(db: sqlite3.Connection, originals: Mapping[int | None, Run]) 
         return
     from roofsweep.analysis.activity.choice import chosen_variants, median_run  # slow to import, and seldom needed
 
-    db.commit()
-    ((_, _, file),) = db.execute("PRAGMA database_list")
-    with Study(Path(file)) as study:
+    with Study(file_so_far(db)) as study:
         runs = [run for name in chosen_variants(study) if (run := median_run(study, name))]
     for run in runs:
         original = originals[run.id]
