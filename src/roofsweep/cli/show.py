@@ -4,6 +4,7 @@ from pathlib import Path
 import click
 
 from roofsweep.cli import options
+from roofsweep.garbage import garbage_kept
 
 
 @click.command("show")
@@ -50,7 +51,7 @@ def command(
     from roofsweep.views.overview import overview
     from roofsweep.views.variant import best_variant, variant_summary
 
-    with Study(database) as stored:
+    with garbage_kept(), Study(database) as stored:
         study = stored.with_judging(objective, same_job=same_job)
         name, console = best_variant(study) if variant is None else variant, tables.console()
         if columns or where or sort or ascending or form != "table":

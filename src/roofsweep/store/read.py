@@ -312,15 +312,15 @@ class Study:
     def work(self, variants: Sequence[str], quantities: Iterable[str]) -> dict[str, dict[str, Work]]:
         """The work in the run behind each variant's metrics, for each of these ops and levels that has any."""
         found: dict[int, dict[str, Work]] = {self._ids[name]: {} for name in variants}
-        # With the `+`, SQLite reads a kernel's few rates in a row, which is quicker than to seek each.
-        for number, quantity, total, each in self._select(
-            "SELECT variant, quantity, sum(per_s * total_ns) / 1e9, sum(per_s * total_ns / coalesce(launches, 1)) / 1e9"
-            " FROM _shown CROSS JOIN _rates USING (variant, kernel) WHERE variant IN (SELECT value FROM json_each(?))"
-            " AND +quantity IN (SELECT value FROM json_each(?)) GROUP BY variant, quantity",
-            (json.dumps(list(found)), json.dumps(list(quantities))),
-        ):
-            if total:
-                found[number][quantity] = Work(total, each)
+        for quantity in sorted(quantities):
+            for number, total, each in self._select(
+                "SELECT s.variant, sum(per_s * total_ns) / 1e9, sum(per_s * total_ns / coalesce(launches, 1)) / 1e9"
+                " FROM _shown s CROSS JOIN _rates r ON r.variant = s.variant AND r.kernel = s.kernel"
+                " WHERE s.variant IN (SELECT value FROM json_each(?)) AND quantity = ? GROUP BY s.variant",
+                (json.dumps(list(found)), quantity),
+            ):
+                if total:
+                    found[number][quantity] = Work(total, each)
         return {name: found[self._ids[name]] for name in variants}
 
     def variants_above(self, pct_of_roof: float) -> list[str]:
