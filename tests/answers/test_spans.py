@@ -45,6 +45,9 @@ def test_a_device_that_the_host_waits_for_is_not_called_idle(corpus, tmp_path):
     assert headline(tmp_path) == (
         "decode takes 9.77 ms; the trace shows no work for 98% of the span, mostly in one wait for the GPU"
     )
+    shown = roofsweep("show", tmp_path)
+    assert "no work in the trace: synchronisation" in shown
+    assert "idle for" not in shown
 
 
 def test_a_real_trace_gives_its_busy_time_and_span(corpus_2, tmp_path):

@@ -4,7 +4,7 @@ import { number, prefixed } from "../core/format.js";
 import { gridCard } from "../core/grid.js";
 
 /** @param {number} value */
-const amount = (value) => (Math.abs(value) >= 1e4 ? prefixed(value) : number(value));
+const amount = (value) => (Math.abs(value) >= 1e6 ? prefixed(value) : number(value));
 
 /**
  * `uncounted` says why one kernel has no counters.
