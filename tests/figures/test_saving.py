@@ -17,7 +17,7 @@ SVG = "{http://www.w3.org/2000/svg}"
 
 
 def ink(path):
-    """Blurred, since matplotlib's versions place a letter up to a pixel apart."""
+    """Blurred, since the two may place a letter a fraction of a pixel apart."""
     return uniform_filter(1 - imread(path)[..., :3].mean(axis=2), 9)
 
 
