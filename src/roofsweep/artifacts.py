@@ -14,7 +14,7 @@ from roofsweep.files import slug, write_text
 from roofsweep.garbage import garbage_kept
 from roofsweep.store.read import Study
 from roofsweep.study.settings import Plots
-from roofsweep.workers import in_parallel
+from roofsweep.workers import in_parallel, meanwhile
 
 if TYPE_CHECKING:
     from roofsweep.kept import Shelf
@@ -26,8 +26,8 @@ _ALL_DRAWN_UP_TO = 16
 _DRAWN_OF_MANY = 4
 # These compare every variant with its baseline.
 _SLOWEST = ("report", "comparison")
-# These go last, so that the workers end together.
-_QUICKEST = ("top-kernels", "summary")
+# It goes last, so that the workers end together.
+_QUICKEST = "top-kernels"
 
 
 def endings(plots: Plots) -> tuple[str, ...]:
@@ -41,20 +41,20 @@ def write_files(study: Study, paths: Sequence[Path], workers: int = 1, with_vari
 
     folder = study.path.parent
     paths = [*paths, *(_variant_files(study) if with_variants else ())]
-    paths.sort(key=lambda path: (path.stem not in _SLOWEST, path.stem in _QUICKEST))
-    figures: dict[Path, list[Path]] = {}
-    for path in paths:
-        if path.name not in DOCUMENTS:
-            figures.setdefault(path.with_suffix(""), []).append(path)
+    documents = [path for path in paths if path.name in DOCUMENTS]
+    figures = [path for path in paths if path.name not in DOCUMENTS]
     with garbage_kept():
         # Before the workers start, so that what they all need is worked out once.
         if any(path.stem in _SLOWEST for path in paths):
             contests(study)
             kept.load_comparisons(study)
-        # One worker loads matplotlib and shares the figures out, while the others begin on the documents.
-        jobs = [partial(_write_figures, study, list(figures.values()), workers)] if figures else []
-        jobs += [partial(_write_document, study, path) for path in paths if path.name in DOCUMENTS]
-        in_parallel(lambda number: jobs[number](), range(len(jobs)), workers, start=study.reopen)
+        if workers > 1 and documents and figures:
+            # The documents need no matplotlib, which is slow to load.
+            with meanwhile(partial(_write_documents, study), documents, start=study.reopen):
+                _write_figures(study, figures, workers)
+        else:
+            _write_documents(study, documents)
+            _write_figures(study, figures, workers)
     if with_variants:
         kept.forget_all_but(study, [*(folder / name for name in DOCUMENTS), *folder.glob("variants/*/*")])
 
@@ -90,9 +90,13 @@ def page(study: Study, shelf: "Shelf | None" = None) -> str:
     return render(*gather(study, shelf))
 
 
-def _write_figures(study: Study, figures: Sequence[Sequence[Path]], workers: int) -> None:
-    import_module("roofsweep.figures.saving")
-    in_parallel(partial(_write_figure, study), figures, workers, start=study.reopen)
+def _write_figures(study: Study, paths: Sequence[Path], workers: int) -> None:
+    by_figure: dict[Path, list[Path]] = {}
+    for path in sorted(paths, key=lambda path: (path.stem not in _SLOWEST, path.stem == _QUICKEST)):
+        by_figure.setdefault(path.with_suffix(""), []).append(path)
+    if by_figure:
+        import_module("roofsweep.figures.saving")  # or each worker would load matplotlib
+    in_parallel(partial(_write_figure, study), list(by_figure.values()), workers, start=study.reopen)
 
 
 def _write_figure(study: Study, paths: Sequence[Path]) -> None:
@@ -144,6 +148,11 @@ def _variant_at(study: Study, folder: Path) -> str:
     if folder.name not in names:
         raise StudyError(f"{folder} is not the folder of any variant. {suggest(folder.name, names)}")
     return names[folder.name]
+
+
+def _write_documents(study: Study, paths: Sequence[Path]) -> None:
+    for path in paths:
+        _write_document(study, path)
 
 
 def _write_document(study: Study, path: Path) -> None:

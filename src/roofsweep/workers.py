@@ -2,17 +2,22 @@
 
 import os
 import signal
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import suppress
-from multiprocessing import Pipe, get_context
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager, suppress
+from functools import partial
+from multiprocessing import Pipe, get_context, parent_process
 from multiprocessing.connection import Connection
+from threading import Thread
 from typing import Any, Self, TypeVar
 
 from roofsweep.errors import RoofsweepError
 
 ItemT = TypeVar("ItemT")
 ResultT = TypeVar("ResultT")
+
+_KILLED = "A process of roofsweep crashed or was killed. Run the command again."
 
 _work: Callable[[Any], None]  # set in each worker
 
@@ -29,8 +34,19 @@ def in_parallel(
     try:
         for future in [pool.submit(_until_interrupted, item) for item in items]:
             future.result()
+    except BrokenProcessPool:
+        raise RoofsweepError(_KILLED) from None
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def meanwhile(work: Callable[[ItemT], None], item: ItemT, start: Callable[[], None]) -> Iterator[None]:
+    """One worker, as in `in_parallel`, works while the block runs. It needs no thread here, so the block may fork."""
+    with Standby(partial(_start_worker, work, start)) as worker:
+        worker.begin(_until_interrupted, item)
+        yield
+        worker.result()
 
 
 def _start_worker(work: Callable[[Any], None], start: Callable[[], None] | None) -> None:
@@ -39,8 +55,16 @@ def _start_worker(work: Callable[[Any], None], start: Callable[[], None] | None)
     # Ctrl-C reaches the workers too. Under the system's handler, one that is idle ends without a traceback.
     if signal.getsignal(signal.SIGINT) != signal.SIG_IGN:  # as it is in a shell's background job
         signal.signal(signal.SIGINT, signal.SIG_DFL)
+    Thread(target=_end_with_parent, daemon=True).start()
     if start:
         start()
+
+
+def _end_with_parent() -> None:
+    """Or a worker whose parent was killed would wait for work for ever."""
+    if parent := parent_process():
+        parent.join()
+        os._exit(1)
 
 
 def _until_interrupted(item: object) -> None:
@@ -79,12 +103,20 @@ class Standby:
         self._process.join()
 
     def call(self, function: Callable[[ItemT], ResultT], argument: ItemT) -> ResultT:
+        self.begin(function, argument)
+        result: ResultT = self.result()
+        return result
+
+    def begin(self, function: Callable[[ItemT], object], argument: ItemT) -> None:
         self._was_called = True
-        try:
+        with suppress(ConnectionError):  # `result` reports it
             self._pipe.send((function, argument))
-            result: ResultT | Exception = self._pipe.recv()
+
+    def result(self) -> Any:
+        try:
+            result = self._pipe.recv()
         except (EOFError, ConnectionError):
-            raise RoofsweepError("A process of roofsweep crashed or was killed. Run the command again.") from None
+            raise RoofsweepError(_KILLED) from None
         if isinstance(result, Exception):
             raise result
         return result

@@ -7,7 +7,7 @@ from multiprocessing import get_context
 import pytest
 
 from roofsweep.errors import RoofsweepError
-from roofsweep.workers import Standby, in_parallel
+from roofsweep.workers import Standby, in_parallel, meanwhile
 from tests.support.project import interruptible
 
 # The first item ends at once, which leaves its worker idle unless more are waiting.
@@ -15,12 +15,10 @@ _PROGRAM = """
 import sys, time
 from pathlib import Path
 from roofsweep.files import replacing
-from roofsweep.workers import in_parallel
+from roofsweep.workers import in_parallel, meanwhile
 
 def work(item):
-    if item == 1 and sys.argv[2] == "nested":
-        in_parallel(work, range(2, 6), 2)
-    elif item:
+    if item:
         with replacing(Path(f"{item}.out")) as temporary:
             temporary.write_text("half")
             time.sleep(0.3)
@@ -29,23 +27,49 @@ def work(item):
 
 if __name__ == "__main__":
     try:
-        in_parallel(work, range(int(sys.argv[1])), 2)
+        with meanwhile(work, 9, start=int):
+            in_parallel(work, range(int(sys.argv[1])), 2)
     except KeyboardInterrupt:
         sys.exit(130)
 """
 
 
-@pytest.mark.parametrize(("items", "shape"), [(2, "flat"), (8, "flat"), (2, "nested")])
-def test_ctrl_c_ends_idle_and_busy_workers_at_once_and_quietly(tmp_path, items, shape):
-    (tmp_path / "program.py").write_text(_PROGRAM)
+def busy_program(folder, items):
+    (folder / "program.py").write_text(_PROGRAM)
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, "preexec_fn": interruptible}
-    command = [sys.executable, "program.py", str(items), shape]
-    child = subprocess.Popen(command, cwd=tmp_path, start_new_session=True, **pipes)
+    child = subprocess.Popen([sys.executable, "program.py", str(items)], cwd=folder, start_new_session=True, **pipes)
     child.stdout.readline()
+    child.stdout.readline()
+    return child
+
+
+@pytest.mark.parametrize("items", [2, 8])
+def test_ctrl_c_ends_idle_and_busy_workers_at_once_and_quietly(tmp_path, items):
+    child = busy_program(tmp_path, items)
     os.killpg(child.pid, signal.SIGINT)
     _, errors = child.communicate(timeout=20)
     assert (child.returncode, errors) == (130, "")
     assert not list(tmp_path.glob("[0-9].out"))
+
+
+def test_workers_end_when_their_parent_is_killed(tmp_path):
+    child = busy_program(tmp_path, 2)
+    child.kill()
+    _, errors = child.communicate(timeout=20)  # which waits for every process that holds the pipes
+    assert "Traceback" not in errors
+
+
+def test_a_killed_worker_is_an_error_and_no_hang():
+    with pytest.raises(RoofsweepError, match="crashed or was killed"):
+        in_parallel(os._exit, [1, 1], 2)
+    with pytest.raises(RoofsweepError, match="crashed or was killed"), meanwhile(os._exit, 1, start=int):
+        in_parallel(int, ["1", "2"], 2)
+
+
+def test_an_error_of_the_worker_alongside_comes_when_the_block_has_ended(tmp_path):
+    with pytest.raises(FileNotFoundError), meanwhile(os.stat, tmp_path / "missing", start=int):
+        (tmp_path / "done").touch()
+    assert (tmp_path / "done").exists()
 
 
 def test_a_worker_s_error_reaches_the_caller():
