@@ -3,6 +3,7 @@
 import string
 from xml.etree import ElementTree
 
+import matplotlib as mpl
 import numpy as np
 import pytest
 from matplotlib.image import imread
@@ -51,6 +52,16 @@ def test_an_svg_holds_its_names_as_text(tmp_path):
 @pytest.mark.parametrize(("name", "options"), [("plain", {"size": "5in"}), ("\U0001d4d0", {})])
 def test_an_svg_for_print_or_with_letters_of_another_font_needs_no_font(name, options, tmp_path):
     assert texts_in_svg(tmp_path, name, **options) == []
+
+
+def test_a_matplotlibrc_s_own_font_is_outlined(tmp_path):
+    with mpl.rc_context({"font.family": "DejaVu Serif"}):
+        assert texts_in_svg(tmp_path, "plain") == []
+
+
+def test_a_matplotlibrc_can_ask_for_text_in_print(tmp_path):
+    with mpl.rc_context({"svg.fonttype": "none"}):
+        assert "plain" in texts_in_svg(tmp_path, "plain", size="5in")
 
 
 def test_a_crowd_of_dots_is_a_picture_in_an_svg(tmp_path):

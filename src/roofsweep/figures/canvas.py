@@ -80,7 +80,7 @@ class StyledFigure(Figure):
 
     saved_dpi = 150
     # In the SVG files that we write. Text can be searched and copied, and outlines need no font of the viewer's.
-    outlines_text = False
+    text_as_outlines = False
 
     def draw(self, renderer: RendererBase) -> None:
         with styled():

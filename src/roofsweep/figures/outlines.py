@@ -13,6 +13,8 @@ from matplotlib.textpath import text_to_path
 
 # Unicode's classes of the letters that simply follow one another: no accents that combine, and none that run leftward.
 _IN_A_ROW = ("L", "EN", "ES", "ET", "CS", "WS", "ON")
+# FreeType gives an advance as a fixed-point number.
+_FREETYPE_ONE = 2**16
 
 
 class Outline(NamedTuple):
@@ -48,8 +50,9 @@ def has_letter(letter: str, font: str) -> bool:
 def advance(letter: str, font: str) -> float:
     """How far the next letter starts from this one."""
     face = get_font(font)
-    face.set_size(100, 72)
-    return face.load_char(ord(letter), LoadFlags.NO_HINTING).linearHoriAdvance / 65536 / 100
+    face.set_size(text_to_path.FONT_SCALE, text_to_path.DPI)
+    glyph = face.load_char(ord(letter), LoadFlags.NO_HINTING)
+    return glyph.linearHoriAdvance / _FREETYPE_ONE / text_to_path.FONT_SCALE
 
 
 @cache

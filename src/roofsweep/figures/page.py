@@ -82,7 +82,8 @@ class Page:
         self.margin, self.row = self._medium.margin, self._medium.row
         self.figure = StyledFigure()
         self.figure.saved_dpi = self._medium.dpi
-        self.figure.outlines_text = self._medium is _IN_PRINT
+        has_own_font = mpl.rcParams["font.family"] != mpl.rcParamsDefault["font.family"]
+        self.figure.text_as_outlines = self._medium is _IN_PRINT or has_own_font
 
     def set_width(self, usual: float) -> float:
         """Returns the body's width, which is `usual` unless a size was asked for."""
@@ -190,7 +191,7 @@ class Page:
         ]
         written = "".join([*(text.get_text() for text in texts), *labels])
         if fallbacks := families_for(written):
-            self.figure.outlines_text = True
+            self.figure.text_as_outlines = True
             families = [*mpl.rcParams["font.family"], *fallbacks]
             for text in texts:
                 text.set_fontfamily(families)

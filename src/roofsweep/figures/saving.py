@@ -24,9 +24,9 @@ from roofsweep.files import replacing
 
 
 def save(figure: StyledFigure, path: Path) -> None:
-    """In the format that the path's ending names."""
+    """In the format that the path's ending names. Outlines are matplotlib's default, which a matplotlibrc can undo."""
     _Canvas(figure)
-    with replacing(path) as temporary, mpl.rc_context({"svg.fonttype": "path" if figure.outlines_text else "none"}):
+    with replacing(path) as temporary, mpl.rc_context({} if figure.text_as_outlines else {"svg.fonttype": "none"}):
         figure.savefig(temporary, format=path.suffix[1:])
 
 
