@@ -150,3 +150,18 @@ def test_a_later_wrong_answer_and_another_selection_are_never_taken_for_known(pr
     assert "different variant" in str(
         import_results(tmp_path / "study", named, ImportOptions(selection=Selection(count=1))).refused[0]
     )
+
+
+def test_a_damaged_page_of_another_study_is_blamed_on_that_study(tmp_path):
+    import_results(tmp_path / "theirs", [Input(trace(tmp_path / "a.json", 1))])
+    source = tmp_path / "theirs" / "study.db"
+    with Study(source) as study:
+        ((page, size),) = study.db.execute(
+            "SELECT rootpage, page_size FROM sqlite_master, pragma_page_size WHERE name = '_values'"
+        )
+    with source.open("r+b") as file:
+        file.seek((page - 1) * size)
+        file.write(b"\xff" * size)
+    with pytest.raises(StudyError, match=r"theirs/study\.db is damaged"):
+        import_results(tmp_path / "ours", [Input(source)])
+    assert not (tmp_path / "ours" / "study.db").exists()

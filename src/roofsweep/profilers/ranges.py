@@ -58,7 +58,7 @@ class Ranges(NamedTuple):
             by_place[self.around[position]] += ns
         found: dict[str, float] = defaultdict(float)
         for own, ns in by_place.items():
-            for name in {plain_name(self.names[at]) for at in own} or {""}:
+            for name in sorted({plain_name(self.names[at]) for at in own}) or [""]:
                 found[name] += ns
         return dict(found)
 

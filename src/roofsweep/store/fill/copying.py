@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from roofsweep.store.database import KEYS_PER_MEASUREMENT, read_only_uri
+from roofsweep.store.database import KEYS_PER_MEASUREMENT, damaged, read_only_uri
 from roofsweep.store.fill.shards import insert_run, next_ids
 from roofsweep.store.variants import Run
 
@@ -71,7 +71,12 @@ def _attached(db: sqlite3.Connection, source: Path, moves: Sequence[_Move]) -> I
     db.execute("ATTACH ? AS source", (read_only_uri(source),))
     db.execute("CREATE TEMP TABLE _stretches (first, last, shift)")
     db.executemany("INSERT INTO _stretches VALUES (?, ?, ?)", _stretches(moves))
-    yield
+    try:
+        yield
+    except sqlite3.DatabaseError as error:
+        if error.sqlite_errorcode == sqlite3.SQLITE_CORRUPT:
+            raise damaged(source, error) from error
+        raise
     db.execute("DROP TABLE _stretches")
     db.commit()
     db.execute("DETACH source")

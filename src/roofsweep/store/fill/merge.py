@@ -36,8 +36,8 @@ def merge(path: Path, settings: Settings, entries: Sequence[VariantRuns], *, wit
     with garbage_kept(), creating(path, page_size=32768 if len(entries) > _MANY_VARIANTS else 4096) as db:
         db.execute("INSERT INTO _study VALUES (?, ?)", (json.dumps(settings.as_json()), f"roofsweep {__version__}"))
         listed = [(run, ids[variant.name]) for variant, runs in entries for run in runs]
-        without = ["_values", "_timelines", *([] if settings.source_text else ["_source_text"])]
-        copied = copy_runs(db, listed, without)
+        copied_later, unwanted = ["_values", "_timelines"], [] if settings.source_text else ["_source_text"]
+        copied = copy_runs(db, listed, without=[*copied_later, *unwanted])
         copies = iter(copied.runs)
         for variant, runs in entries:
             variant_id = ids[variant.name]
@@ -57,12 +57,13 @@ def merge(path: Path, settings: Settings, entries: Sequence[VariantRuns], *, wit
 
 
 def _add_values_and_findings(db: sqlite3.Connection, copied: Copies, variant_ids: Iterable[int]) -> None:
-    """These take most of a merge, the one in SQLite and the other in Python, so they run side by side.
+    """These two take most of a merge. SQLite copies the values while a thread works the findings out in Python.
 
-    The thread reads the file while it grows. That is safe because it reads no page of `_values`, and no other changes.
+    The thread reads the file while it grows. Only `_values` and the file's header change meanwhile. It never reads the
+    first, and its transaction holds on to the header as it was.
     """
     with closing(sqlite3.connect(read_only_uri(file_so_far(db)), uri=True, check_same_thread=False)) as reader:
-        reader.execute("SELECT count(*) FROM sqlite_master")  # it reads the file's header once, before that changes
+        reader.executescript("BEGIN; SELECT count(*) FROM sqlite_master")
         thread = ThreadPoolExecutor(1)
         try:
             coming = thread.map(partial(findings_of, reader), variant_ids)
