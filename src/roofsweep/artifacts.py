@@ -26,8 +26,8 @@ _ALL_DRAWN_UP_TO = 16
 _DRAWN_OF_MANY = 4
 # These compare every variant with its baseline.
 _SLOWEST = ("report", "comparison")
-# It goes last, so that the workers end together.
-_QUICKEST = "top-kernels"
+# These go last, so that the workers end together.
+_QUICKEST = ("top-kernels", "summary")
 
 
 def endings(plots: Plots) -> tuple[str, ...]:
@@ -41,20 +41,15 @@ def write_files(study: Study, paths: Sequence[Path], workers: int = 1, with_vari
 
     folder = study.path.parent
     paths = [*paths, *(_variant_files(study) if with_variants else ())]
-    documents = [path for path in paths if path.name in DOCUMENTS]
-    figures = [path for path in paths if path.name not in DOCUMENTS]
+    lots: dict[Path, list[Path]] = {}
+    for path in sorted(paths, key=lambda path: (path.stem not in _SLOWEST, path.stem in _QUICKEST)):
+        lots.setdefault(path.with_suffix(""), []).append(path)
     with garbage_kept():
         # Before the workers start, so that what they all need is worked out once.
         if any(path.stem in _SLOWEST for path in paths):
             contests(study)
             kept.load_comparisons(study)
-        if workers > 1 and documents and figures:
-            # The documents need no matplotlib, which is slow to load.
-            with meanwhile(partial(_write_documents, study), documents, start=study.reopen):
-                _write_figures(study, figures, workers)
-        else:
-            _write_documents(study, documents)
-            _write_figures(study, figures, workers)
+        _write_lots(study, list(lots.values()), workers)
     if with_variants:
         kept.forget_all_but(study, [*(folder / name for name in DOCUMENTS), *folder.glob("variants/*/*")])
 
@@ -90,19 +85,27 @@ def page(study: Study, shelf: "Shelf | None" = None) -> str:
     return render(*gather(study, shelf))
 
 
-def _write_figures(study: Study, paths: Sequence[Path], workers: int) -> None:
-    by_figure: dict[Path, list[Path]] = {}
-    for path in sorted(paths, key=lambda path: (path.stem not in _SLOWEST, path.stem == _QUICKEST)):
-        by_figure.setdefault(path.with_suffix(""), []).append(path)
-    if by_figure:
-        import_module("roofsweep.figures.saving")  # or each worker would load matplotlib
-    in_parallel(partial(_write_figure, study), list(by_figure.values()), workers, start=study.reopen)
+def _write_lots(study: Study, lots: Sequence[Sequence[Path]], workers: int) -> None:
+    write = partial(in_parallel, partial(_write_lot, study), start=study.reopen)
+    documents = [lot for lot in lots if lot[0].name in DOCUMENTS]
+    figures = [lot for lot in lots if lot[0].name not in DOCUMENTS]
+    if workers < 2 or not documents or not figures or len(study.variants) > _ALL_DRAWN_UP_TO:
+        write(lots, workers)
+        return
+    # A small study's documents take about as long as it takes to load matplotlib, which they do not need.
+    with meanwhile(partial(write, workers=1), documents, start=study.reopen):
+        import_module("roofsweep.figures.saving")
+        write(figures, workers)
 
 
-def _write_figure(study: Study, paths: Sequence[Path]) -> None:
-    """One figure with several endings. A study's figures are never kept: any variant changes them."""
+def _write_lot(study: Study, paths: Sequence[Path]) -> None:
+    """One document, or one figure with several endings. A study's figures are never kept: any variant changes them."""
     first = paths[0]
-    if first.parent.resolve() == study.path.parent.resolve():
+    if first.name == "optiq.db":
+        _write_export(study, first)
+    elif first.name in DOCUMENTS:
+        _write_document(study, first)
+    elif first.parent.resolve() == study.path.parent.resolve():
         write_figure(paths, study, first.stem)
     else:
         _write_variant_figure(study, paths, first.stem, _variant_at(study, first.parent))
@@ -150,15 +153,8 @@ def _variant_at(study: Study, folder: Path) -> str:
     return names[folder.name]
 
 
-def _write_documents(study: Study, paths: Sequence[Path]) -> None:
-    for path in paths:
-        _write_document(study, path)
-
-
 def _write_document(study: Study, path: Path) -> None:
-    if path.name == "optiq.db":
-        _write_export(study, path)
-    elif path.name == "summary.md":
+    if path.name == "summary.md":
         from roofsweep.report.text.overview import markdown
         from roofsweep.views.overview import overview
 
