@@ -12,6 +12,13 @@ def collect_seldom() -> None:
     atexit.register(gc.freeze)
 
 
+def leave_to_the_exit(value: object) -> None:
+    """Spares a command that is about to end from freeing many records one by one: a frozen cycle is never freed."""
+    cycle = [value]
+    cycle.append(cycle)
+    gc.freeze()
+
+
 @contextmanager
 def garbage_kept() -> Iterator[None]:
     """Turns collection off. With millions of records and no cycles, it takes a third of the time and frees nothing."""

@@ -4,7 +4,7 @@ from pathlib import Path
 import click
 
 from roofsweep.cli import options
-from roofsweep.garbage import garbage_kept
+from roofsweep.garbage import garbage_kept, leave_to_the_exit
 
 
 @click.command("show")
@@ -71,3 +71,4 @@ def command(
             said = " ".join(whole.warnings[:WARNINGS_ON_A_SCREEN])
             own = own._replace(warnings=[text for text in own.warnings if text not in said])
             console.print(terminal(whole, study.path.parent), "", variant_text(own), sep="\n")
+        leave_to_the_exit(study)

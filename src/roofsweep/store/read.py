@@ -312,20 +312,26 @@ class Study:
     def work(self, variants: Sequence[str], quantities: Iterable[str]) -> dict[str, dict[str, Work]]:
         """The work in the run behind each variant's metrics, for each of these ops and levels that has any."""
         found: dict[int, dict[str, Work]] = {self._ids[name]: {} for name in variants}
-        for quantity in sorted(quantities):
-            for number, total, each in self._select(
-                "SELECT s.variant, sum(per_s * total_ns) / 1e9, sum(per_s * total_ns / coalesce(launches, 1)) / 1e9"
-                " FROM _shown s CROSS JOIN _rates r ON r.variant = s.variant AND r.kernel = s.kernel"
-                " WHERE s.variant IN (SELECT value FROM json_each(?)) AND quantity = ? GROUP BY s.variant",
-                (json.dumps(list(found)), quantity),
-            ):
+        wanted = sorted(quantities)
+        aliases = [f"r{at}" for at in range(len(wanted))]
+        sums = (f"sum({r}.per_s * total_ns), sum({r}.per_s * total_ns / coalesce(launches, 1))" for r in aliases)
+        joins = (
+            f"LEFT JOIN _rates {r} ON {r}.variant = s.variant AND {r}.kernel = s.kernel AND {r}.quantity = ?"
+            for r in aliases
+        )
+        for number, *amounts in self._select(
+            f"SELECT s.variant, {', '.join(sums)} FROM _shown s {' '.join(joins)}"
+            " WHERE s.variant IN (SELECT value FROM json_each(?)) GROUP BY s.variant",
+            (*wanted, json.dumps(list(found))),
+        ):
+            for quantity, total, each in zip(wanted, amounts[::2], amounts[1::2], strict=True):
                 if total:
-                    found[number][quantity] = Work(total, each)
+                    found[number][quantity] = Work(total / 1e9, each / 1e9)
         return {name: found[self._ids[name]] for name in variants}
 
     def variants_above(self, pct_of_roof: float) -> list[str]:
-        """The variants with a rate above this percentage of its roof, found without loading each one."""
-        query = "SELECT DISTINCT variant FROM _rates WHERE 100 * per_s > ? * peak_per_s"
+        """The variants with a rate above this percentage of its roof, which is 100 or more."""
+        query = "SELECT DISTINCT variant FROM _rates WHERE per_s > peak_per_s AND 100 * per_s > ? * peak_per_s"
         found = {number for (number,) in self._select(query, (pct_of_roof,))}
         return [name for name, number in self._ids.items() if number in found]
 

@@ -215,6 +215,7 @@ CREATE TABLE _rates (
     peak_note TEXT,
     PRIMARY KEY (variant, kernel, quantity)
 ) WITHOUT ROWID;
+CREATE INDEX _rates_above_roof ON _rates (variant) WHERE per_s > peak_per_s;
 
 CREATE TABLE _roofs (
     variant INTEGER,
