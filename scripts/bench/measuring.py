@@ -21,6 +21,8 @@ from roofsweep.units import number
 CORPUS = Path(os.environ.get("ROOFSWEEP_CORPUS", Path(__file__).resolve().parents[3] / "shared" / "corpus"))
 ROOFSWEEP = (sys.executable, "-m", "roofsweep")
 STEP = (sys.executable, str(Path(__file__).with_name("steps.py")))
+# Playwright attaches a debugger, for which V8 would parse Plotly a second time. A reader's browser does not.
+_CHROMIUM_FLAGS = ["--disable-gpu", "--js-flags=--no-enable-lazy-source-positions"]
 
 Command = Sequence[str | Path]
 ResultT = TypeVar("ResultT", bound=tuple[float, ...])
@@ -60,7 +62,7 @@ def opening_times(report: Path) -> tuple[float, float]:
     """Seconds until the first view's tables and its charts show: the medians of five opens in headless Chromium."""
     tables, charts = [], []
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-gpu"])
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=_CHROMIUM_FLAGS)
         for _ in range(5):
             with browser.new_context(viewport={"width": 1440, "height": 900}) as context:
                 page = context.new_page()

@@ -16,7 +16,7 @@ from roofsweep.store.database import creating, file_so_far, read_only_uri, scrip
 from roofsweep.store.fill.copying import Copies, copy_runs, copy_table
 from roofsweep.store.fill.derive import derive
 from roofsweep.store.fill.timelines import keep_timelines
-from roofsweep.store.findings import findings_of, write_findings
+from roofsweep.store.findings import Findings, findings_of, write_findings
 from roofsweep.store.hotspots import warn_of_missing_text
 from roofsweep.store.variants import Failure, Variant, VariantRuns, by_problem
 from roofsweep.study.pairs import find_pairs
@@ -36,14 +36,20 @@ def merge(path: Path, settings: Settings, entries: Sequence[VariantRuns], *, wit
     with garbage_kept(), creating(path, page_size=32768 if len(entries) > _MANY_VARIANTS else 4096) as db:
         db.execute("INSERT INTO _study VALUES (?, ?)", (json.dumps(settings.as_json()), f"roofsweep {__version__}"))
         listed = [(run, ids[variant.name]) for variant, runs in entries for run in runs]
-        copied_later, unwanted = ["_values", "_timelines"], [] if settings.source_text else ["_source_text"]
-        copied = copy_runs(db, listed, without=[*copied_later, *unwanted])
+        has_counters = any(run.mode == "counters" for run, _ in listed)
+        copied_later = ["_timelines", "_values"] if has_counters else ["_timelines"]
+        copied = copy_runs(db, listed, without=[*copied_later, *([] if settings.source_text else ["_source_text"])])
         copies = iter(copied.runs)
         for variant, runs in entries:
             variant_id = ids[variant.name]
             _insert_variant(db, variant_id, variant)
             derive(db, variant_id, variant, list(islice(copies, len(runs))))
-        _add_values_and_findings(db, copied, ids.values())
+        if has_counters:
+            findings = _findings_while_copying_values(db, copied, ids.values())
+        else:
+            findings = [findings_of(db, variant_id) for variant_id in ids.values()]
+        for own in findings:
+            write_findings(db, own)
         db.executemany(
             "INSERT INTO _pairs VALUES (?, ?, ?)",
             [(pair.baseline and ids[pair.baseline], ids[pair.target], pair.note) for pair in pairs],
@@ -56,8 +62,10 @@ def merge(path: Path, settings: Settings, entries: Sequence[VariantRuns], *, wit
             keep_timelines(db, {copy.id: run for copy, (run, _) in zip(copied.runs, listed, strict=True)})
 
 
-def _add_values_and_findings(db: sqlite3.Connection, copied: Copies, variant_ids: Iterable[int]) -> None:
-    """These two take most of a merge. SQLite copies the values while a thread works the findings out in Python.
+def _findings_while_copying_values(
+    db: sqlite3.Connection, copied: Copies, variant_ids: Iterable[int]
+) -> list[Findings]:
+    """With counter runs these two take most of a merge, so a thread works out the findings while SQLite copies.
 
     The thread reads the file while it grows. Only `_values` and the file's header change meanwhile. It never reads the
     first, and its transaction holds on to the header as it was.
@@ -66,13 +74,11 @@ def _add_values_and_findings(db: sqlite3.Connection, copied: Copies, variant_ids
         reader.executescript("BEGIN; SELECT count(*) FROM sqlite_master")
         thread = ThreadPoolExecutor(1)
         try:
-            coming = thread.map(partial(findings_of, reader), variant_ids)
+            findings = thread.map(partial(findings_of, reader), variant_ids)
             copy_table(db, copied, "_values")
-            found = list(coming)
+            return list(findings)
         finally:
             thread.shutdown(cancel_futures=True)
-    for own in found:
-        write_findings(db, own)
 
 
 def _with_races(settings: Settings, entries: Sequence[VariantRuns]) -> list[VariantRuns]:
