@@ -1,5 +1,6 @@
 """Copying runs from one database to another inside SQLite, so that no measured value passes through Python."""
 
+import json
 import sqlite3
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -102,9 +103,10 @@ def _copy_records(db: sqlite3.Connection, moves: Sequence[_Move]) -> None:
     for catalog in dict.fromkeys(move.new.catalog for move in moves):
         if not db.execute("SELECT 1 FROM main._definitions WHERE catalog = ? LIMIT 1", (catalog,)).fetchall():
             db.execute("INSERT INTO main._definitions SELECT * FROM source._definitions WHERE catalog = ?", (catalog,))
+    query = "SELECT id, profile FROM source._runs WHERE id IN (SELECT value FROM json_each(?))"
+    profiles = dict(db.execute(query, (json.dumps([move.old_id for move in moves]),)))
     for move in moves:
-        ((profile,),) = db.execute("SELECT profile FROM source._runs WHERE id = ?", (move.old_id,))
-        insert_run(db, move.new, move.variant, profile)
+        insert_run(db, move.new, move.variant, profiles[move.old_id])
 
 
 def _stretches(moves: Sequence[_Move]) -> Iterator[tuple[int, int, int]]:

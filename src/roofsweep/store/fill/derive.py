@@ -65,9 +65,9 @@ def derive(db: sqlite3.Connection, variant_id: int, variant: Variant, runs: Sequ
             counted_kernels |= from_parts
             warnings += _part_warnings(parts, timed_kernels, from_parts)
         times = _write_summaries(db, variant_id, variant.declared, timed_kernels, len(timed))
-        device_roofs = [Roof(*roof) for run in parts or [shown_run] for roof in _recorded(db, run, "roofs")]
+        device_roofs = [Roof(*roof) for roof in _recorded(db, parts or [shown_run], "roofs")]
         _write_rates(db, variant_id, variant, counted_kernels, None if counters or parts else times, device_roofs)
-        warnings += [warning for run in (*counters, *parts, *timing) for warning in _recorded(db, run, "warnings")]
+        warnings += _recorded(db, [*counters, *parts, *timing], "warnings")
         warnings += _run_warnings(runs, pooled(runs, "timing"), counters or parts)
         warnings += _kernel_warnings(variant, timed_kernels, counted_kernels, len(timed))
         warnings += _runtime_warnings(timed_kernels, times)
@@ -89,9 +89,11 @@ def _typical_first(runs: Sequence[Run]) -> list[Run]:
     return [by_time.pop((len(by_time) - 1) // 2), *by_time]
 
 
-def _recorded(db: sqlite3.Connection, run: Run, field: str) -> Any:
-    query = "SELECT json_extract(profile, ?) FROM _runs WHERE id = ?"
-    return json.loads(db.execute(query, (f"$.{field}", run.id)).fetchone()[0])
+def _recorded(db: sqlite3.Connection, runs: Sequence[Run], field: str) -> list[Any]:
+    """The lists that the runs' profiles have in this field, one after another."""
+    query = "SELECT json_extract(profile, ?) FROM json_each(?) ids CROSS JOIN _runs r ON r.id = ids.value"
+    rows = db.execute(query, (f"$.{field}", json.dumps([run.id for run in runs])))
+    return [item for (stored,) in rows if stored != "[]" for item in json.loads(stored)]
 
 
 def _measurements(db: sqlite3.Connection, run: Run) -> list[_Measurement]:

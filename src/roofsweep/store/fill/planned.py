@@ -136,13 +136,16 @@ class PlannedResults:
 
     def _runs(self, planned: PlannedVariant, remarks: dict[str, str]) -> list[Run]:
         """Adds the variant's warnings to `remarks`, one for each subject."""
-        finished = [run for run in planned.runs if (self._study / run.folder).is_dir()]
         problems: dict[PlannedRun, Exception] = {}
-        results = dict(_attempts(finished, self._result, problems))
+        results = dict(_attempts(planned.runs, self._result, problems))
+        # Without a folder a run is not damaged, but unfinished.
+        problems = {run: error for run, error in problems.items() if (self._study / run.folder).is_dir()}
+        finished = results.keys() | problems.keys()
         stored = self._read(planned, results, problems)
         runs = []
         for run in planned.runs:
-            own: dict[str, Any] = {"name": Path(run.folder).name, "repeat": run.repeat, "alongside": run.alongside}
+            name = run.folder.rpartition("/")[2]
+            own: dict[str, Any] = {"name": name, "repeat": run.repeat, "alongside": run.alongside}
             if run not in finished:
                 outcome = self._outcome(run.id)
                 own |= {"status": outcome.status, "reason": outcome.reason, "log": outcome.log}
@@ -151,15 +154,16 @@ class PlannedResults:
             if run in stored:
                 own |= revision(results[run])
                 own["metrics"] = json.dumps(self._metrics(planned, run, results[run], remarks))
-                remarks |= tool_remarks(planned, stored[run]._replace(**own), results[run])
             if run in problems:
                 cure = f"If the run is damaged, `roofsweep run --again '{planned.name}'` measures it again."
                 own |= {"status": "failed", "reason": f"{problems[run]} {cure}"}
-            runs.append(stored.get(run, Run("", run.mode))._replace(**own))
+            runs.append((stored.get(run) or Run("", run.mode))._replace(**own))
+            if run in stored:
+                remarks |= tool_remarks(planned, runs[-1], results[run])
         return runs
 
     def _result(self, run: PlannedRun) -> Any:
-        return read_json(self._study / run.folder / RESULT_NAME)
+        return read_json(self._study.joinpath(run.folder, RESULT_NAME))
 
     def _metrics(
         self, planned: PlannedVariant, run: PlannedRun, result: dict[str, Any], remarks: dict[str, str]
