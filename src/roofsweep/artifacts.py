@@ -86,16 +86,16 @@ def page(study: Study, shelf: "Shelf | None" = None) -> str:
 
 
 def _write_lots(study: Study, lots: Sequence[Sequence[Path]], workers: int) -> None:
-    write = partial(in_parallel, partial(_write_lot, study), start=study.reopen)
+    write = partial(_write_lot, study)
     documents = [lot for lot in lots if lot[0].name in DOCUMENTS]
     figures = [lot for lot in lots if lot[0].name not in DOCUMENTS]
     if workers < 2 or not documents or not figures or len(study.variants) > _ALL_DRAWN_UP_TO:
-        write(lots, workers)
+        in_parallel(write, lots, workers, start=study.reopen)
         return
     # A small study's documents take about as long as it takes to load matplotlib, which they do not need.
-    with meanwhile(partial(write, workers=1), documents, start=study.reopen):
+    with meanwhile(write, documents, start=study.reopen):
         import_module("roofsweep.figures.saving")
-        write(figures, workers)
+        in_parallel(write, figures, workers, start=study.reopen)
 
 
 def _write_lot(study: Study, paths: Sequence[Path]) -> None:

@@ -41,10 +41,11 @@ def in_parallel(
 
 
 @contextmanager
-def meanwhile(work: Callable[[ItemT], None], item: ItemT, start: Callable[[], None]) -> Iterator[None]:
-    """One worker, as in `in_parallel`, works while the block runs. It needs no thread here, so the block may fork."""
-    with Standby(partial(_start_worker, work, start)) as worker:
-        worker.begin(_until_interrupted, item)
+def meanwhile(work: Callable[[ItemT], None], items: Sequence[ItemT], start: Callable[[], None]) -> Iterator[None]:
+    """One worker takes the items in turn while the block runs. It needs no thread here, so the block may fork."""
+    in_turn = partial(in_parallel, work, workers=1)
+    with Standby(partial(_start_worker, in_turn, start)) as worker:
+        worker.begin(_until_interrupted, items)
         yield
         worker.result()
 

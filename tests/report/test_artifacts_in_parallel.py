@@ -27,7 +27,7 @@ def work(item):
 
 if __name__ == "__main__":
     try:
-        with meanwhile(work, 9, start=int):
+        with meanwhile(work, [9], start=int):
             in_parallel(work, range(int(sys.argv[1])), 2)
     except KeyboardInterrupt:
         sys.exit(130)
@@ -62,12 +62,12 @@ def test_workers_end_when_their_parent_is_killed(tmp_path):
 def test_a_killed_worker_is_an_error_and_no_hang():
     with pytest.raises(RoofsweepError, match="crashed or was killed"):
         in_parallel(os._exit, [1, 1], 2)
-    with pytest.raises(RoofsweepError, match="crashed or was killed"), meanwhile(os._exit, 1, start=int):
+    with pytest.raises(RoofsweepError, match="crashed or was killed"), meanwhile(os._exit, [1], start=int):
         in_parallel(int, ["1", "2"], 2)
 
 
 def test_an_error_of_the_worker_alongside_comes_when_the_block_has_ended(tmp_path):
-    with pytest.raises(FileNotFoundError), meanwhile(os.stat, tmp_path / "missing", start=int):
+    with pytest.raises(FileNotFoundError), meanwhile(os.stat, [tmp_path / "missing"], start=int):
         (tmp_path / "done").touch()
     assert (tmp_path / "done").exists()
 

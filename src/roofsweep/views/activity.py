@@ -6,7 +6,7 @@ from typing import NamedTuple
 from roofsweep.activity.records import Activity
 from roofsweep.analysis.activity.advice import Remedy, imbalance, remedies
 from roofsweep.analysis.activity.choice import kept_runs, median_run, named_by
-from roofsweep.analysis.activity.spans import CAUSES, compiling_ns, main_gap, place_of, slowest_rank
+from roofsweep.analysis.activity.spans import CAUSES, compiling_ns, main_gap, may_lack_work, place_of, slowest_rank
 from roofsweep.analysis.compare.timings import has_window
 from roofsweep.store.read import Study
 from roofsweep.store.variants import Run
@@ -70,7 +70,7 @@ def idle_clause(study: Study, variant: str) -> str | None:
     clause = f"{_device(own)} is idle for {_idle_share(own)} of the span"
     if 2 * compiling_ns(own) > own.idle_ns:
         return f"{clause}, mostly while the host compiles"
-    if _may_lack_work(own):
+    if may_lack_work(own):
         return f"the trace shows no work for {_idle_share(own)} of the span, mostly in one wait for {_device(own)}"
     return f"{clause}, mostly in one gap" if main_gap(own) else clause
 
@@ -82,12 +82,6 @@ def timeline_warnings(study: Study) -> Iterator[str]:
             yield f"`timeline` names '{pattern}', which is not a variant."
         if lost := [name for name in names if median_run(study, name) and name not in kept_runs(study)]:
             yield f"{some(lost)}: The study that it came from kept no events. Import its profile again for a timeline."
-
-
-def _may_lack_work(own: Activity) -> bool:
-    """A device that keeps the host waiting for so long is hardly idle."""
-    gap = main_gap(own)
-    return gap is not None and gap.cause == "synchronisation"
 
 
 def _device(own: Activity) -> str:
@@ -105,7 +99,7 @@ def _sentence(own: Activity) -> str:
     text = f"In a span of {duration(own.span_ns)}, {_device(own)} is busy for {duration(own.busy_ns)}"
     if not own.idle_ns:
         return f"{text}, and never idle."
-    if _may_lack_work(own):
+    if may_lack_work(own):
         unseen = f"{duration(own.idle_ns)} ({_idle_share(own)})"
         return f"{text}. The trace shows no work for {unseen}, mostly in one wait for {_device(own)}."
     text += f" and idle for {duration(own.idle_ns)} ({_idle_share(own)})"
@@ -119,7 +113,7 @@ def _sentence(own: Activity) -> str:
 def _parts(own: Activity) -> Iterator[Part]:
     parts = [("busy", "kernels", own.busy_ns), ("uncounted", "kernels that do not count", own.uncounted_ns)]
     for cause, ns in own.idle.items():
-        state = "no work in the trace" if cause == "synchronisation" and _may_lack_work(own) else "idle"
+        state = "no work in the trace" if cause == "synchronisation" and may_lack_work(own) else "idle"
         parts.append((cause, f"{state}: {CAUSES[cause]}" if own.has_host else "between kernels", ns))
     return (Part(key, label, ns, 100 * ns / own.span_ns) for key, label, ns in parts if ns)
 

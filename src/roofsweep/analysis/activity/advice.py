@@ -7,7 +7,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 from roofsweep.activity.records import Activity, Cause, Gap
-from roofsweep.analysis.activity.spans import compiling_ns, main_gap, place_of, short_place
+from roofsweep.analysis.activity.spans import compiling_ns, main_gap, may_lack_work, place_of, short_place
 from roofsweep.units import counted, duration, percent, some
 
 _WORTH_ADVICE = 0.1  # of the span
@@ -59,7 +59,7 @@ def _for_idling(own: Activity) -> Iterator[Remedy]:
     if (gap := main_gap(own)) and own.idle_share > _WORTH_ADVICE:
         gaps = [gap, *_other_stalls(own)]
         gaps_ns = sum(one.duration_ns for one in gaps)
-        yield _for_gaps(gaps, 100 * gaps_ns / own.span_ns)
+        yield _for_gaps(own, gaps, 100 * gaps_ns / own.span_ns)
         # How the other gaps divide among the causes is not known, so none may claim more than they hold together.
         idle[gap.cause] -= gaps_ns
         idle = {cause: min(ns, own.idle_ns - gaps_ns) for cause, ns in idle.items()}
@@ -79,12 +79,12 @@ def _other_stalls(own: Activity) -> list[Gap]:
     return long[1:] if is_one_off and not repeats and len(long) < len(own.gaps) else []
 
 
-def _for_gaps(gaps: Sequence[Gap], gain_pct: float) -> Remedy:
+def _for_gaps(own: Activity, gaps: Sequence[Gap], gain_pct: float) -> Remedy:
     places = some(filter(None, (short_place(gap.around) for gap in gaps)))
     where, length = f", in {places}" * bool(places), duration(sum(gap.duration_ns for gap in gaps))
     title, lasting = (f"{len(gaps)} longest gaps", "Together they last") if gaps[1:] else ("longest gap", "It lasts")
     text = f"{lasting} {length}{where}. If that is start-up, {_LEAVE_OUT}"
-    if gaps[0].cause == "synchronisation":
+    if may_lack_work(own):
         text += " The host is waiting in it, so the device may be doing work that the trace lacks."
     return Remedy("one_gap", f"Look at the {title}", text, gain_pct)
 

@@ -53,6 +53,12 @@ def main_gap(own: Activity) -> Gap | None:
     return gap if gap and 2 * gap.duration_ns > own.idle_ns and gap.duration_ns >= _SHORTEST_START_UP_NS else None
 
 
+def may_lack_work(own: Activity) -> bool:
+    """Whether the main gap is a wait. A device that keeps the host waiting for so long is hardly idle."""
+    gap = main_gap(own)
+    return gap is not None and gap.cause == "synchronisation"
+
+
 def compiling_ns(own: Activity) -> int:
     return sum(place.idle_ns for place in own.places if _COMPILING.search(place.name))
 

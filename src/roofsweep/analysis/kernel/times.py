@@ -18,7 +18,7 @@ _CHECK_ROOFS = "Check that `roofs` covers each op and level of the kernel."
 
 
 class KernelTimes(NamedTuple):
-    """A row of the `kernels` view. `time_pct` is the kernel's share of the variant's `whole_ns`.
+    """A stored `KernelRow` with its weight. `time_pct` is the kernel's share of the variant's `whole_ns`.
 
     `whole_ns` is `total_ns`, unless `count` or `last` kept only some launches and the time of all is known.
     """
